@@ -12,23 +12,23 @@ import pandas as pd
 
 from deseq_mc.io.frames import counts_from_frame, frame_of, results_from_frame, sheet_from_frame
 from deseq_mc.io.options import ReadOptions
-from deseq_mc.io.reading import read_table
+from deseq_mc.io.read import read_table
 from deseq_mc.io.streams import FilePath
-from deseq_mc.io.writing import write_table
+from deseq_mc.io.write import write_table
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design import design_of
+from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.results import Results
-from deseq_mc.steps import adjust as adjusting
 from deseq_mc.steps import normalize as normalizing
 from deseq_mc.steps import simulate as simulating
 from deseq_mc.steps import transform as transforming
-from deseq_mc.steps.analysis import analyze
+from deseq_mc.steps.adjust import padj as adjusting
 from deseq_mc.steps.dispersion import estimate_dispersion
-from deseq_mc.steps.experiment import set_experiment
+from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.filter import filter_table
-from deseq_mc.steps.multi import MultiOptions, compare_conditions
-from deseq_mc.steps.pairwise import PairwiseOptions, compare_pairs
 from deseq_mc.steps.plain_tables import plain_table
+from deseq_mc.steps.run import analyze
+from deseq_mc.steps.testing.multi import MultiOptions, compare_conditions
+from deseq_mc.steps.testing.pairwise import PairwiseOptions, compare_pairs
 
 EXPERIMENT_OPTIONS = ("conditions", "design", "factor", "numeric", "collapse")
 READING_OPTIONS = tuple(field.name for field in fields(ReadOptions) if field.name != "samples")

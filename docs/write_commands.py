@@ -6,7 +6,7 @@ import click
 
 from deseq_mc.cli.handler import general_options
 from deseq_mc.cli.main import COMMANDS, main
-from deseq_mc.cli.tables import experiment_options, output_options, reading_options
+from deseq_mc.cli.options import experiment_options, output_options, reading_options
 
 SHARED = {
     "General options": general_options,

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deseq_mc.model.design import design_of
-from deseq_mc.steps.adjust import adjust
+from deseq_mc.model.design.resolved import design_of
+from deseq_mc.steps.adjust.padj import adjust
 from deseq_mc.steps.dispersion import estimate_dispersion
-from deseq_mc.steps.multi import MultiOptions, compare_conditions
+from deseq_mc.steps.testing.multi import MultiOptions, compare_conditions
 from verification.error_rate_peers import PEERS, peer_padj
 from verification.harness import Check, MissingPrerequisiteError
 from verification.trials import SETTINGS, seeds_of

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from deseq_mc.errors import DataError
-from deseq_mc.io.annotations import read_tx2gene
-from deseq_mc.io.reading import read_counts
-from deseq_mc.io.sample_files import read_sample_file
-from deseq_mc.io.sheets import read_sheet
-from deseq_mc.steps.experiment import set_experiment
+from deseq_mc.io.inputs.annotation import read_tx2gene
+from deseq_mc.io.inputs.quantifiers import read_sample_file
+from deseq_mc.io.inputs.sample_sheet import read_sheet
+from deseq_mc.io.read import read_counts
+from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.importing import import_samples
 from verification.harness import Check, Context, run_r
 

@@ -8,17 +8,17 @@ import click
 import numpy as np
 import pandas as pd
 
-from deseq_mc.io.reading import read_counts
-from deseq_mc.io.sheets import read_sheet
+from deseq_mc.io.inputs.sample_sheet import read_sheet
+from deseq_mc.io.read import read_counts
 from deseq_mc.model.columns import numpy_of
 from deseq_mc.stats.exact.engine import Sampling, exact_test
-from deseq_mc.steps.adjust import adjust
+from deseq_mc.steps.adjust.padj import adjust
 from deseq_mc.steps.dispersion import estimate_dispersion
-from deseq_mc.steps.experiment import set_experiment
+from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.filter import filter_results
-from deseq_mc.steps.multi import MultiOptions, compare_conditions
-from deseq_mc.steps.pairwise import PairwiseOptions, compare_pairs
 from deseq_mc.steps.simulate import simulate
+from deseq_mc.steps.testing.multi import MultiOptions, compare_conditions
+from deseq_mc.steps.testing.pairwise import PairwiseOptions, compare_pairs
 from verification import paper_figures
 from verification.harness import Check, Context, MissingPrerequisiteError
 

@@ -14,19 +14,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from deseq_mc.io.reading import read_counts
-from deseq_mc.io.sheets import read_sheet
+from deseq_mc.io.inputs.sample_sheet import read_sheet
+from deseq_mc.io.read import read_counts
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.results import Results
 from deseq_mc.stats.adaptive_shrinkage import shrink
-from deseq_mc.stats.dispersion.trend import fit_trend
-from deseq_mc.steps.adjust import adjust, filtering_curves
+from deseq_mc.stats.deseq2.trend import fit_trend
+from deseq_mc.steps.adjust.padj import adjust, filtering_curves
 from deseq_mc.steps.dispersion import estimate_dispersion
-from deseq_mc.steps.experiment import set_experiment
-from deseq_mc.steps.multi import MultiOptions, compare_conditions
+from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.normalize import normalize
-from deseq_mc.steps.pairwise import PairwiseOptions, compare_pairs
 from deseq_mc.steps.simulate import simulate
+from deseq_mc.steps.testing.multi import MultiOptions, compare_conditions
+from deseq_mc.steps.testing.pairwise import PairwiseOptions, compare_pairs
 from deseq_mc.steps.transform import stabilized_by, transformed
 from verification.harness import Check, Context, run_r
 

@@ -6,12 +6,12 @@ from itertools import combinations
 
 import numpy as np
 
-from deseq_mc.io.reading import read_counts
-from deseq_mc.io.sheets import read_sheet
+from deseq_mc.io.inputs.sample_sheet import read_sheet
+from deseq_mc.io.read import read_counts
 from deseq_mc.model.counts import CountTable
-from deseq_mc.steps.diagnostics import Expression
-from deseq_mc.steps.experiment import set_experiment
-from deseq_mc.steps.sample_checks import check_samples
+from deseq_mc.steps.experiment.attach import set_experiment
+from deseq_mc.steps.experiment.sample_checks import check_samples
+from deseq_mc.steps.present.expression import Expression
 from verification.harness import Check
 
 DESIGNS = {"airway": "~ cell + condition", "pasilla": "~ type + condition"}

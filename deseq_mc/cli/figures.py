@@ -8,20 +8,20 @@ import numpy as np
 from deseq_mc.arrays import Integers
 from deseq_mc.cli.several_tables import HIT_OPTIONS, Tables, refuse_inapplicable
 from deseq_mc.errors import DataError, UsageError, listing
-from deseq_mc.io.gene_lists import read_gene_list
+from deseq_mc.io.inputs.gene_lists import read_gene_list
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.outcome import Outcome
+from deseq_mc.model.hits import Outcome
 from deseq_mc.model.overview import MOST_DRAWN
-from deseq_mc.report import canvas, fit_plots, gene_plots, result_plots, sample_plots
-from deseq_mc.report.canvas import Drawing
-from deseq_mc.steps.diagnostics import PCA_GENES, Expression, variances_of
+from deseq_mc.report.plots import canvas, fit_plots, gene_plots, result_plots, sample_plots
+from deseq_mc.report.plots.canvas import Drawing
 from deseq_mc.steps.dispersion import ensure_dispersions
-from deseq_mc.steps.gene_choice import best_rows, named_rows
-from deseq_mc.steps.groupings import conditions_of, covariate_grouping, tested_grouping
 from deseq_mc.steps.normalize import ensure_normalized
-from deseq_mc.steps.outcomes import choose, hit_rule, outcomes_of, require_columns, warn_if_filtered
-from deseq_mc.steps.overview import filterings_of
-from deseq_mc.steps.provenance import with_evident_adjustments
+from deseq_mc.steps.present.contrasts import choose, hit_rule, outcomes_of, require_columns, warn_if_filtered
+from deseq_mc.steps.present.expression import PCA_GENES, Expression, variances_of
+from deseq_mc.steps.present.gene_choice import best_rows, named_rows
+from deseq_mc.steps.present.groupings import conditions_of, covariate_grouping, tested_grouping
+from deseq_mc.steps.present.overview import filterings_of
+from deseq_mc.steps.present.provenance import with_evident_adjustments
 
 HEAT_MAP_GENES, COUNT_PANELS, MOST_COUNT_PANELS = 40, 6, 60
 

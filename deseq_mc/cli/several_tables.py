@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from deseq_mc.cli.handler import Callback, stacked
-from deseq_mc.cli.tables import (
+from deseq_mc.cli.options import (
     EXPERIMENT_OPTIONS,
     READING_OPTIONS,
     experiment_options,
@@ -81,10 +81,10 @@ def tables_input(callback: Callback) -> Callback:
 
 
 def load_tables(sources: list[str], reading: dict[str, Any], experiment: dict[str, Any]) -> Tables:
-    from deseq_mc.io.reading import read_table
-    from deseq_mc.io.sheets import read_sheet
+    from deseq_mc.io.inputs.sample_sheet import read_sheet
+    from deseq_mc.io.read import read_table
     from deseq_mc.model.results import Results
-    from deseq_mc.steps.experiment import set_experiment
+    from deseq_mc.steps.experiment.attach import set_experiment
 
     sheet_path = experiment.pop("samples", None)
     if len({*sources, sheet_path}) <= len(sources):

@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from deseq_mc.model.outcome import Outcome
+from deseq_mc.model.hits import Outcome
 from deseq_mc.report import wording
 
 MOST_ROWS = 12

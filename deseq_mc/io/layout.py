@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from deseq_mc.io.metadata import column_names, describe_counts, describe_results
+from deseq_mc.io.stored import column_names, describe_counts, describe_results
 from deseq_mc.model.columns import Column, arrow_of, numpy_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.results import Results

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from deseq_mc.model.columns import arrow_of
-from deseq_mc.model.experiment import Experiment
+from deseq_mc.model.design.sheet import Experiment
 from deseq_mc.model.history import History, Step
 
 

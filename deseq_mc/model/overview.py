@@ -13,7 +13,7 @@ from deseq_mc.model.diagnostics import (
     SampleCheck,
     Variances,
 )
-from deseq_mc.model.outcome import Outcome
+from deseq_mc.model.hits import Outcome
 
 # Beyond this many contrasts, figures for each would bury the reader and take longer than the analysis.
 MOST_DRAWN = 12

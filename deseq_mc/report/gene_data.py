@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.model.columns import arrow_of
-from deseq_mc.model.outcome import Outcome
+from deseq_mc.model.hits import Outcome
 from deseq_mc.model.overview import Overview
 from deseq_mc.model.results import LABEL_COLUMNS
 from deseq_mc.report import wording
-from deseq_mc.report.canvas import color_of
+from deseq_mc.report.plots.canvas import color_of
 
 # Bytes once compressed. A browser opens a page of this size in about a second.
 BUDGET, BUDGET_PER_CONTRAST = 4_000_000, 120_000

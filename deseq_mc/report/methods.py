@@ -8,8 +8,8 @@ import numpy as np
 
 from deseq_mc import __version__
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design import design_of
-from deseq_mc.model.outcome import Outcome
+from deseq_mc.model.design.resolved import design_of
+from deseq_mc.model.hits import Outcome
 from deseq_mc.model.overview import Overview
 from deseq_mc.report.references import REFERENCES
 from deseq_mc.report.wording import joined, plural, replication, rule_words, title

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from deseq_mc.model.diagnostics import Pattern
-from deseq_mc.model.outcome import MULTI_SUFFIX, HitRule, Outcome
+from deseq_mc.model.hits import MULTI_SUFFIX, HitRule, Outcome
 
 STATUS_WORDS = {
     "all_zero": "no reads in any sample",

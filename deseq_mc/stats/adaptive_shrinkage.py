@@ -7,7 +7,7 @@ matters to the fit.
 import numpy as np
 
 from deseq_mc.arrays import Floats
-from deseq_mc.stats.blocks import map_blocks
+from deseq_mc.stats.numerics.blocks import map_blocks
 
 WIDTH_RATIO = np.sqrt(2)
 # The prior is fitted to cells of estimates, this wide in ln(standard error) and in asinh(|z|).

@@ -14,7 +14,7 @@ from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.columns import arrow_of, numpy_of
 from deseq_mc.model.names import made_unique, short_names
 from deseq_mc.model.sample_file import STRANDS, SampleFile, Tool
-from deseq_mc.stats.length_scaling import length_scaled_counts
+from deseq_mc.stats.samples.length_scaling import length_scaled_counts
 from deseq_mc.steps.options import require_choice
 from deseq_mc.steps.transcripts import summed_by_gene
 

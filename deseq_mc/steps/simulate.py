@@ -12,7 +12,7 @@ from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import UsageError
 from deseq_mc.model.columns import arrow_of, text_of
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.experiment import Experiment, SampleSheet
+from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.stats import simulation as model
 from deseq_mc.steps.options import require_choice, require_range
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.columns import codes_of, text_of
-from deseq_mc.stats.length_scaling import gene_lengths, sum_by_gene
+from deseq_mc.stats.samples.length_scaling import gene_lengths, sum_by_gene
 from deseq_mc.steps.identifiers import best_column
 
 log = logging.getLogger(__name__)

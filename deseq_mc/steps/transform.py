@@ -8,11 +8,11 @@ import pyarrow as pa
 from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design import design_of
-from deseq_mc.model.formula import Formula
+from deseq_mc.model.design.formula import Formula
+from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.history import last_settings
-from deseq_mc.stats.dispersion.trend import Trend
-from deseq_mc.stats.transforms import stabilized, stabilized_numerically, without_effects
+from deseq_mc.stats.deseq2.trend import Trend
+from deseq_mc.stats.samples.transforms import stabilized, stabilized_numerically, without_effects
 from deseq_mc.steps.dispersion import blind_trend
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options import require_choice

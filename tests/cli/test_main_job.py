@@ -51,7 +51,7 @@ def test_the_main_job_finds_the_true_genes_in_silence(command, testdata):
 
 @pytest.mark.parametrize("test", TESTS, ids=" ".join)
 def test_every_route_gives_the_same_bytes(cli, inputs, test, monkeypatch):
-    monkeypatch.setattr("deseq_mc.stats.blocks.BLOCK_CELLS", 5000)
+    monkeypatch.setattr("deseq_mc.stats.numerics.blocks.BLOCK_CELLS", 5000)
     one_step = cli(*test, *inputs, "--threads", 1).stdout_bytes
     assert one_step.startswith(b"gene\tcontrast\t")
     for file_format in ("tsv", "parquet"):

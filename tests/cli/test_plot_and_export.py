@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deseq_mc.cli.plot import KINDS
-from deseq_mc.io import spreadsheet
-from deseq_mc.io.export import file_stems
-from deseq_mc.io.writing import write_table
-from deseq_mc.steps.analysis import analyze
+from deseq_mc.cli.commands.plot import KINDS
+from deseq_mc.io.outputs import excel as spreadsheet
+from deseq_mc.io.outputs.lists import file_stems
+from deseq_mc.io.write import write_table
+from deseq_mc.steps.run import analyze
 from deseq_mc.steps.simulate import simulate
 
 ODD_IDS = ["=1+1", "1-Mar", "007", "{=A1}", "http://example.org", "NA"]

@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from deseq_mc.io.reading import ReadOptions, read_counts
+from deseq_mc.io.read import ReadOptions, read_counts
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ import pytest
 
 from deseq_mc.errors import DataError
 from deseq_mc.io.frames import counts_from_frame, frame_of, results_from_frame, sheet_from_frame
-from deseq_mc.io.reading import read_counts, read_results
+from deseq_mc.io.read import read_counts, read_results
 
 RAW = pd.DataFrame({"a": [1, 2, 3], "b": [4, 5, 6]}, index=["7", "9", "11"])
 

@@ -9,7 +9,8 @@ import pytest
 import xlsxwriter
 
 from deseq_mc.errors import DataError
-from deseq_mc.io import grid, limits, streams, text_input
+from deseq_mc.io import streams
+from deseq_mc.io.tabular import grid, limits, text_input
 
 GENES = ["NA", "nan", "007", "1E5", "#7", "5'x", "µ-1"]
 SAMPLES = ("a1", "a2", "b 1")

@@ -15,10 +15,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deseq_mc.errors import DataError
-from deseq_mc.io.reading import read_counts, read_results, read_table
-from deseq_mc.io.writing import write_table
+from deseq_mc.io.read import read_counts, read_results, read_table
+from deseq_mc.io.write import write_table
 from deseq_mc.model.counts import CountTable, DispersionFit, Normalization
-from deseq_mc.model.experiment import Experiment, SampleSheet
+from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.model.results import Results
 
 AWKWARD = [

@@ -3,8 +3,8 @@ import gzip
 import pytest
 
 from deseq_mc.errors import DataError
-from deseq_mc.io.gene_lists import read_gene_list
-from deseq_mc.io.sheets import read_sheet
+from deseq_mc.io.inputs.gene_lists import read_gene_list
+from deseq_mc.io.inputs.sample_sheet import read_sheet
 
 SAMPLES = ("007", "s 2", "s3", "s4", "s5", "s6")
 LEVELS = ("None", "null", "no drug", "IL-6", "10 µM", "0")

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from deseq_mc.errors import DataError, DeseqMcError, UsageError
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design import design_of
-from deseq_mc.model.experiment import Experiment, SampleSheet
-from deseq_mc.model.formula import Formula, parse_formula
-from deseq_mc.model.matrix import rank_of
+from deseq_mc.model.design.formula import Formula, parse_formula
+from deseq_mc.model.design.matrix import rank_of
+from deseq_mc.model.design.resolved import design_of
+from deseq_mc.model.design.sheet import Experiment, SampleSheet
 
 CROSSED = {
     "a": list("xy" * 12),

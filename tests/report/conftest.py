@@ -4,10 +4,10 @@ import pytest
 
 from deseq_mc.model.counts import CountTable
 from deseq_mc.report.page import page
-from deseq_mc.steps.analysis import analyze
-from deseq_mc.steps.experiment import set_experiment
-from deseq_mc.steps.outcomes import hit_rule, outcomes_of
-from deseq_mc.steps.overview import overview_of
+from deseq_mc.steps.experiment.attach import set_experiment
+from deseq_mc.steps.present.contrasts import hit_rule, outcomes_of
+from deseq_mc.steps.present.overview import overview_of
+from deseq_mc.steps.run import analyze
 from deseq_mc.steps.simulate import simulate
 
 

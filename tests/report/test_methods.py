@@ -5,9 +5,9 @@ import pytest
 from deseq_mc.report import wording
 from deseq_mc.report.methods import methods_of
 from deseq_mc.report.references import REFERENCES
-from deseq_mc.steps.experiment import set_experiment
-from deseq_mc.steps.outcomes import hit_rule, outcomes_of
-from deseq_mc.steps.overview import overview_of
+from deseq_mc.steps.experiment.attach import set_experiment
+from deseq_mc.steps.present.contrasts import hit_rule, outcomes_of
+from deseq_mc.steps.present.overview import overview_of
 from deseq_mc.steps.simulate import simulate
 
 

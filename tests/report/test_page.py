@@ -74,7 +74,7 @@ def test_none_or_one_hit(overview, hits, words):
 
 def test_twelve_conditions_get_a_grid_and_the_first_figures(overview, monkeypatch):
     monkeypatch.setattr("deseq_mc.report.page.MOST_DRAWN", 2)
-    monkeypatch.setattr("deseq_mc.steps.overview.MOST_DRAWN", 2)
+    monkeypatch.setattr("deseq_mc.steps.present.overview.MOST_DRAWN", 2)
     numbers = overview(simulate(genes=150, conditions=12, replicates=2, fold_change=8).table)
     html = page(numbers).decode()
     parsed = Page(html)

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import gammaln, log_ndtr, logsumexp
 
-from deseq_mc.stats.chi_square import log_tail, tabulated_log_tail
+from deseq_mc.stats.numerics.chi_square import log_tail, tabulated_log_tail
 
 STATS = np.geomspace(1e-3, 1e12, 400)
 

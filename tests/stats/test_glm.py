@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.stats import nbinom
 
-from deseq_mc.stats.glm import fit_glm, fitted_means, likelihood_ratio
-from deseq_mc.stats.linear import LinearModel
+from deseq_mc.stats.glm.fit import fit_glm, fitted_means, likelihood_ratio
+from deseq_mc.stats.glm.linear import LinearModel
 
 GROUPS = np.tile(np.arange(4), 2)
 PAIRED = np.column_stack([np.eye(4)[GROUPS], np.repeat([0, 1], 4)])

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from deseq_mc.stats.linear import LinearModel, NormalEquations
+from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
 
 
 @given(st.integers(1, 5), st.integers(0, 4), st.integers(0, 1000))

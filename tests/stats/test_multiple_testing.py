@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from deseq_mc.stats import multiple_testing as testing
-from deseq_mc.stats.independent_filtering import choose_threshold
-from deseq_mc.stats.lowess import lowess
-from deseq_mc.stats.stagewise import confirmed
+from deseq_mc.stats.multiplicity import procedures as testing
+from deseq_mc.stats.multiplicity.independent_filtering import choose_threshold
+from deseq_mc.stats.multiplicity.stagewise import confirmed
+from deseq_mc.stats.numerics.lowess import lowess
 
 PVALUES = st.lists(st.sampled_from([0, 1e-300, 0.01, 0.5, 1, np.nan]) | st.floats(0, 1), max_size=25).map(
     np.array

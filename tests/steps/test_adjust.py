@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.results import Results
-from deseq_mc.steps.adjust import adjust, filtering_curves
+from deseq_mc.steps.adjust.padj import adjust, filtering_curves
 from deseq_mc.steps.filter import filter_results
 
 NAN = float("nan")

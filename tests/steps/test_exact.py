@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from deseq_mc.model.counts import Normalization
-from deseq_mc.model.design import design_of
+from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.results import Status
 from deseq_mc.stats.exact.engine import Sampling
-from deseq_mc.stats.multiple_testing import adjusted, benjamini_hochberg
+from deseq_mc.stats.multiplicity.procedures import adjusted, benjamini_hochberg
 from deseq_mc.steps.dispersion import estimate_dispersion
-from deseq_mc.steps.exact import classic_evidence, exact_evidences
 from deseq_mc.steps.simulate import simulate
+from deseq_mc.steps.testing.exact import classic_evidence, exact_evidences
 
 PLANTED = {
     "spike": [50, 55, 45, 50, 52, 48, 50, 50, 90000],

@@ -7,8 +7,8 @@ import pytest
 
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.counts import CountTable, DispersionFit, Normalization
-from deseq_mc.model.experiment import SampleSheet
-from deseq_mc.steps.experiment import set_experiment
+from deseq_mc.model.design.sheet import SampleSheet
+from deseq_mc.steps.experiment.attach import set_experiment
 
 SAMPLES = ("a1", "a2", "b1", "b2")
 

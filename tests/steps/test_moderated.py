@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from deseq_mc.model.design import design_of
+from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.results import Status
-from deseq_mc.stats.multiple_testing import adjusted, benjamini_hochberg
+from deseq_mc.stats.multiplicity.procedures import adjusted, benjamini_hochberg
 from deseq_mc.steps.dispersion import PRIOR, estimate_dispersion
-from deseq_mc.steps.moderated import moderated_evidence
 from deseq_mc.steps.simulate import simulate
+from deseq_mc.steps.testing.moderated import moderated_evidence
 
 
 def matrix_of(table, formula):

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.counts import CountTable, DispersionFit
-from deseq_mc.model.experiment import Experiment, SampleSheet
+from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.steps.normalize import ESTIMATORS, ensure_normalized, normalize
 
 DEPTHS = np.array([0.5, 1, 2])

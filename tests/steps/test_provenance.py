@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from deseq_mc.errors import DataError
-from deseq_mc.model.experiment import SampleSheet
-from deseq_mc.steps.analysis import analyze
-from deseq_mc.steps.experiment import set_experiment
+from deseq_mc.model.design.sheet import SampleSheet
+from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.filter import filter_results
-from deseq_mc.steps.outcomes import hit_rule, outcomes_of
-from deseq_mc.steps.overview import overview_of
+from deseq_mc.steps.present.contrasts import hit_rule, outcomes_of
+from deseq_mc.steps.present.overview import overview_of
+from deseq_mc.steps.run import analyze
 from deseq_mc.steps.simulate import simulate
 
 

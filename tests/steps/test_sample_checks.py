@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from deseq_mc.model.experiment import Experiment, SampleSheet
-from deseq_mc.steps.diagnostics import Expression
-from deseq_mc.steps.sample_checks import check_samples
+from deseq_mc.model.design.sheet import Experiment, SampleSheet
+from deseq_mc.steps.experiment.sample_checks import check_samples
+from deseq_mc.steps.present.expression import Expression
 from deseq_mc.steps.simulate import simulate
 
 CLEAR = {"changed": 0.3, "fold_change": 6, "pattern": "any"}

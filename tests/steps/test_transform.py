@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from deseq_mc.errors import DataError, UsageError
-from deseq_mc.model.experiment import Experiment, SampleSheet
+from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.steps.normalize import normalize
 from deseq_mc.steps.simulate import simulate
 from deseq_mc.steps.transform import transform, transformed

@@ -8,9 +8,9 @@ from scipy.special import binom
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import DataError
-from deseq_mc.stats.blocks import map_blocks
 from deseq_mc.stats.exact.null import add_up
 from deseq_mc.stats.exact.question import Estimate, Question, log_sum
+from deseq_mc.stats.numerics.blocks import map_blocks
 
 MOST_SPLITS = 100_000_000
 _CHUNK = 1 << 15

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from deseq_mc.arrays import Floats
-from deseq_mc.stats.blocks import map_blocks
 from deseq_mc.stats.exact.null import add_up
 from deseq_mc.stats.exact.question import Estimate, Question, log_sum
+from deseq_mc.stats.numerics.blocks import map_blocks
 
 PAPER_DRAWS = 1000
 _BATCH = 1 << 13

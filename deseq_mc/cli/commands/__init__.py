@@ -1,0 +1,1 @@
+"""One module a command: it converts its options and calls a step."""

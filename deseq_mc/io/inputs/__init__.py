@@ -1,0 +1,1 @@
+"""A grid to the model: one module for each kind of file."""

@@ -1,0 +1,109 @@
+"""Read one sample's file from htseq-count, STAR, featureCounts, salmon, kallisto or RSEM."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from glob import escape, glob
+
+import numpy as np
+
+from deseq_mc.errors import DataError, listing
+from deseq_mc.io.inputs import gene_ids
+from deseq_mc.io.inputs.column_roles import find_roles
+from deseq_mc.io.inputs.counts import check_counts
+from deseq_mc.io.inputs.headings import FEATURECOUNTS, text_column_names
+from deseq_mc.io.streams import FilePath
+from deseq_mc.io.tabular.dialect import Row, header_above_numbers
+from deseq_mc.io.tabular.formats import open_grid
+from deseq_mc.io.tabular.grid import Grid, lines_of, number_matrix, text_table
+from deseq_mc.io.tabular.numbers import is_number
+from deseq_mc.model.columns import arrow_of
+from deseq_mc.model.sample_file import ESTIMATE_COLUMNS, STRANDS, SampleFile, Tool
+
+FILES_IN_A_FOLDER = ("quant.sf*", "abundance.tsv*", "*ReadsPerGene.out.tab*", "*.genes.results*")
+
+
+@dataclass(frozen=True)
+class Columns:
+    tool: Tool
+    texts: dict[str, int]
+    numbers: dict[str, int]
+
+
+def read_sample_file(path: FilePath) -> SampleFile:
+    """The tool is known by the content. `path` may be the folder that it wrote."""
+    path = _file_in(os.fspath(path))
+    with open_grid(path, _header_if_any, decimal=".") as grid:
+        columns = _columns(grid, path)
+        numbers, batches = list(columns.numbers.values()), []
+        for batch in grid.bounded(grid.batches(list(columns.texts.values()), numbers), grid.check_genes):
+            check_counts(grid, batch, numbers)
+            batches.append(batch)
+    features, values = text_table(batches, list(columns.texts)), number_matrix(batches, len(numbers))
+    gene_ids.refuse_duplicates(features.column(0), lines_of(batches), grid, "Count by gene, not by exon.")
+    genes = np.delete(np.arange(len(features)), gene_ids.matching(features.column(0), gene_ids.COUNTER_TOTAL))
+    if not len(genes):
+        raise DataError(f"The input is empty: {grid.name} lists no genes. Check the step that made it.")
+    by_name = dict(zip(columns.numbers, values[:, genes], strict=True))
+    return SampleFile(path, columns.tool, features.take(arrow_of(genes)), by_name)
+
+
+def _file_in(path: str) -> str:
+    if not os.path.isdir(path):
+        return path
+    for pattern in FILES_IN_A_FOLDER:
+        if len(found := glob(os.path.join(escape(path), pattern))) == 1:
+            return found[0]
+    raise DataError(
+        f"The folder '{path}' does not hold exactly one of {listing(FILES_IN_A_FOLDER)}. "
+        "Name each sample's file or folder."
+    )
+
+
+def _header_if_any(rows: Sequence[Row]) -> int | None:
+    first = next((row for row in rows if not row.is_comment), rows[0])
+    return None if is_number(first.cells[first.width - 1]) else header_above_numbers(rows)
+
+
+def _columns(grid: Grid, path: str) -> Columns:
+    header, first_row = grid.header, (grid.preview or [grid.header])[0]
+    for tool, names in ESTIMATE_COLUMNS.items():
+        if header[0] == names[0] and set(names) <= set(header):
+            is_summed = tool == Tool.SALMON and ".genes." in os.path.basename(path)
+            return _estimate_columns(Tool.SALMON_GENES if is_summed else tool, header, names)
+    if first_row[0] == "N_unmapped" and len(header) == 4:
+        return Columns(Tool.STAR, {"gene": 0}, dict(zip(STRANDS, (1, 2, 3), strict=True)))
+    if [name.lower() for name in header[1:6]] == FEATURECOUNTS:
+        return _featurecounts_columns(grid)
+    if len(header) > 1 and header[0] != "Status" and not any(map(is_number, first_row[1:-1])):
+        return _htseq_columns(header)
+    raise DataError(
+        f"{grid.name} is not one sample's counts from htseq-count, STAR, featureCounts, salmon, kallisto or "
+        f"RSEM: it starts with {listing(header if any(header) else first_row, most=6)}. Leave it out; a "
+        "table of several samples needs no import."
+    )
+
+
+def _estimate_columns(tool: Tool, header: list[str], names: Sequence[str]) -> Columns:
+    numbers = dict(zip(("counts", "tpm", "length"), map(header.index, names[1:]), strict=True))
+    genes = {"gene_id": header.index("gene_id")} if tool == Tool.RSEM_ISOFORMS else {}
+    return Columns(tool, {"gene": 0, **genes}, numbers)
+
+
+def _htseq_columns(header: list[str]) -> Columns:
+    """Between the id and the count stands whatever --additional-attr asked for, most often the name."""
+    names = ["gene", *text_column_names([name or "gene_name" for name in header[1:-1]])]
+    return Columns(Tool.HTSEQ, {name: column for column, name in enumerate(names)}, {"counts": len(names)})
+
+
+def _featurecounts_columns(grid: Grid) -> Columns:
+    roles = find_roles(grid, ())
+    if len(roles.samples) > 1:
+        raise DataError(
+            f"{grid.name} has {len(roles.samples)} samples. It needs no import: "
+            "give it to any command as it is."
+        )
+    names = ["gene", *text_column_names([grid.header[column] for column in roles.texts[1:]])]
+    return Columns(
+        Tool.FEATURECOUNTS, dict(zip(names, roles.texts, strict=True)), {"counts": roles.samples[0]}
+    )

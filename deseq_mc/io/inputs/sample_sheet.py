@@ -1,0 +1,117 @@
+"""Read a sample sheet. Every value stays text."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+
+from deseq_mc.errors import DataError, listing
+from deseq_mc.io.inputs.headings import names_ids, names_samples, plain_name
+from deseq_mc.io.streams import FilePath
+from deseq_mc.io.tabular import limits
+from deseq_mc.io.tabular.dialect import Row, most_common
+from deseq_mc.io.tabular.formats import open_grid
+from deseq_mc.io.tabular.grid import Grid
+from deseq_mc.model.design.sheet import SampleSheet
+
+LANE_HEADING = re.compile(r"(?:run|lane|library|file|bam)(?:_?(?:id|name|accession))?")
+
+
+def read_sheet(path: FilePath) -> SampleSheet:
+    with open_grid(path, named_header) as grid:
+        return sheet_of(grid)
+
+
+def sheet_of(grid: Grid) -> SampleSheet:
+    """The samples are in the column `sample`, `sample_id` or `sample_name`, or else in the first."""
+    header, rows = [_tidy(name) for name in grid.header], _rows(grid)
+    columns = [tuple(_tidy(row.cells[column]) for row in rows) for column in range(len(header))]
+    _refuse_missing_header(grid, header, columns)
+    filled = _filled_columns(header, columns)
+    first = _sample_column(header, columns, filled)
+    _check_samples(grid, columns[first], [row.line for row in rows])
+    variables = [(header[c].removeprefix("#") or f"column{c + 1}", columns[c]) for c in filled if c != first]
+    if repeated := [name for name, times in Counter(name for name, _ in variables).items() if times > 1]:
+        raise DataError(
+            f"The sample sheet {grid.name} has two columns named {listing(repeated)}. Rename one."
+        )
+    return SampleSheet(columns[first], dict(variables))
+
+
+def named_header(rows: Sequence[Row]) -> int:
+    """The first row with a usual heading, or else the first that is about as wide as the rest."""
+    usual = most_common(row.width for row in rows)
+    for position, row in enumerate(rows[:-1]):
+        # One cell is a title, unless it is R's header for a sheet of one variable.
+        is_title = row.width < usual - 1 or (
+            row.width == 1 < usual and plain_name(row.cells[0]) != "condition"
+        )
+        is_sample = position and rows[position - 1].width >= max(usual, 2) and not names_samples(row.cells[0])
+        if any(map(_is_usual_heading, row.cells)) and not is_title and not is_sample:
+            return position
+    wide = (i for i, row in enumerate(rows) if row.width >= max(usual - 1, 2) and not row.is_comment)
+    first = next(wide, 0)
+    if first and usual == 2 and len(rows[first - 1].cells) == 1:
+        is_level = rows[first].cells[1] in (row.cells[-1] for row in rows[first + 1 :])
+        return first - 1 if is_level else first
+    return first
+
+
+def _rows(grid: Grid) -> list[Row]:
+    rows = list(islice(grid.rows(), limits.MOST_SAMPLES + 1))
+    limits.check_limit(grid.name, len(rows), limits.MOST_SAMPLES, "samples", "Is this the sample sheet?")
+    if not rows:
+        raise DataError(
+            f"The sample sheet {grid.name} lists no samples. It needs a header, then a row a sample."
+        )
+    return rows
+
+
+def _tidy(cell: str) -> str:
+    return cell.strip().strip("\u200b\ufeff")
+
+
+def _sample_column(header: list[str], columns: list[tuple[str, ...]], filled: list[int]) -> int:
+    """Where lanes share a `sample`, the count columns go by another name."""
+    named = sorted((c for c in filled if names_samples(header[c])), key=lambda column: len(header[column]))
+    lanes = [column for column in filled if LANE_HEADING.fullmatch(plain_name(header[column]))]
+    choices = [*named, *lanes, filled[0]] if named else [filled[0], *lanes]
+    return next((c for c in choices if len(set(columns[c])) == len(columns[c])), choices[0])
+
+
+def _filled_columns(header: list[str], columns: list[tuple[str, ...]]) -> list[int]:
+    """Without blank ones, and without the row numbers that R and pandas add."""
+    filled = [column for column, name in enumerate(header) if name or any(columns[column])]
+    values = columns[filled[0]]
+    numbers = [tuple(map(str, range(start, start + len(values)))) for start in (0, 1)]
+    names_follow = len(filled) > 2 and len(set(columns[filled[1]])) == len(values)
+    return filled[1:] if not header[filled[0]] and values in numbers and names_follow else filled
+
+
+def _refuse_missing_header(grid: Grid, header: list[str], columns: list[tuple[str, ...]]) -> None:
+    """Otherwise the first sample would be left out, as if on purpose."""
+    if any(map(_is_usual_heading, header)):
+        return
+    repeats_below = any(name and name in values for name, values in zip(header, columns, strict=True))
+    if repeats_below or (re.search(r"\d", header[0]) and not names_ids(header[0])):
+        raise DataError(
+            f"The sample sheet {grid.name} seems to have no header: it starts with "
+            f"{listing(header, most=4)}. "
+            "Add a first line that names the columns, such as 'sample' and 'condition'."
+        )
+
+
+def _is_usual_heading(name: str) -> bool:
+    return names_samples(name) or plain_name(name) == "condition"
+
+
+def _check_samples(grid: Grid, samples: Sequence[str], lines: Sequence[int]) -> None:
+    seen: dict[str, int] = {}
+    for sample, line in zip(samples, lines, strict=True):
+        if not sample:
+            raise DataError(f"The sample sheet {grid.name} has no sample name on {grid.unit} {line}. Add it.")
+        if (earlier := seen.setdefault(sample, line)) != line:
+            raise DataError(
+                f"Duplicate sample name '{sample}' in the sample sheet {grid.name}: {grid.unit}s {earlier} "
+                f"and {line}. List each count column once, under the heading 'sample'; --collapse sums lanes."
+            )

@@ -1,0 +1,100 @@
+"""Read a count table or results from a file, or from standard input for `-`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from deseq_mc.errors import DataError, UsageError
+from deseq_mc.io.inputs.headings import FIT_NAMES
+from deseq_mc.io.inputs.results import read_result_table
+from deseq_mc.io.inputs.stored_counts import read_stored_counts
+from deseq_mc.io.options import ReadOptions
+from deseq_mc.io.stored import COUNTS, RESULTS
+from deseq_mc.io.streams import FilePath
+from deseq_mc.io.tabular.formats import open_grid
+from deseq_mc.io.tabular.grid import Grid
+from deseq_mc.model.counts import CountTable
+from deseq_mc.model.results import Results
+
+__all__ = ["ReadOptions", "counts_of", "read_counts", "read_results", "read_table", "results_of"]
+
+DEFAULT_OPTIONS = ReadOptions()
+P_VALUE_NAMES = {
+    "pvalue",
+    "pval",
+    "p.value",
+    "p_value",
+    "p-value",
+    "p_val",
+    "padj",
+    "adj.p.val",
+    "fdr",
+    "qvalue",
+}
+
+
+def read_table(source: FilePath, options: ReadOptions = DEFAULT_OPTIONS) -> CountTable | Results:
+    with open_grid(source, decimal=options.decimal) as grid:
+        if not _holds_results(grid, options):
+            return counts_of(grid, options)
+        _refuse_raw_options(replace(options, decimal=None), f"{grid.name} holds test results")
+        return results_of(grid)
+
+
+def read_counts(source: FilePath, options: ReadOptions = DEFAULT_OPTIONS) -> CountTable:
+    with open_grid(source, decimal=options.decimal) as grid:
+        return counts_of(grid, options)
+
+
+def read_results(source: FilePath, number_columns: Sequence[str] = ()) -> Results:
+    """Columns other than ours and `number_columns` stay text, as typed."""
+    with open_grid(source) as grid:
+        return results_of(grid, number_columns)
+
+
+def counts_of(grid: Grid, options: ReadOptions, whole: bool = True) -> CountTable:
+    if _holds_results(grid, options):
+        raise DataError(
+            f"This step needs a count table, and {grid.name} holds test results. Give it the raw counts, "
+            "or the output of `normalize` or `dispersion`."
+        )
+    if grid.metadata:
+        _refuse_raw_options(options, f"{grid.name} is a table that deseq-mc wrote")
+        return read_stored_counts(grid, grid.metadata, whole)
+    if set(grid.header) - set(options.samples) >= FIT_NAMES:
+        raise DataError(
+            f"The table in {grid.name} holds normalised counts and dispersions, but it has lost its `#` "
+            "lines or metadata, which lead back to the raw counts. "
+            "Use the table as it was written, or the raw counts."
+        )
+    from deseq_mc.io.inputs.counts import read_raw_counts  # Only the first step of a pipe pays for it.
+
+    return read_raw_counts(grid, options)
+
+
+def results_of(grid: Grid, number_columns: Sequence[str] = ()) -> Results:
+    if grid.metadata and grid.metadata["table"] == COUNTS:
+        raise DataError(
+            f"This step needs test results, and {grid.name} holds a count table. "
+            "Run `test-multi` or `test-pairwise` first."
+        )
+    return read_result_table(grid, number_columns)
+
+
+def _holds_results(grid: Grid, options: ReadOptions) -> bool:
+    if grid.metadata:
+        return grid.metadata["table"] == RESULTS
+    names = [name.strip() for name in grid.header]
+    columns = [
+        c for c, name in enumerate(names) if name.lower() in P_VALUE_NAMES and name not in options.samples
+    ]
+    # A sample may bear such a name too, but its counts go above 1.
+    cells = (row[column] for row in grid.preview for column in columns) if columns else ()
+    return bool(columns) and not any(cell.isdecimal() and int(cell) > 1 for cell in cells)
+
+
+def _refuse_raw_options(options: ReadOptions, reason: str) -> None:
+    if replace(options, samples=()) != DEFAULT_OPTIONS:
+        raise UsageError(
+            "--transpose, --sum-duplicates, --assume-counts and --decimal are for raw counts, and "
+            f"{reason}. Give them to the first step only."
+        )

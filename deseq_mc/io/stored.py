@@ -1,0 +1,148 @@
+"""What travels beside a table's columns: in `#` lines, Parquet metadata or a frame's `attrs`.
+
+docs/formats.md describes it. FORMAT_VERSION rises when an older reader would misread a new table.
+"""
+
+import json
+import os
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from deseq_mc import __version__
+from deseq_mc.errors import DataError
+from deseq_mc.model.counts import CountTable, DispersionFit, Normalization
+from deseq_mc.model.design.sheet import Experiment, SampleSheet
+from deseq_mc.model.history import History, Step
+from deseq_mc.model.names import made_unique
+from deseq_mc.model.results import Results
+
+Metadata = dict[str, Any]
+
+FORMAT_VERSION = 1
+METADATA_KEY = "deseq-mc"
+COUNTS, RESULTS = "counts", "results"
+COMMENT = re.compile(r"# deseq-mc (\w+): (.*)")
+# Also matches a line that a spreadsheet has quoted, so that such a table is not taken for raw counts.
+OWN_COMMENT = re.compile(rb'"?# deseq-mc \w+:')
+
+
+def describe_counts(table: CountTable) -> Metadata:
+    fit = table.fit and {field.name: getattr(table.fit, field.name) for field in fields(table.fit)}
+    return _sealed(
+        COUNTS,
+        genes=table.genes.num_rows,
+        text_columns=table.genes.column_names,
+        samples=table.samples,
+        totals=[int(total) for total in table.counts.sum(axis=1)],
+        digest=digest_of(table),
+        experiment=table.experiment and asdict(table.experiment),
+        normalization=table.normalization and asdict(table.normalization),
+        fit=fit and {**fit, "columns": list(fit["columns"])},
+        history=[asdict(step) for step in table.history],
+    )
+
+
+def digest_of(table: CountTable) -> str:
+    """A checksum of the columns that the samples' totals do not vouch for: the text and the fit."""
+    digest = 0
+    for column in table.genes.columns:
+        digest = zlib.crc32("\n".join(column.to_pylist()).encode(), digest)
+    for values in table.fit.columns.values() if table.fit else ():
+        digest = zlib.crc32(np.where(np.isnan(values), -1, values).astype("<f8").tobytes(), digest)
+    return f"{digest:08x}"
+
+
+def describe_results(results: Results) -> Metadata:
+    return _sealed(RESULTS, history=[asdict(step) for step in results.history])
+
+
+def column_names(metadata: Metadata) -> list[str]:
+    """A count table's header. A sample named like another column gets a suffix here, and only here."""
+    texts, fitted = metadata["text_columns"], fit_columns(metadata)
+    return [*texts, *made_unique(metadata["samples"], taken=[*texts, *fitted]), *fitted]
+
+
+def fit_columns(metadata: Metadata) -> list[str]:
+    return metadata["fit"]["columns"] if metadata["fit"] else []
+
+
+def size_factors_of(metadata: Metadata) -> NDArray[np.float64]:
+    stored = metadata["normalization"]
+    return np.array(stored["size_factors"], dtype=float) if stored else np.ones(len(metadata["samples"]))
+
+
+def history_of(metadata: Metadata | None) -> History:
+    return tuple(Step(**step) for step in metadata["history"]) if metadata else ()
+
+
+def restore_counts(
+    metadata: Metadata, genes: pa.Table, counts: NDArray[np.float64], fitted: Sequence[NDArray[np.float64]]
+) -> CountTable:
+    experiment = normalization = fit = None
+    if stored := metadata["experiment"]:
+        sheet = SampleSheet(tuple(stored["sheet"]["samples"]), _with_tuples(stored["sheet"]["columns"]))
+        experiment = Experiment(**{**_with_tuples(stored), "sheet": sheet})
+    if stored := metadata["normalization"]:
+        normalization = Normalization(**{**_with_tuples(stored), "size_factors": size_factors_of(metadata)})
+    if stored := metadata["fit"]:
+        fit = DispersionFit(**{**stored, "columns": dict(zip(stored["columns"], fitted, strict=True))})
+    samples = tuple(metadata["samples"])
+    return CountTable(genes, samples, counts, experiment, normalization, fit, history_of(metadata))
+
+
+def comment_lines(metadata: Metadata | None) -> str:
+    """Only a count table has them: results stay plain."""
+    if not metadata or metadata["table"] != COUNTS:
+        return ""
+    return "".join(f"# deseq-mc {key}: {json.dumps(value)}\n" for key, value in metadata.items())
+
+
+def from_comments(lines: Sequence[str], source_name: str) -> Metadata:
+    entries = (f'"{match[1]}": {match[2]}' for line in lines if (match := COMMENT.match(line)))
+    return from_json("{" + ", ".join(entries) + "}", source_name)
+
+
+def from_json(text: str | bytes, source_name: str) -> Metadata:
+    try:
+        metadata = json.loads(text)
+    except (ValueError, RecursionError):
+        metadata = {}
+    version = metadata.get("format") if isinstance(metadata, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise DataError(
+            f"The table in {source_name} has format version {version}, and deseq-mc {__version__} reads "
+            f"up to version {FORMAT_VERSION}. Upgrade deseq-mc."
+        )
+    if version is None or metadata.get("checksum") != _checksum(metadata):
+        raise DataError(
+            f"The description that deseq-mc stored in {source_name} (its `#` lines or metadata) was cut "
+            "short or edited. Make the table again from the raw counts; "
+            "-s and --design change the experiment."
+        )
+    return metadata
+
+
+def _sealed(kind: str, **content: Any) -> Metadata:
+    described = {"format": FORMAT_VERSION, "table": kind, "version": __version__, **content}
+    metadata = json.loads(json.dumps(described, default=_json_value))
+    return {**metadata, "checksum": _checksum(metadata)}
+
+
+def _checksum(metadata: Metadata) -> str:
+    content = {key: value for key, value in metadata.items() if key != "checksum"}
+    return f"{zlib.crc32(json.dumps(content).encode()):08x}"
+
+
+def _json_value(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else os.fspath(value)
+
+
+def _with_tuples(stored: Metadata) -> Metadata:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}

@@ -1,0 +1,103 @@
+"""Find the delimiter and the header in the first lines of a text table."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from deseq_mc.io.tabular.limits import LONGEST_LINE
+from deseq_mc.io.tabular.numbers import is_number
+
+SPACES = " "
+SPACED_CELL = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
+COMMENT_STARTS = ("#", "!", "sep=")  # `!` is GEO's, and `sep=` is Excel's
+
+csv.field_size_limit(LONGEST_LINE)
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+    lines: int = 1  # more where a quoted cell holds line ends
+
+    @property
+    def width(self) -> int:
+        """Up to the last cell that is filled."""
+        width = len(self.cells)
+        while width and not self.cells[width - 1].strip():
+            width -= 1
+        return width
+
+    @cached_property
+    def filled(self) -> int:
+        return sum(map(bool, map(str.strip, self.cells)))
+
+    @property
+    def is_comment(self) -> bool:
+        return bool(self.cells) and self.cells[0].startswith(COMMENT_STARTS)
+
+    @property
+    def is_remark(self) -> bool:
+        """A comment among the rows. `#7` with counts beside it is a gene."""
+        return self.is_comment and self.width == 1
+
+    @property
+    def has_numbers(self) -> bool:
+        return any(cell == "NA" or is_number(cell) for cell in self.cells[1:])
+
+
+# Given the first rows that are not blank, the position of the header among them; None if there is none.
+HeaderFinder = Callable[[Sequence[Row]], int | None]
+
+
+def split_rows(text: str, delimiter: str, first_line: int = 1, exact: bool = False) -> Iterator[Row]:
+    """Unless `exact`, a quoted cell may follow a space, as in `a, "b"`."""
+    lines = io.StringIO(text, newline="")
+    if delimiter == SPACES:
+        for number, line in enumerate(lines, first_line):
+            yield Row(
+                number, [bare or quoted.replace('""', '"') for quoted, bare in SPACED_CELL.findall(line)]
+            )
+        return
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=not exact and f'{delimiter} "' in text)
+    done = 0
+    for cells in reader:
+        yield Row(first_line + done, cells, reader.line_num - done)
+        done = reader.line_num
+
+
+def find_delimiter(text: str) -> str:
+    """Tabs if they split the lines; else the sign that splits them most evenly; else spaces."""
+    evenness = {}
+    for delimiter in "\t;,":
+        rows = [row for row in split_rows(text, delimiter) if row.filled]
+        widths = [len(row.cells) for row in rows if not row.is_comment] or [len(row.cells) for row in rows]
+        if widths and (usual := most_common(widths)) > 1:
+            evenness[delimiter] = (delimiter == "\t", widths.count(usual) + widths.count(usual - 1) / 2)
+    return max(evenness, key=evenness.__getitem__, default=SPACES)
+
+
+def header_above_numbers(rows: Sequence[Row]) -> int | None:
+    """The first row that is about as full as the data, unless a fuller one follows before the data."""
+    usual = most_common(row.filled for row in rows if row.has_numbers or row is rows[-1])
+    full = [i for i, row in enumerate(rows) if row.filled >= max(usual - 1, (usual + 1) // 2)]
+    first = next((i for i in full if not rows[i].is_comment), full[0])
+    if rows[first].has_numbers and first - 1 in full and not rows[first - 1].has_numbers:
+        return first - 1  # a header that starts with `#`
+    header = first
+    for i in range(first + 1, len(rows)):
+        if rows[i].has_numbers:
+            return header
+        if rows[i].filled > rows[header].filled and not rows[i].is_comment:
+            header = i
+    return first
+
+
+def most_common(widths: Iterable[int]) -> int:
+    """Of equally common widths the greater, since titles are narrow."""
+    counts = Counter(widths)
+    return max(counts, key=lambda width: (counts[width], width))

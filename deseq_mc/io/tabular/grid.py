@@ -1,0 +1,117 @@
+"""Rows and columns from any format, before anything is known about what they mean."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from deseq_mc.errors import DataError
+from deseq_mc.io.stored import Metadata
+from deseq_mc.io.tabular import limits
+from deseq_mc.io.tabular.dialect import Row
+
+PREVIEW_ROWS = 60
+CELLS_BEFORE_COUNTING = 8_000_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of the columns that were asked for."""
+
+    texts: list[pa.Array]
+    numbers: NDArray[np.float64]  # columns × rows; NaN for a missing one
+    lines: NDArray[np.int64]  # where each row is in the file
+
+    def stripped(self) -> "Batch":
+        """Without stray spaces around the texts."""
+        return replace(self, texts=[pc.utf8_trim_whitespace(column) for column in self.texts])
+
+
+class Grid(ABC):
+    name: str  # of the source, as messages give it
+    header: list[str]
+    preview: list[list[str]]  # the first rows, as text
+    metadata: Metadata | None = None  # of a table that deseq-mc wrote
+    unit = "row"  # what `Batch.lines` counts
+    declared_texts = 1  # the leading columns that the format says are no samples
+    declared_rows: int | None = None
+    ends_inside_row = False  # known once the batches are read
+
+    @abstractmethod
+    def batches(
+        self, texts: Sequence[int], numbers: Sequence[int], guess_style: bool = False
+    ) -> Iterator[Batch]:
+        """The columns at these positions. With `guess_style`, 1.234 may turn out to be 1234."""
+
+    @abstractmethod
+    def row_counts(self) -> Iterator[int]:
+        """Numbers that add up to the rows, as far as those can be counted without holding them."""
+
+    def bounded(self, batches: Iterator[Batch], check_rows: Callable[[int], None]) -> Iterator[Batch]:
+        """Check the rows so far. Once a table proves large, count all its rows before holding any more."""
+        rows, counted = 0, False
+        for batch in batches:
+            rows += len(batch.lines)
+            check_rows(rows)
+            if not counted and rows * len(self.header) > CELLS_BEFORE_COUNTING:
+                counted = True
+                for total in accumulate(self.row_counts()):
+                    check_rows(total)
+            yield batch
+
+    def check_genes(self, genes: int) -> None:
+        limits.check_limit(self.name, genes, limits.MOST_GENES, "genes")
+        self.check_cells(genes)
+
+    def check_cells(self, rows: int) -> None:
+        limits.check_limit(self.name, rows * (len(self.header) - 1), limits.MOST_CELLS, "cells")
+
+    def rows(self) -> Iterator[Row]:
+        """Every row as text, for a small table."""
+        for batch in self.batches(range(len(self.header)), []):
+            columns = (column.to_pylist() for column in batch.texts)
+            for line, *cells in zip(batch.lines.tolist(), *columns, strict=True):
+                yield Row(line, cells)
+
+    def holds_numbers(self, column: int) -> bool:
+        """Whether the format itself says so."""
+        return False
+
+    def holds_fractions(self, column: int) -> bool:
+        return False
+
+    def cell_error(self, cause: str, gene: str, column: int, line: int, remedy: str) -> DataError:
+        place = f"gene '{gene}', column '{self.header[column]}', {self.unit} {line} of {self.name}"
+        return DataError(f"{cause}: {place}. {remedy}")
+
+    def not_a_number(self, cell: str, gene: str, column: int, line: int) -> DataError:
+        return self.cell_error(f"'{cell[:60]}' is not a number", gene, column, line, "Correct that cell.")
+
+
+def text_table(batches: Sequence[Batch], names: Sequence[str]) -> pa.Table:
+    columns = [
+        pa.chunked_array([batch.texts[i] for batch in batches], pa.string()) for i in range(len(names))
+    ]
+    return pa.Table.from_arrays(columns, list(names))
+
+
+def lines_of(batches: Sequence[Batch]) -> NDArray[np.int64]:
+    return np.concatenate([np.empty(0, np.int64), *(batch.lines for batch in batches)])
+
+
+def number_matrix(batches: Sequence[Batch], columns: int) -> NDArray[np.float64]:
+    matrix = np.empty((columns, sum(len(batch.lines) for batch in batches)))
+    if batches:
+        np.concatenate([batch.numbers for batch in batches], axis=1, out=matrix)
+    return matrix
+
+
+def stacked_numbers(columns: pa.RecordBatch) -> NDArray[np.float64]:
+    if not columns.num_columns or not columns.num_rows:
+        return np.empty((columns.num_columns, columns.num_rows))
+    return columns.to_tensor(null_to_nan=True, row_major=False).to_numpy().T

@@ -1,0 +1,1 @@
+"""The sample sheet, the formula, its model matrix, and the hypotheses that can be asked of them."""

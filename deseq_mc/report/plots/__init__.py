@@ -1,0 +1,1 @@
+"""Files of figures, drawn with matplotlib."""

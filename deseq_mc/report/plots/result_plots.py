@@ -1,0 +1,164 @@
+"""Figures of test results, with a panel for each contrast."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from deseq_mc.arrays import Flags, Floats, Integers
+from deseq_mc.model.diagnostics import Filtering
+from deseq_mc.model.genes import gene_labels
+from deseq_mc.model.hits import Outcome
+from deseq_mc.model.results import SMALLEST_PVALUE
+from deseq_mc.report import wording
+from deseq_mc.report.plots import canvas
+from deseq_mc.report.plots.canvas import cloud, short
+from deseq_mc.report.plots.fit_plots import MEAN_LABEL
+from deseq_mc.report.plots.point_labels import label_points
+
+NAMED_GENES = 10
+SMALL_PANEL = (3.75, 2.9)
+BINS = 20
+SHRUNK = "log2FoldChangeShrunk"
+
+Named = dict[str, Integers]  # by outcome: the rows to label
+
+
+def top_hits(outcomes: Sequence[Outcome], count: int = NAMED_GENES) -> Named:
+    return {outcome.name: outcome.ranked(outcome.hits)[:count] for outcome in outcomes}
+
+
+def ma(outcomes: Sequence[Outcome], named: Named) -> Figure:
+    return _for_each(outcomes, named, _ma)
+
+
+def volcano(outcomes: Sequence[Outcome], named: Named) -> Figure:
+    return _for_each(outcomes, named, _volcano)
+
+
+def pvalues(outcomes: Sequence[Outcome]) -> Figure:
+    figure, panels = canvas.panels(len(outcomes), SMALL_PANEL if len(outcomes) > 1 else canvas.SIZE)
+    for axes, outcome in zip(panels, outcomes, strict=True):
+        values = outcome.numbers("pvalue")
+        removed = np.isnan(outcome.numbers("padj")) & outcome.results.has("padj")
+        (kept, edges), (faint, _) = (np.histogram(values[rows], BINS, (0, 1)) for rows in (~removed, removed))
+        axes.stairs(kept, edges, fill=True, color=canvas.BLUE, label="tested")
+        if faint.any():
+            axes.stairs(
+                kept + faint, edges, baseline=kept, fill=True, color=canvas.PALE, label="filtered out"
+            )
+        axes.axhline(np.median(kept[BINS // 2 :]), color=canvas.VERMILION, linewidth=1.2, label="chance")
+        canvas.describe(axes, wording.title(outcome), "p-value", "Genes")
+        _finish_counts(axes, (0, 1))
+    return figure
+
+
+def filtering(curves: Sequence[Filtering], outcomes: Sequence[Outcome]) -> Figure:
+    titles = {outcome.name: wording.title(outcome) for outcome in outcomes}
+    figure, panels = canvas.panels(len(curves), SMALL_PANEL if len(curves) > 1 else canvas.SIZE)
+    for axes, curve in zip(panels, curves, strict=True):
+        axes.plot(curve.quantiles, curve.hits, "o", color=canvas.BLUE, markersize=2.5, clip_on=False)
+        axes.plot(curve.quantiles, curve.smooth, color=canvas.VERMILION, linewidth=1.2, label="fit")
+        label = f"threshold: mean {canvas.number(curve.threshold)}"
+        axes.axvline(curve.quantile, color=canvas.BLACK, linewidth=0.8, linestyle="--", label=label)
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        canvas.describe(
+            axes, titles.get(curve.name, curve.name), "Genes left out, lowest mean first", "Significant genes"
+        )
+        axes.set_ylim(top=max(1, 1.05 * curve.hits.max()))
+        _finish_counts(axes, (-0.02, 1))
+    return figure
+
+
+def _for_each(
+    outcomes: Sequence[Outcome], named: Named, draw: Callable[[Axes, Outcome, Integers], None]
+) -> Figure:
+    figure, panels = canvas.panels(len(outcomes))
+    for axes, outcome in zip(panels, outcomes, strict=True):
+        draw(axes, outcome, named[outcome.name])
+    return figure
+
+
+def _ma(axes: Axes, outcome: Outcome, named: Integers) -> None:
+    means = outcome.numbers("baseMean")
+    x = np.log10(np.where(means > 0, means, np.nan))
+    y, beyond = _bounded_changes(outcome)
+    canvas.describe(axes, wording.title(outcome), MEAN_LABEL, _change_label(outcome))
+    canvas.as_powers_of_ten(axes.xaxis)
+    axes.axhline(0, color=canvas.BLACK, linewidth=0.6)
+    _scatter(axes, outcome, (x, y), {"^": beyond & (y > 0), "v": beyond & (y < 0)}, named)
+
+
+def _volcano(axes: Axes, outcome: Outcome, named: Integers) -> None:
+    x, beyond = _bounded_changes(outcome)
+    y = -outcome.log10_pvalues
+    canvas.describe(axes, wording.title(outcome), _change_label(outcome), "−log10 p-value")
+    if not outcome.is_multi:
+        reach = np.max(np.abs(x), where=~np.isnan(x), initial=1)
+        axes.set_xlim(-1.1 * reach, 1.1 * reach)
+    underflowed = ~beyond & (y == -np.log10(SMALLEST_PVALUE))
+    _scatter(axes, outcome, (x, y), {">": beyond & (x > 0), "<": beyond & (x < 0), "^": underflowed}, named)
+
+
+def _change_label(outcome: Outcome) -> str:
+    if outcome.is_multi:
+        return "log2 of highest mean over lowest"
+    return "Shrunken log2 fold change" if outcome.results.has(SHRUNK) else "log2 fold change"
+
+
+def _bounded_changes(outcome: Outcome) -> tuple[Floats, Flags]:
+    """Infinite changes, and stray ones beyond every hit, are drawn at the edge."""
+    changes = outcome.numbers(SHRUNK) if outcome.results.has(SHRUNK) else outcome.changes
+    sizes, finite = np.abs(changes), np.isfinite(changes)
+    usual = np.quantile(sizes[finite], 0.999) if finite.any() else 1
+    limit = 1.05 * np.max(sizes, where=finite & outcome.hits, initial=max(usual, 1))
+    return np.clip(changes, -limit, limit), sizes > limit
+
+
+def _scatter(
+    axes: Axes, outcome: Outcome, points: tuple[Floats, Floats], edges: dict[str, Flags], named: Integers
+) -> None:
+    x, y = points
+    shown = ~np.isnan(x + y)
+    inside = shown & ~np.any([*edges.values()], axis=0)
+    for genes, color, label in _classes(outcome):
+        size = 2 if color == canvas.GREY else 3 if np.count_nonzero(outcome.hits) > 200 else 4.5
+        alpha = 0.4 if color == canvas.GREY else 0.8
+        cloud(axes, x[genes & inside], y[genes & inside], color, label, markersize=size, alpha=alpha)
+        for marker, at_edge in edges.items():
+            if (rows := genes & shown & at_edge).any():
+                cloud(axes, x[rows], y[rows], color, None, marker=marker, markersize=4)
+    canvas.legend_above(axes)
+    named = named[shown[named]]
+    axes.plot(
+        x[named],
+        y[named],
+        "o",
+        markersize=4.5,
+        markerfacecolor="none",
+        markeredgecolor=canvas.BLACK,
+        markeredgewidth=0.5,
+    )
+    places = np.column_stack(points)
+    label_points(axes, places[named], gene_labels(outcome.results.table, named), places[shown])
+
+
+def _classes(outcome: Outcome) -> list[tuple[Flags, str, str]]:
+    if not outcome.results.has("padj"):
+        return [(~outcome.hits, canvas.GREY, "genes (no padj)")]
+    if not outcome.is_directed:
+        classes = [(outcome.hits, canvas.VERMILION, "hits")]
+    else:
+        up, down = (short(words, 24) for words in wording.brief_directions(outcome))
+        classes = [(outcome.down, canvas.BLUE, down), (outcome.up, canvas.VERMILION, up)]
+    counted = [(genes, color, f"{np.count_nonzero(genes):,} {words}") for genes, color, words in classes]
+    return [(~outcome.hits, canvas.GREY, "other"), *counted]
+
+
+def _finish_counts(axes: Axes, x_limits: tuple[float, float]) -> None:
+    axes.set(xlim=x_limits, ylim=(0, None))
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    canvas.legend_above(axes)

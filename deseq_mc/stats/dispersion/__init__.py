@@ -1,1 +1,0 @@
-"""The negative binomial dispersion of each gene, and what genes share about it."""

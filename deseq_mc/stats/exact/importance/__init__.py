@@ -1,0 +1,1 @@
+"""The default sampler: importance sampling of the extreme splits, bar by bar."""

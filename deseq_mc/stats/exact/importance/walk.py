@@ -1,0 +1,102 @@
+"""Build splits bar by bar, for a batch of genes and draws at once, and weigh them."""
+
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from deseq_mc.arrays import Floats, Integers
+from deseq_mc.stats.exact.bar import Bar
+from deseq_mc.stats.exact.importance.draws import Hypercube
+from deseq_mc.stats.exact.importance.last_bar import log_extreme_weight
+from deseq_mc.stats.exact.importance.leading_bar import draw_leading_bar
+from deseq_mc.stats.exact.null import ROUGH, Null, add_up
+from deseq_mc.stats.exact.orderings import Ordering
+from deseq_mc.stats.exact.question import Question
+
+
+class Weights(NamedTuple):
+    """Each draw's unbiased estimate of its gene's extreme weight."""
+
+    log_unit: Floats  # one for each gene
+    values: Floats  # genes x draws
+
+
+def plain_walk(question: Question, draws: int, generator: np.random.Generator) -> Weights:
+    cube = Hypercube(question.total, question.conditions - 1, draws, generator)
+    walk = Walk(question.ordering, question.null, question.guide)
+    if not walk.leading_bars:  # all draws share the one bar's boundary
+        return rescaled(walk.finish(Partial.start(question, 1), cube.numbers(0).T.copy()).transpose(1, 2, 0))
+    splits = Partial.start(question, draws)
+    for index in range(walk.leading_bars):
+        splits = walk.place(index, splits, cube)
+    return rescaled(walk.finish(splits, cube.numbers(-1).reshape(1, -1)).reshape(-1, question.genes, draws))
+
+
+def rescaled(log_weights: Floats) -> Weights:
+    """The sums over the first axis of logs that are parts x genes x draws."""
+    log_unit = np.maximum(log_weights.max(axis=0).max(axis=1), -1e300)
+    return Weights(log_unit, add_up(np.exp(log_weights - log_unit[:, None], order="C")))
+
+
+@dataclass(frozen=True)
+class Partial:
+    """Splits with some bars placed: all draws of the first gene, then all of the second, and so on."""
+
+    column: Integers  # of the walk's null
+    stars: Floats  # the part of the total that is still to be shared
+    threshold: Floats  # the score that the remaining conditions have to reach
+    deviance: Floats  # the deviance that they should aim for
+    budget: Floats  # the part of that which the remaining bars have to supply
+    log_weight: Floats  # the weight of the placed counts over their chance
+
+    @classmethod
+    def start(cls, question: Question, draws: int) -> "Partial":
+        gene = np.arange(question.genes).repeat(draws)
+        budget = question.budget[gene]
+        return cls(gene, question.total[gene], question.threshold[gene], budget, budget, np.zeros(gene.size))
+
+    def take(self, index: Integers) -> "Partial":
+        return Partial(*(getattr(self, field.name)[index] for field in fields(self)))
+
+
+class Walk:
+    """Bar c parts condition c from all later ones."""
+
+    def __init__(self, ordering: Ordering, null: Null, guide: Null | None) -> None:
+        self.ordering, self.null, self.onward = ordering, null, null.onward()
+        self.guide = guide or null
+        self._guide_onward = guide and guide.onward()
+        self.leading_bars = len(null.means) - 2
+
+    def bars_from(self, index: int) -> int:
+        return self.leading_bars + 1 - index
+
+    def place(self, index: int, splits: Partial, cube: Hypercube) -> Partial:
+        bar = guide = _bar(self.null[index], self.onward[index + 1], splits)
+        if self._guide_onward:
+            guide = _bar(self.guide[index], self._guide_onward[index + 1], splits)
+        uniform = cube.numbers(index).ravel()
+        own, chance = draw_leading_bar(guide, splits.budget, self.bars_from(index), uniform)
+        split = bar.split(own)
+        deviances = bar.pair.deviance(split)
+        deviance = splits.deviance - deviances[0]
+        return replace(
+            splits,
+            stars=split[1],
+            threshold=splits.threshold - self.ordering.scores(bar.pair[0], own, deviances[0]),
+            deviance=deviance,
+            budget=deviance - deviances[1],
+            log_weight=splits.log_weight + bar.pair[0].log_weight(own, deviances[0], ROUGH) - np.log(chance),
+        )
+
+    def finish(self, splits: Partial, uniform: Floats) -> Floats:
+        """Log weights, repeats x stretches x splits, from uniform numbers that are repeats x splits."""
+        bar = Bar(self.null[-2:].take(splits.column), splits.stars)
+        last = log_extreme_weight(self.ordering, bar, splits.threshold, splits.budget, uniform)
+        return splits.log_weight + last
+
+
+def _bar(own: Null, later: Null, splits: Partial) -> Bar:
+    pair = Null(np.stack([own.means, later.means]), np.stack([own.sizes, later.sizes]))
+    return Bar(pair.take(splits.column), splits.stars)

@@ -1,0 +1,1 @@
+"""The negative binomial GLM: its linear algebra, its fit and the likelihood of its dispersion."""

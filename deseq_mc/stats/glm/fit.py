@@ -1,0 +1,87 @@
+"""The negative binomial GLM with a log link, for a block of genes with known dispersions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from deseq_mc.arrays import Flags, Floats
+from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
+
+DESEQ2_MEAN_FLOOR = 0.5
+MOST_STEPS = 100
+# Newton's method squares the error, so the log means end within about 1e-8 of the optimum.
+LAST_STEP = 1e-4
+
+
+class GlmFit(NamedTuple):
+    parameters: Floats  # of the LinearModel, in natural logs
+    converged: Flags
+
+
+def fit_glm(
+    counts: Floats,
+    size_factors: Floats,
+    model: LinearModel,
+    dispersions: Floats,
+    floor: float = DESEQ2_MEAN_FLOOR,
+    start: Floats | None = None,
+) -> GlmFit:
+    """Maximise the likelihood, continued as a parabola in the log mean where a mean is below `floor`.
+
+    That maximum is the fixed point of IRLS with floored means, which is what DESeq2 reports, and it is
+    finite for a group of zeros. A tiny floor gives the plain maximum-likelihood fit.
+    """
+    parameters = _start(counts, size_factors, model, floor) if start is None else start.copy()
+    offsets = np.log(size_factors)[:, None]
+    active = np.arange(counts.shape[1])
+    log_means = model.predict(parameters) + offsets
+    for _ in range(MOST_STEPS):
+        step = _newton_step(counts, log_means, model, dispersions, floor)
+        change = model.predict(step)
+        size = np.abs(change).max(axis=0) + 1e-300
+        # The curvature changes by at most e^size along the step, so this fraction of it cannot overshoot.
+        damping = np.log1p(size) / size
+        parameters[:, active] += step * damping
+        log_means += change * damping
+        moving = np.flatnonzero(size > LAST_STEP)
+        if len(moving) < len(active):
+            active, dispersions = active[moving], dispersions[moving]
+            counts, log_means = counts.take(moving, axis=1), log_means.take(moving, axis=1)
+        if len(active) == 0:
+            break
+    converged = np.ones(parameters.shape[1], dtype=bool)
+    converged[active] = False
+    return GlmFit(parameters, converged)
+
+
+def fitted_means(parameters: Floats, size_factors: Floats, model: LinearModel) -> Floats:
+    return np.exp(model.predict(parameters)) * size_factors[:, None]
+
+
+def information_weights(means: Floats, dispersions: Floats | float) -> Floats:
+    """Each sample's Fisher information about its log mean."""
+    return means / (1 + dispersions * means)
+
+
+def likelihood_ratio(counts: Floats, full: Floats, reduced: Floats, dispersions: Floats | float) -> Floats:
+    """Twice the log-likelihood of the means `full`, less that of the means `reduced`."""
+    spread = np.log1p(dispersions * full) - np.log1p(dispersions * reduced)
+    return 2 * np.sum(counts * np.log(full / reduced) - (counts + 1 / dispersions) * spread, axis=0)
+
+
+def _start(counts: Floats, size_factors: Floats, model: LinearModel, floor: float) -> Floats:
+    group_means = model.group_means(np.maximum(counts, floor / np.e) / size_factors[:, None])
+    return np.vstack([np.log(group_means), np.zeros((len(model.covariates), counts.shape[1]))])
+
+
+def _newton_step(
+    counts: Floats, log_means: Floats, model: LinearModel, dispersions: Floats, floor: float
+) -> Floats:
+    floored = np.maximum(log_means, np.log(floor))
+    shortfall = floored - log_means
+    means = np.exp(floored)
+    damped = 1 / (1 + dispersions * means)
+    weights = means * damped
+    scores = (counts - means) * damped + weights * shortfall
+    curvature = np.where(shortfall > 0, weights, weights * damped * (1 + dispersions * counts))
+    return NormalEquations(model, curvature).solve(scores)

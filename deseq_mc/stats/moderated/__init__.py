@@ -1,0 +1,1 @@
+"""The likelihood-ratio test, averaged over what is known of each gene's dispersion."""

@@ -1,0 +1,101 @@
+"""The likelihood-ratio test, with its χ² tail averaged over the posterior of the gene's dispersion."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from deseq_mc.arrays import Flags, Floats, Integers
+from deseq_mc.stats.glm.fit import likelihood_ratio
+from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.moderated.grid import NODES
+from deseq_mc.stats.moderated.mixture import bounded_exp
+from deseq_mc.stats.moderated.nodes import fit_means
+from deseq_mc.stats.moderated.posterior import Posterior
+from deseq_mc.stats.numerics.chi_square import log_tail, tabulated_log_tail
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Nested models of some of the samples."""
+
+    samples: Integers
+    full: LinearModel
+    reduced: LinearModel
+    corrected: bool = False  # by Bartlett's factor, for use where no exact test follows
+
+    @property
+    def df(self) -> int:
+        return self.full.rank - self.reduced.rank
+
+    @cached_property
+    def smallness(self) -> float:
+        """What scales Bartlett's correction: about 1/n for groups of n replicates."""
+        full, reduced = (np.sum(model.leverage**2) for model in (self.full, self.reduced))
+        return float(full - reduced) / self.df if self.corrected else 0.0
+
+
+class NestedFit(NamedTuple):
+    full: Floats  # fitted means, samples × genes
+    reduced: Floats
+    converged: Flags
+
+
+class Tail(NamedTuple):
+    """A p-value, and the dispersion and statistic whose plain χ² tail it equals."""
+
+    log_pvalue: Floats
+    dispersion: Floats
+    stat: Floats
+
+
+def fit_nested(
+    counts: Floats, size_factors: Floats, comparison: Comparison, dispersions: Floats
+) -> NestedFit:
+    """`counts` and `size_factors` are those of the compared samples."""
+    full, full_converged = fit_means(counts, size_factors, comparison.full, dispersions)
+    reduced, reduced_converged = fit_means(counts, size_factors, comparison.reduced, dispersions)
+    return NestedFit(full, reduced, full_converged & reduced_converged)
+
+
+def known_tail(counts: Floats, full: Floats, reduced: Floats, df: int, dispersions: Floats) -> Tail:
+    stat = np.maximum(likelihood_ratio(counts, full, reduced, dispersions), 0)
+    return Tail(log_tail(stat, df), dispersions, stat)
+
+
+def averaged_tail(
+    counts: Floats, full: Floats, reduced: Floats, df: int, posterior: Posterior, smallness: float = 0.0
+) -> Tail:
+    """The means are held at their fit for the gene's typical dispersion."""
+    at_nodes = np.stack([likelihood_ratio(counts, full, reduced, alpha) for alpha in np.exp(NODES)])
+    at_nodes /= _bartlett_factor(counts.mean(axis=0), np.exp(NODES)[:, None], smallness)
+    log1p_stat = posterior.grid.interpolation @ np.log1p(np.maximum(at_nodes, 0))
+    log_tails = tabulated_log_tail(log1p_stat, df)
+    terms = posterior.log_weights + log_tails
+    peak = terms.max(axis=0)
+    terms -= peak
+    log_pvalue = np.minimum(peak + np.log(bounded_exp(terms).sum(axis=0)), 0)
+    point, fraction = _last_crossing(log_tails, log_pvalue)
+    below, above = np.maximum(np.take_along_axis(log1p_stat, np.stack([point, point + 1]), axis=0), 0)
+    dispersion = np.exp(posterior.grid.log_dispersions[point] + fraction * posterior.grid.step)
+    return Tail(log_pvalue, dispersion, np.expm1(below + fraction * (above - below)))
+
+
+def _bartlett_factor(means: Floats, dispersions: Floats, smallness: float) -> Floats:
+    """The null mean of the statistic over that of χ². To first order it is exact for equal groups.
+
+    The excess is levelled off at 1, which is its limit for a gamma variable of ever smaller shape.
+    """
+    excess = smallness / 6 * (dispersions + 1 / (means * (1 + dispersions * means) + 1e-12))
+    return 1 + excess / (1 + excess)
+
+
+def _last_crossing(log_tails: Floats, log_pvalue: Floats) -> tuple[Integers, Floats]:
+    """The highest grid point whose tail is at most the p-value, and how far towards the next they meet."""
+    last = len(log_tails) - 2
+    point = last - np.argmax(log_tails[last::-1] <= log_pvalue, axis=0)
+    ends = np.take_along_axis(log_tails, np.stack([point, point + 1]), axis=0)
+    # The log tail is nearly exponential in the log dispersion, so this scale makes it straight.
+    below, above, target = np.log(np.maximum(-np.vstack([ends, log_pvalue]), 1e-12))
+    return point, np.clip((below - target) / np.maximum(below - above, 1e-12), 0, 1)

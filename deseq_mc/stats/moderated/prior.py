@@ -1,0 +1,64 @@
+"""What the genes share about their dispersions: the prior of the exact and moderated tests."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from deseq_mc.arrays import Floats, Integers
+from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.moderated.marginal import fit_mixture
+from deseq_mc.stats.moderated.nodes import log_mean, node_likelihood
+from deseq_mc.stats.numerics.blocks import map_blocks
+
+MOST_GENES = 3000
+# A gene of this mean count tells about half as much about its dispersion as a deep one.
+HALF_INFORMATIVE_MEAN = 5
+
+
+@dataclass(frozen=True)
+class Prior:
+    """An inverse gamma whose location and shape are broken lines in a gene's log mean. See `mixture`."""
+
+    log_means: list[float]
+    locations: list[float]  # the mode of the log dispersion
+    shapes: list[float]  # half of the prior's degrees of freedom
+    erratic_odds: float
+
+    def location(self, log_means: Floats) -> Floats:
+        return np.interp(log_means, self.log_means, self.locations)
+
+    def shape(self, log_means: Floats) -> Floats:
+        return np.interp(log_means, self.log_means, self.shapes)
+
+
+def fit_prior(counts: Floats, size_factors: Floats, model: LinearModel) -> Prior:
+    """Maximise the marginal likelihood of a subset of the genes. At least one gene has a count."""
+    counts = counts.take(_spread_subset(counts, size_factors, model), axis=1)
+    fitted = fit_mixture(node_likelihood(counts, size_factors, model), log_mean(counts))
+    return Prior(*(values.tolist() for values in fitted))
+
+
+def _spread_subset(counts: Floats, size_factors: Floats, model: LinearModel) -> Integers:
+    """Genes at even steps through the order of their totals; wider steps where counts are low."""
+    totals = counts.sum(axis=0)
+    expressed = np.flatnonzero(totals > 0)
+    if len(expressed) <= MOST_GENES:
+        return expressed
+
+    (tie_breaker,) = map_blocks(
+        lambda block: (_fingerprint(counts[:, block], size_factors, model),), counts.shape[1], model.samples
+    )
+    order = expressed[np.lexsort((tie_breaker[expressed], totals[expressed]))]
+    reach = np.cumsum(totals[order] / (totals[order] + HALF_INFORMATIVE_MEAN * model.samples))
+    steps = (np.arange(MOST_GENES) + 0.5) * reach[-1] / MOST_GENES
+    return order[np.unique(np.searchsorted(reach, steps))]
+
+
+def _fingerprint(counts: Floats, size_factors: Floats, model: LinearModel) -> Floats:
+    """A number that genes share only if they are alike to the model, whatever the order of the samples.
+
+    It is no polynomial, because small counts in a balanced design make many sums coincide.
+    """
+    roots = np.sqrt((counts + 0.5) / size_factors[:, None])
+    mixed = np.log1p(roots + model.group_means(roots)[model.groups] ** 2)
+    return np.sum(np.log1p(roots + model.project(mixed) ** 2), axis=0)

@@ -1,0 +1,1 @@
+"""From p-values to adjusted p-values."""

@@ -1,0 +1,1 @@
+"""Statistics of whole samples: their depths, scales and likeness."""

@@ -1,0 +1,189 @@
+"""The `adjust` step: p-values to `padj`."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from deseq_mc.arrays import Flags, Floats, Integers
+from deseq_mc.errors import DataError, UsageError, listing
+from deseq_mc.model.columns import arrow_of
+from deseq_mc.model.results import Results
+from deseq_mc.stats.multiplicity import procedures as multiple_testing
+from deseq_mc.stats.multiplicity.independent_filtering import FilteringCurve, choose_threshold
+from deseq_mc.steps.adjust.stacking import stack
+from deseq_mc.steps.adjust.staged import Stages
+from deseq_mc.steps.adjust.status import with_low_counts, with_status_of, without_low_counts
+from deseq_mc.steps.options import require_choice
+from deseq_mc.steps.result_columns import (
+    gene_at,
+    numbers_in,
+    numbers_or_missing,
+    rows_by_contrast,
+    seems_selected,
+)
+
+log = logging.getLogger(__name__)
+
+PROCEDURES = {
+    "bh": multiple_testing.benjamini_hochberg,
+    "by": multiple_testing.benjamini_yekutieli,
+    "holm": multiple_testing.holm,
+    "bonferroni": multiple_testing.bonferroni,
+    "qvalue": multiple_testing.storey,
+}
+# The others promise their error rate in the worst case, which a threshold picked for its hits would void.
+FILTERED_BY_DEFAULT = ("bh", "qvalue")
+SCOPES = ("contrast", "pooled", "staged")
+ALL_CONTRASTS = "all contrasts"
+
+
+def adjust(
+    tables: Sequence[Results],
+    column: str = "pvalue",
+    method: str = "bh",
+    scope: str = "contrast",
+    alpha: float = 0.05,
+    independent_filtering: bool | None = None,
+    replace: bool = False,
+    names: Sequence[str] | None = None,
+) -> Results:
+    """All rows of all tables, in order, with `padj`. `names` label the tables, as their files do.
+
+    Independent filtering is by default on for `bh` and `qvalue`, where there is a `baseMean`.
+    """
+    _check_options(column, method, scope, alpha)
+    names = _table_names(tables, names)
+    results = stack([_checked(*named, column, replace) for named in zip(tables, names, strict=True)], names)
+    pvalues = numbers_in(results, column)
+    families = _families(results, scope)
+    curves = _curves(results, families, pvalues, method, alpha, independent_filtering)
+    faint = _below_thresholds(results, families, curves) & ~np.isnan(pvalues)
+    padj = _by_family(np.where(faint, np.nan, pvalues), families, method)
+    results = with_low_counts(results, faint)
+    if scope == "staged":
+        stages = Stages(results)
+        padj = stages.padj(pvalues, padj[stages.screen])
+        results = with_status_of(results, stages.screening_rows, where=np.isnan(padj) & ~np.isnan(pvalues))
+    _say_outcome(pvalues, padj, alpha)
+    settings: dict[str, Any] = {"column": column, "method": method, "scope": scope, "alpha": alpha}
+    thresholds = {name: curve.threshold for name, curve in curves.items()}
+    return results.with_column("padj", arrow_of(padj)).after(
+        "adjust", **settings, independent_filtering=bool(curves), thresholds=thresholds
+    )
+
+
+def filtering_curves(
+    results: Results, column: str = "pvalue", method: str = "bh", scope: str = "contrast", alpha: float = 0.05
+) -> dict[str, FilteringCurve]:
+    """How `adjust` with these options picks each family's threshold, for a table before or after it."""
+    _check_options(column, method, scope, alpha)
+    return _curves(
+        results, _families(results, scope), numbers_in(results, column), method, alpha, wanted=True
+    )
+
+
+def _check_options(column: str, method: str, scope: str, alpha: float) -> None:
+    require_choice("--method", method, PROCEDURES)
+    require_choice("--scope", scope, SCOPES)
+    if not 0 < alpha < 1:
+        raise UsageError(f"--alpha cannot be {alpha:g}. Give a level between 0 and 1, such as 0.05.")
+    if column == "padj":
+        raise UsageError("--column padj would adjust twice. Name the column of raw p-values.")
+    if scope == "staged" and method != "bh":
+        raise UsageError("--scope staged screens with bh and confirms with holm, so leave out --method.")
+
+
+def _table_names(tables: Sequence[Results], names: Sequence[str] | None) -> Sequence[str]:
+    if not tables:
+        raise UsageError("There is no table to adjust. Give at least one.")
+    if names and len(set(names)) < len(names):
+        raise UsageError(f"'{max(names, key=list(names).count)}' is given twice. Give each table once.")
+    return names or [f"table {number + 1}" for number in range(len(tables))]
+
+
+def _checked(results: Results, name: str, column: str, replace: bool) -> Results:
+    """The table as its test wrote it, once it is known to hold every test's p-value."""
+    if not results.has(column):
+        raise DataError(
+            f"{name} has no column '{column}'. Name the p-values with --column; "
+            f"its columns are {listing(results.table.column_names, most=30)}."
+        )
+    pvalues = numbers_in(results, column)
+    for row in np.flatnonzero((pvalues < 0) | (pvalues > 1))[:1]:
+        raise DataError(
+            f"'{column}' is {pvalues[row]:g} for gene '{gene_at(results, row)}' in {name}, which is no "
+            "p-value. Name a column of values from 0 to 1 with --column."
+        )
+    if not results.has("padj"):
+        return results
+    _check_replaceable(results, name, column, replace)
+    return without_low_counts(Results(results.table.drop_columns("padj"), results.history))
+
+
+def _check_replaceable(results: Results, name: str, column: str, replace: bool) -> None:
+    danger = "Adjusting rows that were chosen for their outcome makes false discoveries."
+    if results.was_filtered:
+        raise DataError(f"{name} has been through `filter`. {danger} Adjust the test's whole table.")
+    if not replace:
+        raise DataError(f"{name} already has padj. {danger} If it still holds every row, add --replace.")
+    if seems_selected(results, column):
+        log.warning(f"The padj of {name} suggests that it has lost rows, as after `filter`. {danger}")
+
+
+def _families(results: Results, scope: str) -> dict[str, Integers]:
+    if scope == "staged":
+        stages = Stages(results)
+        return {stages.screen_name: stages.screen}
+    if scope == "pooled":
+        return {ALL_CONTRASTS: np.arange(results.table.num_rows)}
+    return rows_by_contrast(results)
+
+
+def _curves(
+    results: Results,
+    families: dict[str, Integers],
+    pvalues: Floats,
+    method: str,
+    alpha: float,
+    wanted: bool | None,
+) -> dict[str, FilteringCurve]:
+    if wanted is False or (wanted is None and method not in FILTERED_BY_DEFAULT):
+        return {}
+    means = numbers_or_missing(results, "baseMean")
+    # The estimated share of nulls is noisy, and must not be one more thing to pick the threshold by.
+    procedure = PROCEDURES["bh" if method == "qvalue" else method]
+    curves = {}
+    for name, rows in families.items():
+        known = np.isfinite(means[rows])
+        if known.any() and np.isnan(pvalues[rows[~known]]).all():
+            curves[name] = choose_threshold(pvalues[rows[known]], means[rows[known]], alpha, procedure)
+        elif wanted and len(rows):
+            raise DataError(
+                "Independent filtering needs a baseMean beside every p-value, and some have none."
+            )
+    return curves
+
+
+def _below_thresholds(
+    results: Results, families: dict[str, Integers], curves: dict[str, FilteringCurve]
+) -> Flags:
+    thresholds = np.full(results.table.num_rows, -np.inf)
+    for name, curve in curves.items():
+        thresholds[families[name]] = curve.threshold
+    return numbers_or_missing(results, "baseMean") < thresholds
+
+
+def _by_family(pvalues: Floats, families: dict[str, Integers], method: str) -> Floats:
+    padj = np.full(len(pvalues), np.nan)
+    for rows in families.values():
+        padj[rows] = multiple_testing.adjusted(pvalues[rows], PROCEDURES[method])
+    return padj
+
+
+def _say_outcome(pvalues: Floats, padj: Floats, alpha: float) -> None:
+    hits, tests = np.count_nonzero(padj < alpha), np.count_nonzero(~np.isnan(padj))
+    left_out = np.count_nonzero(~np.isnan(pvalues)) - tests
+    aside = f"; {left_out:,} more were filtered out and have no padj" if left_out else ""
+    log.info(f"{hits:,} of {tests:,} tests have padj < {alpha:g}{aside}.")

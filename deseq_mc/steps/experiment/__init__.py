@@ -1,0 +1,1 @@
+"""Attach the sample sheet to the counts, and audit the design."""

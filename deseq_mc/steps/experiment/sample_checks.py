@@ -1,0 +1,142 @@
+"""Say whether a sample looks failed, swapped or mislabelled."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from deseq_mc.arrays import Flags, Floats
+from deseq_mc.errors import listing
+from deseq_mc.model.counts import CountTable
+from deseq_mc.model.design.resolved import Design
+from deseq_mc.model.diagnostics import Finding, Grouping, SampleCheck
+from deseq_mc.stats.samples import mislabels, ordination
+from deseq_mc.stats.samples.mislabels import Labels, Move
+from deseq_mc.steps.experiment.screening import LEAST_LIBRARY, SHALLOW_SHARE
+from deseq_mc.steps.present.expression import PCA_GENES, Expression
+from deseq_mc.steps.present.groupings import condition_variables, conditions_of, covariates_of
+
+log = logging.getLogger(__name__)
+
+# With fewer genes, a sample's distances depend on a handful of them.
+FEWEST_GENES = 50
+COUNTED_MEAN, MOST_COUNTED = 10, 5000
+MOST_OTHER_COLUMNS = 10
+
+
+def check_samples(expression: Expression) -> SampleCheck:
+    """Warn of each finding, except a shallow library, which the reading of the counts warns of."""
+    table, design = expression.table, expression.design
+    shallow = _is_shallow(table)
+    findings = [_shallow(table, sample) for sample in np.flatnonzero(shallow).tolist()]
+    means = table.base_mean()
+    counted = np.argsort(-means, kind="stable")[: min(np.count_nonzero(means >= COUNTED_MEAN), MOST_COUNTED)]
+    if design is None or len(counted) < FEWEST_GENES:
+        return SampleCheck(tuple(findings), sought_swaps=False)
+    conditions = conditions_of(table)
+    labels = _labels(design, conditions)
+    isolation = mislabels.isolation(expression.values[:, counted], labels)
+    outlying = (isolation > mislabels.OUTLIER_DISTANCE) & ~shallow
+    outliers = [_outlier(table.samples[sample], isolation[sample]) for sample in np.flatnonzero(outlying)]
+    swaps = _swaps(expression, design, conditions, ~(shallow | outlying))
+    for finding in (*outliers, *(swaps or ())):
+        log.warning(finding.message)
+    return SampleCheck((*findings, *outliers, *(swaps or ())), sought_swaps=swaps is not None)
+
+
+def _labels(design: Design, conditions: Grouping) -> Labels:
+    if design.is_numeric(design.factor):  # A dose has no groups, only its place in the model.
+        columns = design.matrix.values[:, 1:]
+        return Labels(0 * conditions.codes, columns / np.linalg.norm(columns, axis=0))
+    return Labels(conditions.codes, covariates_of(design)[1])
+
+
+def _is_shallow(table: CountTable) -> Flags:
+    totals = table.counts.sum(axis=1)
+    return (totals < SHALLOW_SHARE * np.median(totals)) & (np.median(totals) >= LEAST_LIBRARY)
+
+
+def _shallow(table: CountTable, sample: int) -> Finding:
+    totals, name = table.counts.sum(axis=1), table.samples[sample]
+    return Finding(
+        "shallow",
+        (name,),
+        f"Sample '{name}' has {totals[sample]:,.0f} reads, against a median of {np.median(totals):,.0f}, "
+        "so its library may have failed. Sequence it again, or leave it out of the sample sheet.",
+    )
+
+
+def _outlier(name: str, isolation: float) -> Finding:
+    return Finding(
+        "outlier",
+        (name,),
+        f"Sample '{name}' is unlike the rest: it is {isolation:.1f} times as far from its neighbours as is "
+        "usual here. Check its RNA quality and origin; if it failed, leave it out of the sample sheet.",
+    )
+
+
+def _swaps(
+    expression: Expression, design: Design, conditions: Grouping, sound: Flags
+) -> list[Finding] | None:
+    """None where there are too few replicates to tell."""
+    samples = np.flatnonzero(sound)
+    values, labels = expression.expressed[samples], _labels(design, conditions).take(samples)
+    points = ordination.principal_components(values[:, ordination.most_variable(values, PCA_GENES)])[0]
+    if (
+        len(set(labels.groups)) < 2
+        or mislabels.residuals_of(points, labels).df < mislabels.FEWEST_RESIDUAL_DF
+    ):
+        return None
+    moves = mislabels.convincing_moves(points, labels)
+    if not moves:
+        return []
+    names = [expression.table.samples[sample] for sample in samples]
+    if column := _explaining_column(design, sound, points, labels):
+        return [_covariate(design, column)]
+    return [_relabelled(move, names, labels, conditions) for move in moves]
+
+
+def _explaining_column(design: Design, sound: Flags, points: Floats, labels: Labels) -> str | None:
+    """A column of the sheet, left out of the design, that accounts for what looked like a swap."""
+    sheet, fit = design.sheet, mislabels.residuals_of(points, labels)
+    for column in [name for name in sheet.columns if name not in design.variables][:MOST_OTHER_COLUMNS]:
+        indicators = np.array(sheet.values(column))[sound, None] == sheet.levels(column)
+        wider = replace(labels, covariates=np.hstack([labels.covariates, indicators]))
+        wider_fit = mislabels.residuals_of(points, wider)
+        if (
+            wider_fit.df >= 2
+            and wider_fit.noise() < fit.noise() / 2
+            and not mislabels.convincing_moves(points, wider)
+        ):
+            return column
+    return None
+
+
+def _covariate(design: Design, column: str) -> Finding:
+    return Finding(
+        "covariate",
+        (),
+        f"The samples group by the sheet's column '{column}' rather than by "
+        f"{listing(condition_variables(design))}, and the design '{design.formula}' leaves it out. "
+        "If it is a batch or a donor, add it to --design; otherwise check the labels.",
+    )
+
+
+def _relabelled(move: Move, names: list[str], labels: Labels, conditions: Grouping) -> Finding:
+    samples = tuple(names[sample] for sample in sorted(move.samples))
+    own = [conditions.levels[labels.groups[sample]] for sample in sorted(move.samples)]
+    remedy = "Check the lab records, and correct the sample sheet only if they confirm it."
+    if len(samples) == 2:
+        cause = f"Samples '{samples[0]}' ({own[0]}) and '{samples[1]}' ({own[1]}) may be swapped"
+        cause += ": each fits the other's label far better."
+        members = np.flatnonzero(np.isin(labels.groups, labels.groups[list(move.samples)]))
+        if len(members) == 4 and not labels.covariates.size:
+            others = tuple(names[sample] for sample in members if sample not in move.samples)
+            cause += f" With two replicates, a swap of '{others[0]}' and '{others[1]}' would look the same."
+            samples += others
+        return Finding("swapped", samples, f"{cause} {remedy}")
+    other = conditions.levels[move.labels.groups[move.samples[0]]]
+    cause = f"Sample '{samples[0]}' is labelled '{own[0]}' but looks like '{other}'"
+    return Finding(
+        "mislabelled", samples, f"{cause}: it may be mislabelled, or its treatment failed. {remedy}"
+    )

@@ -1,0 +1,1 @@
+"""The numbers behind figures, for `plot`, the page and the exports alike."""

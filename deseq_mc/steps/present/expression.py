@@ -1,0 +1,132 @@
+"""The numbers behind the figures of samples and genes."""
+
+from functools import cached_property
+
+import numpy as np
+
+from deseq_mc.arrays import Flags, Floats, Integers
+from deseq_mc.errors import DataError
+from deseq_mc.model.counts import CountTable
+from deseq_mc.model.design.resolved import design_of
+from deseq_mc.model.diagnostics import Distances, Grouping, HeatMap, Pattern, Projection, Variances
+from deseq_mc.model.genes import gene_labels
+from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.samples import ordination
+from deseq_mc.stats.samples.patterns import high_groups, standardized
+from deseq_mc.stats.samples.transforms import without_effects
+from deseq_mc.steps.normalize import ensure_normalized
+from deseq_mc.steps.present.groupings import conditions_of, covariates_of, optional_design
+from deseq_mc.steps.transform import transformed
+
+PCA_GENES = 500  # as DESeq2's plotPCA
+MOST_PATTERNS = 10
+MOST_ROWS = 600  # of a heat map: about as many as it has pixels
+
+
+class Expression:
+    """The variance-stabilised counts of a table, computed once for all its figures."""
+
+    def __init__(self, table: CountTable, remove_batch: str | None = None) -> None:
+        if len(table.samples) < 2:
+            raise DataError("This figure compares samples, and the table has only one. Give it at least two.")
+        self.table = ensure_normalized(table)
+        self.values = transformed(self.table, remove_batch=remove_batch)
+        self.removed = () if remove_batch is None else (remove_batch,)
+        self.design = optional_design(table)
+
+    @cached_property
+    def expressed(self) -> Floats:
+        return self.values.compress(self.table.expressed(), axis=1)
+
+    def projection(self, genes: int = PCA_GENES) -> Projection:
+        return self._projection(self.expressed, genes, self.removed)
+
+    def adjusted_projection(self) -> Projection | None:
+        """Without the effects of the design's covariates, if it has any."""
+        values, removed = self._adjusted(self.expressed)
+        return self._projection(values, PCA_GENES, removed) if removed else None
+
+    def distances(self) -> Distances:
+        values = np.sqrt(ordination.squared_distances(self.expressed) / self.expressed.shape[1])
+        return Distances(self.table.samples, values, ordination.clustered_order(values))
+
+    def most_variable(self, count: int) -> Integers:
+        return ordination.most_variable(self.values, count)
+
+    def heat_map(self, rows: Integers, grouping: Grouping, levels: tuple[str, ...] = ()) -> HeatMap:
+        """Of the genes in `rows`, best first, in the samples of `levels` or in all."""
+        by_design = grouping.name == conditions_of(self.table).name and not self.removed
+        values, removed = (
+            self._adjusted(self.values[:, rows]) if by_design else (self.values[:, rows], self.removed)
+        )
+        samples, grouping = _samples_by_group(grouping, levels)
+        values = standardized(values[samples])
+        patterns, order = _patterns(values, grouping)
+        names = tuple(self.table.samples[sample] for sample in samples)
+        labels = gene_labels(self.table.genes, rows[order])
+        return HeatMap(labels, names, values[:, order].T, grouping, patterns, removed)
+
+    def _projection(self, values: Floats, genes: int, removed: tuple[str, ...]) -> Projection:
+        chosen = values[:, ordination.most_variable(values, genes)]
+        return Projection(
+            self.table.samples, *ordination.principal_components(chosen), chosen.shape[1], removed
+        )
+
+    def _adjusted(self, values: Floats) -> tuple[Floats, tuple[str, ...]]:
+        if self.design is None:
+            return values, ()
+        names, columns = covariates_of(self.design)
+        if not names:
+            return values, ()
+        kept = [set(names).isdisjoint(c.levels) for c in self.design.matrix.coefficients]
+        return without_effects(values, self.design.matrix.values[:, kept], columns), names
+
+
+def variances_of(table: CountTable) -> Variances | None:
+    """Of a fitted table, around the design's fit. None without replicates."""
+    assert table.fit is not None
+    matrix = design_of(table).matrix
+    model = LinearModel(matrix.values, matrix.groups)
+    if model.residual_df == 0:
+        return None
+    expressed = table.expressed()
+    normalized = table.normalized().compress(expressed, axis=1)
+    observed = np.sum((normalized - model.project(normalized)) ** 2, axis=0) / model.residual_df
+    means = normalized.mean(axis=0)
+    poisson = means * np.mean(1 / table.size_factors)
+    return Variances(means, observed, poisson, poisson + table.fit.columns["dispFit"][expressed] * means**2)
+
+
+def _samples_by_group(grouping: Grouping, levels: tuple[str, ...]) -> tuple[Integers, Grouping]:
+    levels = levels if levels and set(levels) <= set(grouping.levels) else grouping.levels
+    codes, samples = np.nonzero(
+        np.array([[grouping.levels.index(level)] for level in levels]) == grouping.codes
+    )
+    return samples, Grouping(grouping.name, levels, codes)
+
+
+def _patterns(values: Floats, grouping: Grouping) -> tuple[tuple[Pattern, ...], Integers]:
+    """The commonest patterns, and the genes to show for each: a share in keeping with its size."""
+    # Without conditions, each sample is a group of its own.
+    has_groups = len(grouping.levels) > 1
+    high = high_groups(values, grouping.codes if has_groups else np.arange(len(values)))
+    kinds, kind_of_gene, sizes = np.unique(high, axis=0, return_inverse=True, return_counts=True)
+    by_size = np.argsort(-sizes, kind="stable")
+    place_of_gene = np.argsort(by_size)[kind_of_gene.ravel()]
+    order = np.argsort(place_of_gene, kind="stable")
+    order = order[np.linspace(0, len(order) - 1, min(len(order), MOST_ROWS)).round().astype(int)]
+    named = min(len(kinds), MOST_PATTERNS) if has_groups else 0
+    totals, shown = (
+        np.bincount(np.minimum(places, named), minlength=named + 1)
+        for places in (place_of_gene, place_of_gene[order])
+    )
+    sides = [_sides(kinds[kind], grouping) for kind in by_size[:named]] + [((), ())]
+    patterns = (
+        Pattern(*side, int(total), int(rows)) for side, total, rows in zip(sides, totals, shown, strict=True)
+    )
+    return tuple(pattern for pattern in patterns if pattern.genes), order
+
+
+def _sides(high: Flags, grouping: Grouping) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    levels = np.array(grouping.levels, dtype=object)
+    return tuple(levels[high]), tuple(levels[~high])

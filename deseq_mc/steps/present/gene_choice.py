@@ -1,0 +1,51 @@
+"""Choose the genes that a figure shows or names."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from deseq_mc.arrays import Integers
+from deseq_mc.errors import DataError
+from deseq_mc.model.columns import arrow_of
+from deseq_mc.model.counts import CountTable
+from deseq_mc.model.hits import Outcome
+from deseq_mc.steps.gene_sets import find_genes
+from deseq_mc.steps.present.contrasts import require_columns
+from deseq_mc.steps.present.provenance import gene_rows
+
+log = logging.getLogger(__name__)
+
+
+def named_rows(table: pa.Table, names: Sequence[str]) -> Integers:
+    """By id or symbol, in the order of the names."""
+    found = find_genes(table, names)
+    if found.unknown:
+        raise DataError(f"--gene: {found.complaint}. Give ids or values of gene_name.")
+    rows = np.flatnonzero(found.rows)
+    few = table.take(arrow_of(rows))
+    return rows[
+        list(dict.fromkeys(row for name in names for row in np.flatnonzero(find_genes(few, [name]).rows)))
+    ]
+
+
+def best_rows(table: CountTable, outcomes: Sequence[Outcome], by_change: bool = False) -> Integers:
+    """The rows of the hits of any outcome, best first; or of all tested genes, largest change first."""
+    require_columns(outcomes, "pvalue" if by_change else "padj")
+    has_hits = any(outcome.hits.any() for outcome in outcomes)
+    if not (has_hits or by_change):
+        log.info("No gene is a hit: showing those with the smallest p-values.")
+    rows, keys = [], []
+    for outcome in outcomes:
+        chosen = outcome.ranked(
+            outcome.hits if has_hits and not by_change else ~np.isnan(outcome.log10_pvalues)
+        )
+        rows.append(gene_rows(table, outcome)[chosen])
+        keys.append((-np.abs(outcome.changes) if by_change else outcome.log10_pvalues)[chosen])
+    ranked = np.concatenate(rows)[np.argsort(np.concatenate(keys), kind="stable")]
+    if not len(ranked):
+        raise DataError(
+            "The results have no gene with a p-value, so there is none to show. Name some with --gene."
+        )
+    return ranked[np.sort(np.unique(ranked, return_index=True)[1])]

@@ -1,0 +1,1 @@
+"""The steps `test-pairwise` and `test-multi`, and their methods."""

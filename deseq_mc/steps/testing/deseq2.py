@@ -1,0 +1,156 @@
+"""DESeq2's fit of a count table, outliers dealt with, and its two tests."""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from deseq_mc.arrays import Flags, Floats
+from deseq_mc.model.counts import CountTable
+from deseq_mc.model.design.matrix import ModelMatrix
+from deseq_mc.model.results import Status
+from deseq_mc.stats.deseq2.cooks import FEWEST_TO_REPLACE, Outliers, find_outliers, with_replacements
+from deseq_mc.stats.deseq2.genewise import gene_wise_dispersions
+from deseq_mc.stats.deseq2.shrinkage import Shrinkage, shrunken_dispersions
+from deseq_mc.stats.deseq2.wald import standard_errors
+from deseq_mc.stats.glm.fit import fit_glm, fitted_means, likelihood_ratio
+from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.numerics.blocks import map_blocks
+from deseq_mc.stats.numerics.chi_square import log_tail
+from deseq_mc.steps.evidence import Evidence
+from deseq_mc.steps.expressed import spread
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ModelFit:
+    """Arrays hold the expressed genes only; what the methods return holds every gene."""
+
+    table: CountTable  # with the replaced counts, if any
+    expressed: Flags
+    model: LinearModel
+    dispersions: Floats
+    parameters: Floats
+    converged: Flags
+    replaced: Flags
+    untestable: Flags
+
+    def log2_fold_changes(self, contrasts: Floats) -> tuple[Floats, Floats]:
+        """Estimates and standard errors, contrasts × genes. A row of `contrasts` weights the coefficients."""
+        weights = self.model.contrast(contrasts.T).T
+
+        def estimate(block: slice) -> tuple[Floats, Floats]:
+            errors = standard_errors(self.model, self.means(block), self.dispersions[block], weights)
+            return weights @ self.parameters[:, block] / np.log(2), errors / np.log(2)
+
+        estimates, errors = map_blocks(estimate, len(self.dispersions), self.model.samples)
+        return spread(estimates * self._has_reads, self.expressed), spread(errors, self.expressed)
+
+    def likelihood_ratio_evidence(self, matrix: ModelMatrix) -> Evidence:
+        reduced = LinearModel(matrix.values, matrix.groups)
+
+        def compare(block: slice) -> tuple[Floats, Flags]:
+            counts, dispersions = self.counts(block), self.dispersions[block]
+            means, converged = _reduced_means(counts, self.table.size_factors, reduced, dispersions)
+            return likelihood_ratio(counts, self.means(block), means, dispersions), converged
+
+        stat, converged = map_blocks(compare, len(self.dispersions), self.model.samples)
+        stat = np.where(self._has_reads, stat, 0)
+        log_pvalue = log_tail(np.maximum(stat, 0), self.model.rank - reduced.rank)
+        both = replace(self, converged=self.converged & converged)
+        return both.evidence(spread(stat, self.expressed), spread(log_pvalue, self.expressed))
+
+    def evidence(self, stat: Floats, log_pvalue: Floats) -> Evidence:
+        """A gene with an outlier that could not be replaced gets no p-value."""
+        doubts = [self.untestable | self.replaced, ~self.converged], [Status.OUTLIER, Status.NOT_CONVERGED]
+        status = spread(np.select(*doubts, Status.OK).astype(np.int8), self.expressed, Status.ALL_ZERO)
+        return Evidence(
+            stat, np.where(spread(self.untestable, self.expressed, False), np.nan, log_pvalue), status
+        )
+
+    def counts(self, block: slice) -> Floats:
+        return self.table.counts.take(self.rows[block], axis=1)
+
+    def means(self, block: slice) -> Floats:
+        return fitted_means(self.parameters[:, block], self.table.size_factors, self.model)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.flatnonzero(self.expressed)
+
+    @cached_property
+    def _has_reads(self) -> Flags:
+        """False where a gene's only reads were an outlier that has been replaced."""
+        return self.table.expressed()[self.expressed]
+
+
+def fit_model(table: CountTable, matrix: ModelMatrix) -> ModelFit:
+    """The fit to the counts as they are, at the table's `dispersion` column."""
+    assert table.fit is not None
+    model = LinearModel(matrix.values, matrix.groups)
+    expressed = table.expressed()
+    dispersions = table.fit.columns["dispersion"][expressed]
+    parameters, converged = _fit_rows(table, np.flatnonzero(expressed), model, dispersions)
+    none = np.zeros(len(dispersions), dtype=bool)
+    return ModelFit(table, expressed, model, dispersions, parameters, converged, none, none)
+
+
+def fit_without_outliers(table: CountTable, matrix: ModelMatrix) -> ModelFit:
+    fit = fit_model(table, matrix)
+
+    def find(block: slice) -> Outliers:
+        means, dispersions = fit.means(block), fit.dispersions[block]
+        return find_outliers(fit.counts(block), table.size_factors, fit.model, means, dispersions)
+
+    outliers = map_blocks(find, len(fit.dispersions), fit.model.samples)
+    fit = replace(fit, untestable=outliers.untestable, replaced=outliers.replaceable.max(axis=0))
+    if not fit.replaced.any():
+        return fit
+    log.info(
+        f"{fit.replaced.sum():,} genes have an outlying count among {FEWEST_TO_REPLACE} or more replicates. "
+        "It is replaced by the gene's trimmed mean, and the gene is fitted again (status `outlier`)."
+    )
+    return _refitted(fit, outliers.replaceable[:, fit.replaced])
+
+
+def _refitted(fit: ModelFit, replaceable: Flags) -> ModelFit:
+    rows = fit.rows[fit.replaced]
+    counts = fit.table.counts.copy()
+    counts[:, rows] = with_replacements(counts[:, rows], fit.table.size_factors, replaceable)
+    table = replace(fit.table, counts=counts)
+    dispersions, parameters, converged = fit.dispersions.copy(), fit.parameters.copy(), fit.converged.copy()
+    again = fit.replaced & table.expressed()[fit.expressed]
+    assert table.fit is not None
+    if table.fit.shrinkage is not None and again.any():
+        genes = table.take(fit.rows[again])
+        own = gene_wise_dispersions(genes.counts, genes.size_factors, fit.model)
+        shrinkage = Shrinkage.from_json(**table.fit.shrinkage)
+        dispersions[again] = shrunken_dispersions(own, genes.base_mean(), shrinkage, fit.model)
+    refit = _fit_rows(table, rows, fit.model, dispersions[fit.replaced])
+    parameters[:, fit.replaced], converged[fit.replaced] = refit
+    return replace(fit, table=table, dispersions=dispersions, parameters=parameters, converged=converged)
+
+
+def _fit_rows(
+    table: CountTable, rows: np.ndarray, model: LinearModel, dispersions: Floats
+) -> tuple[Floats, Flags]:
+    return map_blocks(
+        lambda block: fit_glm(
+            table.counts.take(rows[block], axis=1), table.size_factors, model, dispersions[block]
+        ),
+        len(rows),
+        model.samples,
+    )
+
+
+def _reduced_means(
+    counts: Floats, size_factors: Floats, reduced: LinearModel, dispersions: Floats
+) -> tuple[Floats, Flags]:
+    if reduced.rank == 1:
+        # For `~ 1` R takes the mean of the normalised counts, which is near the maximum but not at it.
+        mean = np.maximum(np.mean(counts / size_factors[:, None], axis=0), 1e-100)
+        return size_factors[:, None] * mean, np.ones(len(mean), dtype=bool)
+    fit = fit_glm(counts, size_factors, reduced, dispersions)
+    return fitted_means(fit.parameters, size_factors, reduced), fit.converged

@@ -1,0 +1,143 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.special import logsumexp
+
+from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.moderated.averaged_tail import Comparison
+from deseq_mc.stats.moderated.nodes import fit_means
+from deseq_mc.stats.moderated.prior import Prior
+from deseq_mc.stats.moderated.spikes import means_without
+from deseq_mc.stats.moderated.testing import UncertainDispersions
+
+NARROW = Prior([0.0, 1.0], [np.log(0.05)] * 2, [10.0] * 2, 0.002)
+WIDE = Prior([0.0, 1.0], [np.log(0.3)] * 2, [0.7] * 2, 0.002)
+GROUPS = np.repeat([0, 1, 2], 3)
+
+
+def one_factor(groups):
+    return Comparison(
+        np.arange(len(groups)), LinearModel.of_groups(groups), LinearModel.of_groups(0 * groups)
+    )
+
+
+def paired(pairs):
+    subjects, treated = np.tile(np.arange(pairs), 2), np.repeat([0, 1], pairs)
+    full = LinearModel(np.column_stack([np.eye(pairs)[subjects], treated]), subjects)
+    return Comparison(np.arange(2 * pairs), full, LinearModel.of_groups(subjects))
+
+
+def verdict_of(genes, comparison, prior=NARROW, size_factors=None):
+    counts = np.array(genes, dtype=float).T
+    size_factors = np.ones(len(counts)) if size_factors is None else size_factors
+    return UncertainDispersions(counts, size_factors, comparison.full, prior).test(comparison)
+
+
+def brute_force(gene, size_factors, comparison, prior):
+    """The average tail on a dense grid, from SciPy's densities, with the means refitted at each point."""
+    alphas = np.geomspace(1e-7, 30, 600)
+    counts = np.tile(gene[:, None], len(alphas))
+    full, reduced = (
+        fit_means(counts, size_factors, m, alphas)[0] for m in (comparison.full, comparison.reduced)
+    )
+    of_full, of_reduced = (
+        stats.nbinom.logpmf(counts, 1 / alphas, 1 / (1 + alphas * means)).sum(axis=0)
+        for means in (full, reduced)
+    )
+    matrix = comparison.full.matrix
+    information = np.einsum("si,sx,sj->xij", matrix, full / (1 + alphas * full), matrix)
+    shape, location = prior.shapes[0], np.exp(prior.locations[0])
+    density = stats.invgamma.pdf(alphas, shape, scale=shape * location)
+    density += prior.erratic_odds * stats.invgamma.pdf(alphas, 1, scale=0.5)
+    posterior = (
+        of_full - np.linalg.slogdet(information)[1] / 2 + np.log(density * alphas + 0.001 / np.log(3e8))
+    )
+    tails = stats.chi2.logsf(2 * (of_full - of_reduced), comparison.df)
+    return logsumexp(posterior + tails) - logsumexp(posterior)
+
+
+@pytest.mark.parametrize("prior", [NARROW, WIDE], ids=["narrow", "wide"])
+@pytest.mark.parametrize(
+    "comparison",
+    [one_factor(np.repeat([0, 1], 2)), one_factor(GROUPS), one_factor(np.repeat([0, 1], 100)), paired(5)],
+    ids=["2 x 2", "3 x 3", "2 x 100", "paired"],
+)
+def test_agrees_with_a_brute_force_integral(comparison, prior):
+    rng, samples = np.random.default_rng(3), len(comparison.samples)
+    size_factors = rng.lognormal(0, 0.4, samples)
+    effects = np.exp(np.outer(rng.normal(0, 2 / np.sqrt(samples), 12), np.arange(samples) >= samples / 2))
+    means = np.geomspace(5, 1e5, 12)[:, None] * effects * size_factors
+    genes = rng.poisson(rng.gamma(15, means / 15)).astype(float)
+    verdict = verdict_of(genes, comparison, prior, size_factors)
+    expected = np.array([brute_force(gene, size_factors, comparison, prior) for gene in genes])
+    ordinary = ~verdict.outlier
+    assert ordinary.sum() >= 11
+    # The product holds the means fixed, which costs a few percent of a large p-value at low counts.
+    assert verdict.log_pvalue[ordinary] == pytest.approx(expected[ordinary], rel=0.01, abs=0.04)
+    assert stats.chi2.logsf(verdict.stat, comparison.df) == pytest.approx(
+        verdict.log_pvalue, rel=0.01, abs=0.005
+    )
+
+
+@pytest.mark.parametrize("prior", [NARROW, WIDE], ids=["narrow", "wide"])
+@pytest.mark.parametrize(
+    ("gene", "comparison"),
+    [
+        ([50, 55, 45, 50, 52, 48, 50, 50, 90000], one_factor(GROUPS)),
+        ([0, 0, 0, 0, 41000, 0, 0, 0, 0], one_factor(GROUPS)),
+        ([50, 55, 48, 90000], one_factor(np.repeat([0, 1], 2))),
+        ([100, 110, 90] * 19 + [100, 110, 5000], one_factor(np.repeat([0, 1], 30))),
+        ([20, 50, 200, 90, 22, 48, 190, 90000], paired(4)),
+    ],
+)
+def test_a_spike_is_an_outlier_and_no_hit(gene, comparison, prior):
+    verdict = verdict_of([gene], comparison, prior)
+    assert verdict.outlier[0]
+    assert verdict.log_pvalue[0] > np.log(0.3)
+
+
+def test_an_on_off_gene_is_no_outlier_in_a_paired_design():
+    verdict = verdict_of([[0, 0, 0, 0, 90, 300, 110, 50]], paired(4))
+    assert not verdict.outlier[0]
+    assert verdict.log_pvalue[0] < np.log(1e-4)
+
+
+def test_a_real_change_survives_a_spike():
+    verdict = verdict_of(
+        [[100, 110, 90] * 10 + [400, 440, 360] * 9 + [400, 440, 90000]], one_factor(np.repeat([0, 1], 30))
+    )
+    assert verdict.outlier[0]
+    assert verdict.log_pvalue[0] < np.log(1e-6)
+
+
+def test_an_unreplicated_sample_is_never_left_out():
+    verdict = verdict_of([[50, 55, 45, 50, 52, 48, 90000]], one_factor(GROUPS[:7]))
+    assert not verdict.outlier[0]
+    assert verdict.log_pvalue[0] < np.log(1e-6)
+
+
+@pytest.mark.parametrize("model", [one_factor(GROUPS[:8]).full, paired(4).full], ids=["groups", "paired"])
+def test_the_imputed_fit_is_the_fit_without_the_sample(model):
+    rng = np.random.default_rng(4)
+    size_factors, dispersions = rng.lognormal(0, 0.3, 8), np.full(20, 0.1)
+    counts = rng.poisson(rng.gamma(10, 10, (8, 20))).astype(float)
+    counts[0] = 90000
+    imputed = means_without(counts, np.eye(8, dtype=bool)[:, [0] * 20], size_factors, model, dispersions)
+    expected, _ = fit_means(
+        counts[1:], size_factors[1:], LinearModel(model.matrix[1:], model.groups[1:]), dispersions
+    )
+    assert imputed[1:] == pytest.approx(expected, rel=0.005)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    st.lists(st.sampled_from([0, 0, 1, 7, 1000, 10**6, 10**12]), min_size=8, max_size=8).filter(any),
+    st.sampled_from([one_factor(GROUPS[:8]), paired(4)]),
+)
+def test_any_counts_give_a_finite_log_pvalue(gene, comparison):
+    verdict = verdict_of([gene], comparison, size_factors=np.geomspace(0.1, 10, 8))
+    assert -np.inf < verdict.log_pvalue[0] <= 0
+    assert 0 <= verdict.stat[0] < np.inf
+    assert 0.99e-7 < verdict.dispersion[0] < 30.01

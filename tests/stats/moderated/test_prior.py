@@ -1,0 +1,80 @@
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.moderated.marginal import _Marginal
+from deseq_mc.stats.moderated.nodes import node_likelihood
+from deseq_mc.stats.moderated.prior import MOST_GENES, Prior, fit_prior
+
+GROUPS = np.repeat([0, 1, 2], 3)
+MODEL = LinearModel.of_groups(GROUPS)
+EVEN = np.ones(9)
+
+
+def draw(genes, log_means=(2, 8), shape=8, samples=9):
+    rng = np.random.default_rng(1)
+    means = np.exp(rng.uniform(*log_means, genes))
+    dispersions = (0.04 + 2 / means) / rng.gamma(shape, 1 / shape, genes)
+    return rng.poisson(rng.gamma(1 / dispersions, means * dispersions, (samples, genes))).astype(float)
+
+
+def test_recovers_the_simulated_prior():
+    prior = fit_prior(draw(3000), EVEN, MODEL)
+    log_means = np.array([3.0, 5.0, 7.0])
+    assert prior.location(log_means) == pytest.approx(np.log(0.04 + 2 / np.exp(log_means)), abs=0.1)
+    assert prior.shape(log_means) == pytest.approx(8, rel=0.3)
+    assert prior.erratic_odds < 0.005
+
+
+def test_spiked_genes_do_not_widen_the_prior_of_the_others():
+    counts = draw(3000)
+    counts[0, :150] *= 30
+    prior = fit_prior(counts, EVEN, MODEL)
+    assert prior.shape(np.array([6.0])) > 7  # The others have 8. Without the erratic part this is about 2.
+    assert 0.04 < prior.erratic_odds < 0.1  # The part is broader than these spikes, so it takes more than 5%.
+
+
+def test_few_genes_give_a_wider_prior():
+    counts = draw(1000)
+    shapes = [max(fit_prior(counts[:, :genes], EVEN, MODEL).shapes) for genes in (1, 10, 1000)]
+    assert shapes == sorted(shapes)
+    assert shapes[0] < 0.5
+
+
+@pytest.mark.parametrize("blocks", [np.zeros(9), np.tile([0, 1, 2], 3)], ids=["one factor", "paired"])
+def test_the_order_of_rows_and_columns_does_not_matter(blocks):
+    def model(samples):
+        matrix = np.column_stack([np.eye(3)[GROUPS], blocks[:, None] == np.unique(blocks)[1:]])
+        return LinearModel(matrix[samples], GROUPS[samples])
+
+    counts = draw(3 * MOST_GENES, log_means=(-1, 4))  # Most totals are tied.
+    rng = np.random.default_rng(2)
+    genes, samples = rng.permutation(counts.shape[1]), rng.permutation(9)
+    shuffled = fit_prior(counts[samples][:, genes], EVEN, model(samples))
+    for name, values in asdict(fit_prior(counts, EVEN, model(np.arange(9)))).items():
+        assert getattr(shuffled, name) == pytest.approx(values, rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [np.eye(9)[:, :1], np.eye(9), np.full((9, 50), 1000.0), draw(200, log_means=(-3, -1)), draw(5) * 1e9],
+    ids=["one count", "single counts", "no variance", "near zero", "huge"],
+)
+def test_degenerate_tables_give_a_prior_that_survives_json(counts):
+    prior = fit_prior(counts, EVEN, MODEL)
+    assert Prior(**json.loads(json.dumps(asdict(prior), allow_nan=False))) == prior
+    assert min(prior.shapes) > 0
+
+
+def test_the_derivatives_are_those_of_the_marginal_likelihood():
+    shares = np.linspace(0, 1, 60)
+    marginal = _Marginal(node_likelihood(draw(60), EVEN, MODEL), np.stack([shares, 1 - shares]))
+    at = np.array([-2.0, -3.0, -1.0, -2.0, -2.5])
+    pairs = [(marginal.expand(at + step), marginal.expand(at - step)) for step in 1e-5 * np.eye(5)]
+    here = marginal.expand(at)
+    assert here.gradient == pytest.approx([(up.value - down.value) / 2e-5 for up, down in pairs], rel=1e-6)
+    curvature = np.array([(down.gradient - up.gradient) / 2e-5 for up, down in pairs])
+    assert here.curvature == pytest.approx(curvature, rel=1e-6, abs=1e-7)
