@@ -15,7 +15,7 @@ from deseq_mc.io.options import ReadOptions
 from deseq_mc.io.read import read_table
 from deseq_mc.io.streams import FilePath
 from deseq_mc.io.write import write_table
-from deseq_mc.model.counts import CountTable
+from deseq_mc.model.counts import CountTable, plain_table
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.results import Results
 from deseq_mc.steps import normalize as normalizing
@@ -25,7 +25,6 @@ from deseq_mc.steps.adjust import padj as adjusting
 from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.filter import filter_table
-from deseq_mc.steps.plain_tables import plain_table
 from deseq_mc.steps.run import analyze
 from deseq_mc.steps.testing.multi import MultiOptions, compare_conditions
 from deseq_mc.steps.testing.pairwise import PairwiseOptions, compare_pairs

@@ -10,8 +10,8 @@ from deseq_mc.cli.several_tables import HIT_OPTIONS, Tables, refuse_inapplicable
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.io.inputs.gene_lists import read_gene_list
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.diagnostics import MOST_DRAWN
 from deseq_mc.model.hits import Outcome
-from deseq_mc.model.overview import MOST_DRAWN
 from deseq_mc.report.plots import canvas, fit_plots, gene_plots, result_plots, sample_plots
 from deseq_mc.report.plots.canvas import Drawing
 from deseq_mc.steps.dispersion import ensure_dispersions

@@ -9,10 +9,9 @@ from typing import Any
 
 import click
 
-from deseq_mc.cli.progress_bar import showing_progress
-from deseq_mc.cli.terminal import MessageHandler, listening, say
+from deseq_mc.cli.terminal import MessageHandler, listening, say, showing_progress
 from deseq_mc.errors import DeseqMcError, UsageError
-from deseq_mc.threads import THREADS_VARIABLE, thread_count
+from deseq_mc.parallel import THREADS_VARIABLE, thread_count
 
 Callback = Callable[..., None]
 Decorator = Callable[[Callback], Callback]

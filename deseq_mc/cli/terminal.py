@@ -1,12 +1,15 @@
-"""Notes and warnings on standard error. Any module sends them with `logging`."""
+"""What a command says on standard error: the notes and warnings that any module logs, and progress."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import click
 
 from deseq_mc.errors import DataError
+from deseq_mc.progress import watching_progress
 
 
 class MessageHandler(logging.Handler):
@@ -36,3 +39,60 @@ def listening(handler: logging.Handler) -> Iterator[None]:
         yield
     finally:
         logger.removeHandler(handler)
+
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+SECONDS_BEFORE_SHOWN = 0.5
+
+
+class _Bar:
+    """Gone when its pass ends, so that it never mixes with the table, or with the next step of a pipe."""
+
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.started = 0.0
+        self.shown: Progress | None = None
+
+    def update(self, done: int, total: int) -> None:
+        if done == total:
+            self.close()
+        elif done == 1:
+            self.started = time.monotonic()
+        elif time.monotonic() - self.started > SECONDS_BEFORE_SHOWN:
+            self.shown = self.shown or self._open()
+            self.shown.update(self.shown.task_ids[0], completed=done, total=total)
+
+    def close(self) -> None:
+        if self.shown is not None:
+            self.shown.stop()
+        self.shown = None
+
+    def _open(self) -> "Progress":
+        from rich.console import Console
+        from rich.progress import Progress
+
+        progress = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+        progress.add_task(self.label)
+        progress.start()
+        return progress
+
+
+@contextmanager
+def showing_progress(command: str) -> Iterator[None]:
+    bar = _Bar(f"deseq-mc {command}")
+    try:
+        with watching_progress(bar.update):
+            yield
+    finally:
+        bar.close()
+
+
+class WarningList(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())

@@ -12,9 +12,8 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs.headings import names_ids, names_samples, text_column_names
 from deseq_mc.io.inputs.sample_sheet import sheet_of
-from deseq_mc.io.layout import layout_of
 from deseq_mc.io.read import DEFAULT_OPTIONS, ReadOptions, counts_of, results_of
-from deseq_mc.io.stored import COUNTS, METADATA_KEY, Metadata, column_names, from_json
+from deseq_mc.io.stored import COUNTS, METADATA_KEY, Metadata, column_names, from_json, layout_of
 from deseq_mc.io.tabular.typed import TypedGrid
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import SampleSheet

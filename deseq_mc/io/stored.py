@@ -7,8 +7,8 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Sequence
-from dataclasses import asdict, fields
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from deseq_mc import __version__
 from deseq_mc.errors import DataError
+from deseq_mc.model.columns import Column, arrow_of, numpy_of
 from deseq_mc.model.counts import CountTable, DispersionFit, Normalization
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.model.history import History, Step
@@ -146,3 +147,46 @@ def _json_value(value: Any) -> Any:
 
 def _with_tuples(stored: Metadata) -> Metadata:
     return {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    rows: int
+    columns: Callable[[slice], list[Column]]  # of some rows, so that no second matrix is ever held
+    metadata: dict[str, Any] | None = None
+
+    def slices(self, cells: int) -> Iterator[slice]:
+        """Blocks of about this many cells, and tall enough to be worth a call per column."""
+        step = max(cells // len(self.names), 1000)
+        return (slice(start, start + step) for start in range(0, self.rows, step))
+
+
+def layout_of(table: CountTable | Results | pa.Table) -> Layout:
+    if isinstance(table, CountTable):
+        return _count_layout(table)
+    plain = table.table if isinstance(table, Results) else table
+    metadata = describe_results(table) if isinstance(table, Results) else None
+    return Layout(plain.column_names, plain.num_rows, lambda rows: plain[rows].columns, metadata)
+
+
+def _count_layout(table: CountTable) -> Layout:
+    def columns(rows: slice) -> list[Column]:
+        normalized = table.counts[:, rows] / table.size_factors[:, None]
+        fitted = [values[rows] for values in table.fit.columns.values()] if table.fit else []
+        return [*table.genes[rows].columns, *map(arrow_of, [*normalized, *fitted])]
+
+    metadata = describe_counts(table)
+    return Layout(column_names(metadata), table.genes.num_rows, columns, metadata)
+
+
+def with_nulls(column: Column) -> Column:
+    """NaN becomes null, which is what a file's other readers take for a missing number."""
+    if not pa.types.is_floating(column.type):
+        return column
+    values = numpy_of(column)
+    missing = np.isnan(values)
+    if not missing.any():
+        return column
+    buffers = [arrow_of(~missing).buffers()[1], pa.py_buffer(values)]
+    return pa.Array.from_buffers(column.type, len(values), buffers)

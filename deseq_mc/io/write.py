@@ -9,7 +9,7 @@ from typing import BinaryIO, cast
 import pyarrow as pa
 
 from deseq_mc.errors import UsageError, listing
-from deseq_mc.io.layout import Layout, layout_of
+from deseq_mc.io.stored import Layout, layout_of
 from deseq_mc.io.streams import STANDARD_STREAM, FilePath, atomic_output
 from deseq_mc.io.tabular.text_output import write_text
 from deseq_mc.model.counts import CountTable

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from deseq_mc.arrays import Flags, Floats
 from deseq_mc.model.columns import arrow_of
 from deseq_mc.model.design.sheet import Experiment
 from deseq_mc.model.history import History, Step
@@ -77,3 +78,22 @@ class CountTable:
 
     def after(self, step: str, **settings: Any) -> Self:
         return replace(self, history=(*self.history, Step(step, settings)))
+
+
+def expressed_counts(table: CountTable) -> tuple[Flags, Floats]:
+    """Which genes have a read, and their counts."""
+    expressed = table.expressed()
+    return expressed, table.counts if expressed.all() else table.counts.compress(expressed, axis=1)
+
+
+def spread(values: np.ndarray, expressed: Flags, missing: float = np.nan) -> np.ndarray:
+    """Values of the expressed genes, along the last axis, with the other genes put back in their places."""
+    every = np.full((*values.shape[:-1], len(expressed)), missing, dtype=values.dtype)
+    every[..., expressed] = values
+    return every
+
+
+def plain_table(table: CountTable, values: Floats) -> pa.Table:
+    """The genes' text columns, then a column of `values` for each sample."""
+    columns = [*table.genes.columns, *map(arrow_of, values)]
+    return pa.table(columns, names=[*table.genes.column_names, *table.samples])

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from deseq_mc.arrays import Floats, Integers
+from deseq_mc.model.counts import CountTable
+from deseq_mc.model.hits import Outcome
 
 
 @dataclass(frozen=True)
@@ -89,3 +91,25 @@ class Variances:
     observed: Floats
     poisson: Floats
     fitted: Floats
+
+
+# Beyond this many contrasts, figures for each would bury the reader and take longer than the analysis.
+MOST_DRAWN = 12
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What belongs to one outcome is kept under its name."""
+
+    table: CountTable  # fitted
+    is_fit_of_results: bool  # False if the fit was made for the report, and the results cannot confirm it
+    conditions: Grouping
+    covariate: Grouping | None
+    check: SampleCheck
+    projections: tuple[Projection, ...]
+    distances: Distances
+    variances: Variances | None
+    outcomes: tuple[Outcome, ...]
+    gene_rows: dict[str, Integers]  # for each row of an outcome, its gene's place in the table
+    heat_maps: dict[str, HeatMap]
+    filterings: tuple[Filtering, ...]

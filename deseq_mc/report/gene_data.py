@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.model.columns import arrow_of
+from deseq_mc.model.diagnostics import Overview
 from deseq_mc.model.hits import Outcome
-from deseq_mc.model.overview import Overview
 from deseq_mc.model.results import LABEL_COLUMNS
 from deseq_mc.report import wording
 from deseq_mc.report.plots.canvas import color_of

@@ -13,10 +13,9 @@ from matplotlib.figure import Figure
 from deseq_mc import __version__
 from deseq_mc.arrays import Integers
 from deseq_mc.model.design.resolved import design_of
-from deseq_mc.model.diagnostics import Distances, Finding
+from deseq_mc.model.diagnostics import MOST_DRAWN, Distances, Finding, Overview
 from deseq_mc.model.genes import gene_labels
 from deseq_mc.model.hits import Outcome
-from deseq_mc.model.overview import MOST_DRAWN, Overview
 from deseq_mc.report import wording
 from deseq_mc.report.gene_data import gene_data, listed_genes
 from deseq_mc.report.methods import methods_of

@@ -10,8 +10,8 @@ import pyarrow as pa
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.columns import codes_of, labels_of, text_of
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.genes import best_column
 from deseq_mc.model.results import LABEL_COLUMNS, Results
-from deseq_mc.steps.identifiers import best_column
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.errors import DataError, UsageError
-from deseq_mc.model.counts import CountTable, DispersionFit
+from deseq_mc.model.counts import CountTable, DispersionFit, expressed_counts, spread
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.history import last_settings
 from deseq_mc.stats.deseq2.deseq1 import deseq1_dispersions
@@ -18,7 +18,6 @@ from deseq_mc.stats.deseq2.shrinkage import fit_shrinkage, shrunken_dispersions
 from deseq_mc.stats.deseq2.trend import SMALLEST_DISPERSION, Trend, fit_trend
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.prior import fit_prior
-from deseq_mc.steps.expressed import expressed_counts, spread
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options import require_choice
 

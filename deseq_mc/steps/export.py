@@ -9,14 +9,13 @@ import pyarrow as pa
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError, listing
-from deseq_mc.model.counts import CountTable
+from deseq_mc.model.counts import CountTable, plain_table
 from deseq_mc.model.genes import NO_SYMBOL
 from deseq_mc.model.hits import Outcome
 from deseq_mc.model.names import made_unique
+from deseq_mc.model.results import HITS_ONLY_BELOW
 from deseq_mc.steps.options import require_choice
-from deseq_mc.steps.plain_tables import plain_table
 from deseq_mc.steps.present.contrasts import require_columns, warn_if_filtered
-from deseq_mc.steps.result_columns import HITS_ONLY_BELOW
 
 log = logging.getLogger(__name__)
 

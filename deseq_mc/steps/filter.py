@@ -13,10 +13,9 @@ from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.columns import arrow_of, codes_of, numpy_of
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.results import Results
-from deseq_mc.steps.gene_sets import find_genes
+from deseq_mc.model.genes import find_genes
+from deseq_mc.model.results import Results, numbers_in, numbers_or_missing, seems_selected
 from deseq_mc.steps.options import require_choice, require_range
-from deseq_mc.steps.result_columns import numbers_in, numbers_or_missing, seems_selected
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ import numpy as np
 from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.counts import CountTable, Normalization
+from deseq_mc.model.genes import find_genes
 from deseq_mc.model.history import last_settings
 from deseq_mc.stats.samples import size_factors as estimators
-from deseq_mc.steps.gene_sets import find_genes
 from deseq_mc.steps.options import require_choice
 
 log = logging.getLogger(__name__)

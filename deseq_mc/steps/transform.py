@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, UsageError
-from deseq_mc.model.counts import CountTable
+from deseq_mc.model.counts import CountTable, plain_table
 from deseq_mc.model.design.formula import Formula
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.history import last_settings
@@ -16,7 +16,6 @@ from deseq_mc.stats.samples.transforms import stabilized, stabilized_numerically
 from deseq_mc.steps.dispersion import blind_trend
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options import require_choice
-from deseq_mc.steps.plain_tables import plain_table
 
 METHODS = ("vst", "log2")
 

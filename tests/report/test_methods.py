@@ -3,8 +3,7 @@ from dataclasses import replace
 import pytest
 
 from deseq_mc.report import wording
-from deseq_mc.report.methods import methods_of
-from deseq_mc.report.references import REFERENCES
+from deseq_mc.report.methods import REFERENCES, methods_of
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.present.contrasts import hit_rule, outcomes_of
 from deseq_mc.steps.present.overview import overview_of

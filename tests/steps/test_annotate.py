@@ -1,7 +1,7 @@
 import pytest
 
 from deseq_mc.io.read import read_counts
-from deseq_mc.steps.identifiers import match_ids
+from deseq_mc.model.genes import match_ids
 
 RESULTS = "gene\tcontrast\tpvalue\nENSG02.9\tx\t0.1\nnovel\tx\t0.2\nENSG01\tx\t0.3\nENSG01\ty\tNA\n"
 ANNOTATED = (

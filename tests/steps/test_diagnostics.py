@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist, squareform
 
-from deseq_mc.stats.samples.patterns import high_groups
+from deseq_mc.stats.samples.ordination import high_groups
 from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.present.expression import Expression, variances_of
 from deseq_mc.steps.present.groupings import conditions_of

@@ -13,8 +13,7 @@ from deseq_mc.cli.several_tables import (
     tables_input,
     title_option,
 )
-from deseq_mc.cli.terminal import listening
-from deseq_mc.cli.warning_list import WarningList
+from deseq_mc.cli.terminal import WarningList, listening
 from deseq_mc.errors import UsageError
 
 

@@ -21,12 +21,11 @@ from deseq_mc.cli.several_tables import (
     size_options,
     title_option,
 )
-from deseq_mc.cli.terminal import listening
-from deseq_mc.cli.warning_list import WarningList
+from deseq_mc.cli.terminal import WarningList, listening
 from deseq_mc.errors import UsageError
 
 if TYPE_CHECKING:
-    from deseq_mc.model.overview import Overview
+    from deseq_mc.model.diagnostics import Overview
     from deseq_mc.steps.run import Analysis
 
 log = logging.getLogger(__name__)

@@ -67,7 +67,7 @@ def command(output: str, file_format: str | None, truth: str | None, **options: 
       deseq-mc simulate --paired --truth truth.tsv | deseq-mc test-multi | deseq-mc adjust
     """
     from deseq_mc.io.write import write_table
-    from deseq_mc.steps.plain_tables import plain_table
+    from deseq_mc.model.counts import plain_table
     from deseq_mc.steps.simulate import simulate
 
     simulation = simulate(**options)

@@ -16,8 +16,8 @@ from deseq_mc.io.inputs.headings import (
     plain_name,
 )
 from deseq_mc.io.tabular.grid import Grid
-from deseq_mc.io.tabular.numbers import MISSING, is_number
 from deseq_mc.model.names import ALIGNMENT_FILE, match_samples, short_names
+from deseq_mc.model.numbers import MISSING, is_number
 
 log = logging.getLogger(__name__)
 

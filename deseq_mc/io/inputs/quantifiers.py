@@ -16,8 +16,8 @@ from deseq_mc.io.streams import FilePath
 from deseq_mc.io.tabular.dialect import Row, header_above_numbers
 from deseq_mc.io.tabular.formats import open_grid
 from deseq_mc.io.tabular.grid import Grid, lines_of, number_matrix, text_table
-from deseq_mc.io.tabular.numbers import is_number
 from deseq_mc.model.columns import arrow_of
+from deseq_mc.model.numbers import is_number
 from deseq_mc.model.sample_file import ESTIMATE_COLUMNS, STRANDS, SampleFile, Tool
 
 FILES_IN_A_FOLDER = ("quant.sf*", "abundance.tsv*", "*ReadsPerGene.out.tab*", "*.genes.results*")

@@ -17,10 +17,10 @@ from deseq_mc.io.streams import Source
 from deseq_mc.io.tabular import limits
 from deseq_mc.io.tabular.dialect import HeaderFinder, Row, split_rows
 from deseq_mc.io.tabular.grid import Batch, Grid, stacked_numbers
-from deseq_mc.io.tabular.numbers import MISSING, decimal_mark, parse_number
 from deseq_mc.io.tabular.opening import offset_of_line, read_opening
 from deseq_mc.io.tabular.text_input import count_lines, line_blocks
 from deseq_mc.model.columns import text_of
+from deseq_mc.model.numbers import MISSING, decimal_mark, parse_number
 from deseq_mc.parallel import map_in_order
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deseq_mc.io.tabular.limits import LONGEST_LINE
-from deseq_mc.io.tabular.numbers import is_number
+from deseq_mc.model.numbers import is_number
 
 SPACES = " "
 SPACED_CELL = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')

@@ -11,7 +11,7 @@ from deseq_mc.io.stored import OWN_COMMENT, Metadata, from_comments
 from deseq_mc.io.tabular import limits
 from deseq_mc.io.tabular.dialect import HeaderFinder, Row, find_delimiter, most_common, split_rows
 from deseq_mc.io.tabular.grid import PREVIEW_ROWS
-from deseq_mc.io.tabular.numbers import is_number
+from deseq_mc.model.numbers import is_number
 
 LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 OWN_RESULTS = re.compile(r"gene([\t,])(?:.*\1)?pvalue(?:\1|\r?$)")

@@ -9,8 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from deseq_mc.errors import DataError
-from deseq_mc.io.layout import Layout, with_nulls
-from deseq_mc.io.stored import METADATA_KEY, from_json
+from deseq_mc.io.stored import METADATA_KEY, Layout, from_json, with_nulls
 from deseq_mc.io.streams import Source
 from deseq_mc.io.tabular.typed import TypedGrid
 

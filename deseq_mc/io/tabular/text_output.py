@@ -11,8 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from deseq_mc.io.layout import Layout, with_nulls
-from deseq_mc.io.stored import comment_lines
+from deseq_mc.io.stored import Layout, comment_lines, with_nulls
 from deseq_mc.model.columns import Column, numpy_of, single_chunk, text_of
 from deseq_mc.parallel import map_in_order
 

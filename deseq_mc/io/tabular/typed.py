@@ -9,8 +9,8 @@ import pyarrow as pa
 from deseq_mc.errors import DataError
 from deseq_mc.io.stored import Metadata
 from deseq_mc.io.tabular.grid import PREVIEW_ROWS, Batch, Grid, stacked_numbers
-from deseq_mc.io.tabular.numbers import parse_number
 from deseq_mc.model.columns import arrow_of, text_of
+from deseq_mc.model.numbers import parse_number
 
 
 class TypedGrid(Grid):

@@ -11,7 +11,7 @@ from deseq_mc.stats.exact.enumeration import enumerate_splits
 from deseq_mc.stats.exact.importance.adaptive import sample_adaptively
 from deseq_mc.stats.exact.null import Null, add_up
 from deseq_mc.stats.exact.orderings import ORDERINGS
-from deseq_mc.stats.exact.question import Estimate, Question
+from deseq_mc.stats.exact.tail_sum import Estimate, TailSum
 from deseq_mc.stats.exact.uniform import PAPER_DRAWS, sample_uniformly
 
 
@@ -51,15 +51,15 @@ def _test(observed: Floats, null: Null, ordering: str, sampling: Sampling) -> Ex
     rank = observed / null.means if doubled else np.log(null.sizes) + np.log(null.means) / (1000 * np.pi)
     order = np.argsort(rank, axis=0), np.arange(observed.shape[1])
     observed, null = observed[order], null[order]
-    log_pvalue, error = _estimate(Question.about(observed, null, ORDERINGS[ordering]), sampling)
+    log_pvalue, error = _estimate(TailSum.about(observed, null, ORDERINGS[ordering]), sampling)
     if doubled:  # a split in exact proportion is on both sides, and the larger tail is at least a half
         log_pvalue = np.where(np.isclose(rank[0], rank[1], rtol=1e-13, atol=0), 0, log_pvalue + np.log(2))
     return ExactResult(np.minimum(log_pvalue, 0), error, np.maximum(add_up(null.deviance(observed)), 0))
 
 
-def _estimate(question: Question, sampling: Sampling) -> Estimate:
+def _estimate(tail: TailSum, sampling: Sampling) -> Estimate:
     if sampling.sampler == "enumerate":
-        return enumerate_splits(question)
+        return enumerate_splits(tail)
     if sampling.sampler == "uniform":
-        return sample_uniformly(question, sampling.draws or PAPER_DRAWS, sampling.seed)
-    return sample_adaptively(question, sampling.draws, sampling.seed)
+        return sample_uniformly(tail, sampling.draws or PAPER_DRAWS, sampling.seed)
+    return sample_adaptively(tail, sampling.draws, sampling.seed)

@@ -6,20 +6,20 @@ import numpy as np
 
 from deseq_mc.arrays import Floats
 from deseq_mc.stats.exact.null import add_up
-from deseq_mc.stats.exact.question import Estimate, Question, log_sum
+from deseq_mc.stats.exact.tail_sum import Estimate, TailSum, log_sum
 from deseq_mc.stats.numerics.blocks import map_blocks
 
 PAPER_DRAWS = 1000
 _BATCH = 1 << 13
 
 
-def sample_uniformly(question: Question, draws: int, seed: int) -> Estimate:
+def sample_uniformly(tail: TailSum, draws: int, seed: int) -> Estimate:
     """The observed split counts as one more draw, which keeps the p-value above 0."""
     generator = np.random.default_rng(seed)
-    sums = _log_sums(question, question.observed[..., None])
+    sums = _log_sums(tail, tail.observed[..., None])
     for start in range(0, draws, _BATCH):
-        uniform = generator.random((question.conditions - 1, min(_BATCH, draws - start)))
-        (batch,) = map_blocks(partial(_draw_block, question, uniform), question.genes, 2 * uniform.size)
+        uniform = generator.random((tail.conditions - 1, min(_BATCH, draws - start)))
+        (batch,) = map_blocks(partial(_draw_block, tail, uniform), tail.genes, 2 * uniform.size)
         sums = np.logaddexp(sums, batch)
     extreme, ordinary, extreme_squares, ordinary_squares = sums
     everything = np.logaddexp(extreme, ordinary)
@@ -47,14 +47,14 @@ def uniform_splits(total: Floats, uniform: Floats) -> Floats:
     return np.diff(np.sort(stars_before, axis=0), axis=0, prepend=0, append=ends)
 
 
-def _draw_block(question: Question, uniform: Floats, genes: slice) -> tuple[Floats]:
-    block = question[genes]
+def _draw_block(tail: TailSum, uniform: Floats, genes: slice) -> tuple[Floats]:
+    block = tail[genes]
     return (_log_sums(block, uniform_splits(block.total, uniform)),)
 
 
-def _log_sums(question: Question, splits: Floats) -> Floats:
+def _log_sums(tail: TailSum, splits: Floats) -> Floats:
     """The weights of the extreme splits and of the others, then their squared weights."""
-    log_weight, score = map(add_up, question.terms(splits))
-    extreme = score >= question.threshold[:, None]
+    log_weight, score = map(add_up, tail.terms(splits))
+    extreme = score >= tail.threshold[:, None]
     parts = np.where([extreme, ~extreme], log_weight, -np.inf)
     return np.concatenate([log_sum(parts), log_sum(2 * parts)])

@@ -9,9 +9,8 @@ import numpy as np
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.stats.glm.fit import likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.stats.moderated.grid import NODES
-from deseq_mc.stats.moderated.mixture import bounded_exp
-from deseq_mc.stats.moderated.nodes import fit_means
+from deseq_mc.stats.moderated.grid import NODES, fit_means
+from deseq_mc.stats.moderated.marginal import bounded_exp
 from deseq_mc.stats.moderated.posterior import Posterior
 from deseq_mc.stats.numerics.chi_square import log_tail, tabulated_log_tail
 

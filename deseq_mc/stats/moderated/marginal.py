@@ -1,4 +1,7 @@
-"""Fit the prior by penalised marginal likelihood.
+"""The parts of the prior, as densities of the log dispersion, and their fit by penalised marginal likelihood.
+
+Most genes follow an inverse gamma that depends on their mean. A fitted share is erratic, with a dispersion
+near 1 at any mean: without that part, a few spiked genes would widen the prior of all. And 0.1% is flat.
 
 The parameters are the location at each knot, the log of the variance above its floor at each knot, and the
 log odds of the erratic part. "Variance" is 1/shape, which is about the variance of the log dispersion.
@@ -7,18 +10,38 @@ log odds of the erratic part. "Variance" is 1/shape, which is about the variance
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, expit, zeta
+from scipy.special import digamma, expit, gammaln, zeta
 
 from deseq_mc.arrays import Floats
-from deseq_mc.stats.moderated.grid import fine_grid
-from deseq_mc.stats.moderated.mixture import FLAT_DENSITY, bounded_exp, erratic, inverse_gamma
+from deseq_mc.stats.moderated.grid import HIGHEST, LOWEST, fine_grid
 from deseq_mc.stats.numerics.newton import Expansion, maximise
+
+# The parts are weighted relative to the inverse gamma's 1.
+FLAT_DENSITY = 0.001 / (HIGHEST - LOWEST)
+ERRATIC_MODE = 0.5
+
+
+def inverse_gamma(log_dispersions: Floats, locations: Floats, shapes: Floats) -> Floats:
+    """Points × genes. A location is the mode of the log dispersion."""
+    constant = shapes * (np.log(shapes) + locations) - gammaln(shapes)
+    terms = np.column_stack([np.ones_like(log_dispersions), -log_dispersions, -np.exp(-log_dispersions)])
+    return bounded_exp(terms @ np.vstack([constant, shapes, shapes * np.exp(locations)]))
+
+
+def erratic(log_dispersions: Floats) -> Floats:
+    return inverse_gamma(log_dispersions, np.log([ERRATIC_MODE]), np.ones(1))[:, 0]
+
+
+def bounded_exp(logs: Floats) -> Floats:
+    """In place. Subnormal numbers are slow, and so are products that would give them."""
+    return np.exp(np.maximum(logs, -300, out=logs), out=logs)
+
 
 LEAST_VARIANCE = 0.01
 GRID_STEP = 0.14  # resolves the narrowest prior
 
 
-class Belief(NamedTuple):
+class CurvePrior(NamedTuple):
     """What is assumed of a curve before the data: its level, and the spreads of level, slope and bend."""
 
     level: float
@@ -31,8 +54,8 @@ class Belief(NamedTuple):
         return scaled.T @ scaled
 
 
-LOCATION = Belief(np.log(0.05), (3.0, 0.7, 0.15))
-LOG_VARIANCE = Belief(np.log(0.1), (2.0, 0.3, 0.1))
+LOCATION = CurvePrior(np.log(0.05), (3.0, 0.7, 0.15))
+LOG_VARIANCE = CurvePrior(np.log(0.1), (2.0, 0.3, 0.1))
 ERRATIC_LOG_ODDS, ERRATIC_SPREAD = -7.0, 2.5
 
 

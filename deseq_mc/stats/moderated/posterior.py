@@ -6,7 +6,7 @@ import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.stats.moderated.grid import Grid, fine_grid
-from deseq_mc.stats.moderated.mixture import FLAT_DENSITY, bounded_exp, erratic, inverse_gamma
+from deseq_mc.stats.moderated.marginal import FLAT_DENSITY, bounded_exp, erratic, inverse_gamma
 from deseq_mc.stats.moderated.prior import Prior
 
 # The trapezoid rule integrates a normal curve to 1e-4 with a step of this many standard deviations.

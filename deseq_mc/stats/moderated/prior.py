@@ -6,8 +6,8 @@ import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.moderated.grid import log_mean, node_likelihood
 from deseq_mc.stats.moderated.marginal import fit_mixture
-from deseq_mc.stats.moderated.nodes import log_mean, node_likelihood
 from deseq_mc.stats.numerics.blocks import map_blocks
 
 MOST_GENES = 3000

@@ -6,7 +6,7 @@ from scipy.special import ndtri
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.stats.glm.fit import fit_glm, fitted_means, information_weights, likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
-from deseq_mc.stats.moderated.nodes import MEAN_FLOOR
+from deseq_mc.stats.moderated.grid import MEAN_FLOOR
 
 # Two, because the samples of a pair cannot be told apart by their residuals.
 CANDIDATES = 2

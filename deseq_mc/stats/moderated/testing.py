@@ -8,8 +8,7 @@ from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.stats.glm.cox_reid import cox_reid_likelihood
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import Comparison, averaged_tail, fit_nested, known_tail
-from deseq_mc.stats.moderated.grid import NODES
-from deseq_mc.stats.moderated.nodes import fit_means, log_mean, node_likelihood
+from deseq_mc.stats.moderated.grid import NODES, fit_means, log_mean, node_likelihood
 from deseq_mc.stats.moderated.posterior import Posterior, posterior_grid, posterior_of
 from deseq_mc.stats.moderated.prior import Prior
 from deseq_mc.stats.moderated.spikes import (

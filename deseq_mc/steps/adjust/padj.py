@@ -9,20 +9,20 @@ import numpy as np
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.columns import arrow_of
-from deseq_mc.model.results import Results
-from deseq_mc.stats.multiplicity import procedures as multiple_testing
-from deseq_mc.stats.multiplicity.independent_filtering import FilteringCurve, choose_threshold
-from deseq_mc.steps.adjust.stacking import stack
-from deseq_mc.steps.adjust.staged import Stages
-from deseq_mc.steps.adjust.status import with_low_counts, with_status_of, without_low_counts
-from deseq_mc.steps.options import require_choice
-from deseq_mc.steps.result_columns import (
+from deseq_mc.model.results import (
+    Results,
     gene_at,
     numbers_in,
     numbers_or_missing,
     rows_by_contrast,
     seems_selected,
 )
+from deseq_mc.stats.multiplicity import procedures as multiple_testing
+from deseq_mc.stats.multiplicity.independent_filtering import FilteringCurve, choose_threshold
+from deseq_mc.steps.adjust.stacking import stack
+from deseq_mc.steps.adjust.staged import Stages
+from deseq_mc.steps.adjust.status import with_low_counts, with_status_of, without_low_counts
+from deseq_mc.steps.options import require_choice
 
 log = logging.getLogger(__name__)
 

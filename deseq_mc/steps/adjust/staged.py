@@ -5,9 +5,8 @@ import numpy as np
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.columns import codes_of
-from deseq_mc.model.results import Results
+from deseq_mc.model.results import Results, gene_at, numbers_or_missing, rows_by_contrast
 from deseq_mc.stats.multiplicity.stagewise import confirmed
-from deseq_mc.steps.result_columns import gene_at, numbers_or_missing, rows_by_contrast
 
 USAGE = "Run it as `adjust multi.tsv pairwise.tsv --scope staged`."
 

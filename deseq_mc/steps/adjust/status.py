@@ -4,8 +4,7 @@ import numpy as np
 
 from deseq_mc.arrays import Flags, Integers
 from deseq_mc.model.columns import arrow_of, codes_of, labels_of
-from deseq_mc.model.results import STATUS_NAMES, Results, Status
-from deseq_mc.steps.result_columns import numbers_or_missing
+from deseq_mc.model.results import STATUS_NAMES, Results, Status, numbers_or_missing
 
 
 def with_low_counts(results: Results, filtered_out: Flags) -> Results:

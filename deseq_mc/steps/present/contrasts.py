@@ -15,9 +15,8 @@ from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.history import last_settings
 from deseq_mc.model.hits import MULTI_SUFFIX, HitRule, Outcome
 from deseq_mc.model.names import made_unique, short_names
-from deseq_mc.model.results import MEAN_PREFIX, Results
+from deseq_mc.model.results import MEAN_PREFIX, Results, numbers_or_missing, rows_by_contrast, seems_selected
 from deseq_mc.steps.filter import DEFAULT_PADJ, Criteria
-from deseq_mc.steps.result_columns import numbers_or_missing, rows_by_contrast, seems_selected
 
 log = logging.getLogger(__name__)
 

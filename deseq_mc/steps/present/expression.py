@@ -12,7 +12,7 @@ from deseq_mc.model.diagnostics import Distances, Grouping, HeatMap, Pattern, Pr
 from deseq_mc.model.genes import gene_labels
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.samples import ordination
-from deseq_mc.stats.samples.patterns import high_groups, standardized
+from deseq_mc.stats.samples.ordination import high_groups, standardized
 from deseq_mc.stats.samples.transforms import without_effects
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.present.groupings import conditions_of, covariates_of, optional_design

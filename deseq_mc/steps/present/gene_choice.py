@@ -10,8 +10,8 @@ from deseq_mc.arrays import Integers
 from deseq_mc.errors import DataError
 from deseq_mc.model.columns import arrow_of
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.genes import find_genes
 from deseq_mc.model.hits import Outcome
-from deseq_mc.steps.gene_sets import find_genes
 from deseq_mc.steps.present.contrasts import require_columns
 from deseq_mc.steps.present.provenance import gene_rows
 

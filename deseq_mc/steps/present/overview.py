@@ -9,9 +9,8 @@ import pyarrow as pa
 from deseq_mc.arrays import Integers
 from deseq_mc.errors import DataError
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.diagnostics import Filtering, HeatMap
+from deseq_mc.model.diagnostics import MOST_DRAWN, Filtering, HeatMap, Overview
 from deseq_mc.model.hits import Outcome
-from deseq_mc.model.overview import MOST_DRAWN, Overview
 from deseq_mc.model.results import Results
 from deseq_mc.steps.adjust.padj import ALL_CONTRASTS, filtering_curves
 from deseq_mc.steps.dispersion import ensure_dispersions

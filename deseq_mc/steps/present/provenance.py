@@ -21,11 +21,10 @@ from deseq_mc.model.design.hypothesis import (
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.history import last_settings
 from deseq_mc.model.hits import Outcome
-from deseq_mc.model.results import MEAN_PREFIX
+from deseq_mc.model.results import MEAN_PREFIX, gene_at
 from deseq_mc.stats.multiplicity.procedures import adjusted
 from deseq_mc.steps.adjust.padj import PROCEDURES
 from deseq_mc.steps.present.groupings import variables_with_levels
-from deseq_mc.steps.result_columns import gene_at
 from deseq_mc.steps.testing.deseq2 import fit_model
 
 # Loose enough for a table that a spreadsheet has rounded.

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
-from deseq_mc.model.counts import CountTable
+from deseq_mc.model.counts import CountTable, spread
 from deseq_mc.model.design.matrix import ModelMatrix
 from deseq_mc.model.results import Status
 from deseq_mc.stats.deseq2.cooks import FEWEST_TO_REPLACE, Outliers, find_outliers, with_replacements
@@ -18,8 +18,7 @@ from deseq_mc.stats.glm.fit import fit_glm, fitted_means, likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.numerics.blocks import map_blocks
 from deseq_mc.stats.numerics.chi_square import log_tail
-from deseq_mc.steps.evidence import Evidence
-from deseq_mc.steps.expressed import spread
+from deseq_mc.steps.testing.rows import Evidence
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
-from deseq_mc.model.counts import CountTable
+from deseq_mc.model.counts import CountTable, expressed_counts
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.results import Status
 from deseq_mc.stats.exact.engine import Sampling, exact_test
@@ -15,9 +15,8 @@ from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import Comparison
 from deseq_mc.stats.moderated.testing import Verdict
 from deseq_mc.stats.numerics.blocks import map_blocks
-from deseq_mc.steps.evidence import Evidence
-from deseq_mc.steps.expressed import expressed_counts
 from deseq_mc.steps.testing.moderated import dispersions_of, over_all_genes, status_of
+from deseq_mc.steps.testing.rows import Evidence
 
 NullArrays = tuple[Floats, Floats, Floats]  # totals, means and sizes, conditions × genes
 

@@ -3,15 +3,14 @@
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
-from deseq_mc.model.counts import CountTable
+from deseq_mc.model.counts import CountTable, expressed_counts, spread
 from deseq_mc.model.design.matrix import ModelMatrix
 from deseq_mc.model.results import Status
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import Comparison
 from deseq_mc.stats.moderated.prior import Prior
 from deseq_mc.stats.moderated.testing import KnownDispersions, UncertainDispersions, Verdict
-from deseq_mc.steps.evidence import Evidence
-from deseq_mc.steps.expressed import expressed_counts, spread
+from deseq_mc.steps.testing.rows import Evidence
 
 
 def moderated_evidence(table: CountTable, full: ModelMatrix, reduced: ModelMatrix) -> Evidence:

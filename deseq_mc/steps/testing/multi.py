@@ -11,15 +11,14 @@ from deseq_mc.arrays import Floats
 from deseq_mc.errors import UsageError
 from deseq_mc.model.columns import labels_of
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.reduced import Reduced, from_formula, with_levels_merged, without_factor
+from deseq_mc.model.design.hypothesis import Reduced, from_formula, with_levels_merged, without_factor
 from deseq_mc.model.design.resolved import Design, tested_design
 from deseq_mc.model.results import MEAN_PREFIX, Results, Status
 from deseq_mc.steps.dispersion import COLUMN, PRIOR, ensure_fitted
-from deseq_mc.steps.evidence import Evidence
 from deseq_mc.steps.options import require_choice
 from deseq_mc.steps.testing.deseq2 import fit_without_outliers
 from deseq_mc.steps.testing.moderated import moderated_evidence
-from deseq_mc.steps.testing.rows import result_rows
+from deseq_mc.steps.testing.rows import Evidence, result_rows
 from deseq_mc.steps.testing.sampling import EXACT_METHODS, MOST_CONDITIONS, SamplingOptions
 
 log = logging.getLogger(__name__)

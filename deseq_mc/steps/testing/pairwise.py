@@ -23,10 +23,9 @@ from deseq_mc.model.results import Results, Status
 from deseq_mc.stats.adaptive_shrinkage import shrink
 from deseq_mc.stats.deseq2.wald import ALTERNATIVES, wald_test
 from deseq_mc.steps.dispersion import COLUMN, PRIOR, ensure_fitted
-from deseq_mc.steps.evidence import Evidence
 from deseq_mc.steps.options import require_choice, require_range
 from deseq_mc.steps.testing.deseq2 import fit_model, fit_without_outliers
-from deseq_mc.steps.testing.rows import result_rows
+from deseq_mc.steps.testing.rows import Evidence, result_rows
 from deseq_mc.steps.testing.sampling import EXACT_METHODS, SamplingOptions
 
 log = logging.getLogger(__name__)

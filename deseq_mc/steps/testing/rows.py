@@ -1,13 +1,24 @@
 """Lay out a test's numbers as rows of the result table."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
+from deseq_mc.arrays import Floats
 from deseq_mc.model.columns import arrow_of, labels_of
 from deseq_mc.model.results import SMALLEST_PVALUE, STATUS_NAMES
-from deseq_mc.steps.evidence import Evidence
+
+
+class Evidence(NamedTuple):
+    """Arrays over all genes of the table, NaN where a gene has no test."""
+
+    stat: Floats
+    log_pvalue: Floats  # natural log
+    status: NDArray[np.int8]  # model.results.Status
+    mc_error: Floats | None = None  # of the exact tests
 
 
 def result_rows(

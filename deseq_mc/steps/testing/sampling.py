@@ -7,9 +7,9 @@ from deseq_mc.errors import UsageError
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.stats.exact.engine import Sampling
-from deseq_mc.steps.evidence import Evidence
 from deseq_mc.steps.options import require_choice, require_range
 from deseq_mc.steps.testing.exact import classic_evidence, exact_evidences
+from deseq_mc.steps.testing.rows import Evidence
 
 EXACT_METHODS = ("exact", "classic")
 ORDERINGS = ("probability", "deviance", "double-tail")

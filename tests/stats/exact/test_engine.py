@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deseq_mc.errors import UsageError
+from deseq_mc.parallel import THREADS_VARIABLE
 from deseq_mc.stats.exact.engine import Sampling, exact_test
-from deseq_mc.threads import THREADS_VARIABLE
 from tests.stats.exact.cases import dirichlet_gene, simulated_gene
 from tests.stats.exact.oracles import Gene, deviances, stacked
 

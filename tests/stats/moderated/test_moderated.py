@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import Comparison
-from deseq_mc.stats.moderated.nodes import fit_means
+from deseq_mc.stats.moderated.grid import fit_means
 from deseq_mc.stats.moderated.prior import Prior
 from deseq_mc.stats.moderated.spikes import means_without
 from deseq_mc.stats.moderated.testing import UncertainDispersions

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.moderated.grid import node_likelihood
 from deseq_mc.stats.moderated.marginal import _Marginal
-from deseq_mc.stats.moderated.nodes import node_likelihood
 from deseq_mc.stats.moderated.prior import MOST_GENES, Prior, fit_prior
 
 GROUPS = np.repeat([0, 1, 2], 3)

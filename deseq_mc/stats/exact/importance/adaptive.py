@@ -9,7 +9,7 @@ from deseq_mc.stats.exact.enumeration import enumerate_splits, split_count
 from deseq_mc.stats.exact.importance.steering import is_cornered, steered_walk
 from deseq_mc.stats.exact.importance.tally import MOST_DRAWS, Tally, Walker
 from deseq_mc.stats.exact.importance.walk import plain_walk
-from deseq_mc.stats.exact.question import Estimate, Question
+from deseq_mc.stats.exact.tail_sum import Estimate, TailSum
 
 _ERRORS_IN_A_LIMIT = 2.1
 _SPLITS_PER_DRAW = 8  # that cost about the same
@@ -23,57 +23,57 @@ class _Pass(NamedTuple):
     most_variance: float  # of one draw; a gene with more is left to the next pass
 
 
-def sample_adaptively(question: Question, draws: int | None, seed: int) -> Estimate:
+def sample_adaptively(tail: TailSum, draws: int | None, seed: int) -> Estimate:
     """Make a quick pass, then a thorough one for hard genes, but enumerate as soon as that is cheaper.
 
     Given `draws`, every sampled gene gets that many, however accurate they are.
     """
-    results = np.empty((2, question.genes))
-    cornered = is_cornered(question) & (question.conditions > 2)
-    lacking = np.where(cornered, 150.0, 20.0) * question.conditions**2  # the draws that are typically needed
-    quick = _Pass(plain_walk, _first_batch(question), _WORTH_STEERING if question.conditions > 3 else np.inf)
-    thorough = _Pass(steered_walk if question.conditions > 3 else plain_walk, _THOROUGH_BATCH, np.inf)
+    results = np.empty((2, tail.genes))
+    cornered = is_cornered(tail) & (tail.conditions > 2)
+    lacking = np.where(cornered, 150.0, 20.0) * tail.conditions**2  # the draws that are typically needed
+    quick = _Pass(plain_walk, _first_batch(tail), _WORTH_STEERING if tail.conditions > 3 else np.inf)
+    thorough = _Pass(steered_walk if tail.conditions > 3 else plain_walk, _THOROUGH_BATCH, np.inf)
     for attempt, suited in ((quick, ~cornered), (thorough, True)):
-        genes = np.flatnonzero(suited & (lacking > 0) & ~_cheaper_to_enumerate(question, lacking))
+        genes = np.flatnonzero(suited & (lacking > 0) & ~_cheaper_to_enumerate(tail, lacking))
         if genes.size:
-            results[:, genes], lacking[genes] = _sample(attempt, question[genes], draws, seed)
-    genes = np.flatnonzero(_cheaper_to_enumerate(question, lacking))
-    results[:, genes] = enumerate_splits(question[genes])
+            results[:, genes], lacking[genes] = _sample(attempt, tail[genes], draws, seed)
+    genes = np.flatnonzero(_cheaper_to_enumerate(tail, lacking))
+    results[:, genes] = enumerate_splits(tail[genes])
     return Estimate(*results)
 
 
-def _sample(attempt: _Pass, question: Question, draws: int | None, seed: int) -> tuple[Estimate, Floats]:
+def _sample(attempt: _Pass, tail: TailSum, draws: int | None, seed: int) -> tuple[Estimate, Floats]:
     """The p-values, and how many more draws each would need."""
-    tally, whole = Tally(attempt.walker, question, seed), _whole_weight(question, draws, seed)
-    observed = question.log_observed_weight()
+    tally, whole = Tally(attempt.walker, tail, seed), _whole_weight(tail, draws, seed)
+    observed = tail.log_observed_weight()
 
     def pvalue(extreme: Estimate) -> Estimate:
         log_share = np.maximum(extreme.log_value, observed) - whole.log_value
         return Estimate(log_share, np.hypot(extreme.error, whole.error))
 
     def wanted(extreme: Estimate) -> Floats:
-        error = _wanted_error(question.conditions, pvalue(extreme))
+        error = _wanted_error(tail.conditions, pvalue(extreme))
         return np.sqrt(error**2 - np.minimum(whole.error, error / 2) ** 2)
 
     def gives_up(lacking: Floats) -> Flags:
         erratic = tally.estimate().error ** 2 * tally.draws > attempt.most_variance
-        return _cheaper_to_enumerate(question, lacking) | erratic
+        return _cheaper_to_enumerate(tail, lacking) | erratic
 
     lacking = tally.draw_exactly(draws) if draws else tally.draw_until(attempt.first_batch, wanted, gives_up)
     return pvalue(tally.estimate()), lacking
 
 
-def _whole_weight(question: Question, draws: int | None, seed: int) -> Estimate:
+def _whole_weight(tail: TailSum, draws: int | None, seed: int) -> Estimate:
     """The weight of all splits: known for a Dirichlet-multinomial, and otherwise sampled."""
-    whole = np.stack([question.null.log_dirichlet_weight(question.total), np.zeros(question.genes)])
-    genes = np.flatnonzero(~question.null.is_dirichlet())
+    whole = np.stack([tail.null.log_dirichlet_weight(tail.total), np.zeros(tail.genes)])
+    genes = np.flatnonzero(~tail.null.is_dirichlet())
     if genes.size:
-        tally = Tally(plain_walk, question[genes].about_every_split(), seed)
-        wanted = np.full(genes.size, _tightest_error(question.conditions) / 2)
+        tally = Tally(plain_walk, tail[genes].about_every_split(), seed)
+        wanted = np.full(genes.size, _tightest_error(tail.conditions) / 2)
         if draws:
             tally.draw_exactly(draws)
         else:
-            tally.draw_until(2 * _first_batch(question), lambda _: wanted, lambda lacking: lacking == 0)
+            tally.draw_until(2 * _first_batch(tail), lambda _: wanted, lambda lacking: lacking == 0)
         whole[:, genes] = tally.estimate()
     return Estimate(*whole)
 
@@ -91,10 +91,10 @@ def _wanted_error(conditions: int, pvalue: Estimate) -> Floats:
     return np.where(large | tiny, limit / _ERRORS_IN_A_LIMIT, _tightest_error(conditions))
 
 
-def _first_batch(question: Question) -> int:
-    return 16 if question.conditions <= 3 else 32
+def _first_batch(tail: TailSum) -> int:
+    return 16 if tail.conditions <= 3 else 32
 
 
-def _cheaper_to_enumerate(question: Question, draws: Floats) -> Flags:
+def _cheaper_to_enumerate(tail: TailSum, draws: Floats) -> Flags:
     """Enumeration costs its splits, and its tables of counts."""
-    return split_count(question) + 10 * question.total < _SPLITS_PER_DRAW * np.minimum(draws, MOST_DRAWS)
+    return split_count(tail) + 10 * tail.total < _SPLITS_PER_DRAW * np.minimum(draws, MOST_DRAWS)

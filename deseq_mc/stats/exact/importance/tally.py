@@ -6,12 +6,11 @@ from functools import partial
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats, Integers
-from deseq_mc.stats.exact.importance.draws import convergence_order, variance_of_mean
-from deseq_mc.stats.exact.importance.walk import Weights
-from deseq_mc.stats.exact.question import Estimate, Question
+from deseq_mc.stats.exact.importance.walk import Weights, convergence_order, variance_of_mean
+from deseq_mc.stats.exact.tail_sum import Estimate, TailSum
 from deseq_mc.stats.numerics.blocks import map_blocks
 
-Walker = Callable[[Question, int, np.random.Generator], Weights]
+Walker = Callable[[TailSum, int, np.random.Generator], Weights]
 _BATCHES = [24, 32, 48, 64, 96, 128, 192, 256, 512, 1024, 2048, 4096, 8192, *[16384] * 12]
 MOST_DRAWS = sum(_BATCHES)
 _CELLS_PER_DRAW = 4
@@ -21,11 +20,11 @@ _STIRLING_ERROR = 3e-4
 class Tally:
     """A weighted mean of each gene's batches, which estimates its extreme weight."""
 
-    def __init__(self, walker: Walker, question: Question, seed: int) -> None:
-        self._walker, self._question, self._seed = walker, question, seed
-        self._order = convergence_order(question.conditions - 1)
-        self._weight = np.zeros(question.genes)
-        self._log_sum, self._log_variance = np.full((2, question.genes), -np.inf)
+    def __init__(self, walker: Walker, tail: TailSum, seed: int) -> None:
+        self._walker, self._question, self._seed = walker, tail, seed
+        self._order = convergence_order(tail.conditions - 1)
+        self._weight = np.zeros(tail.genes)
+        self._log_sum, self._log_variance = np.full((2, tail.genes), -np.inf)
 
     @property
     def draws(self) -> Floats:
@@ -79,10 +78,10 @@ class Tally:
         self._log_sum[genes] = np.logaddexp(self._log_sum[genes], log_weight + log_mean)
         self._log_variance[genes] = np.logaddexp(self._log_variance[genes], 2 * log_weight + log_variance)
 
-    def _block(self, question: Question, draws: int, batch: int, genes: slice) -> tuple[Floats, Floats]:
+    def _block(self, tail: TailSum, draws: int, batch: int, genes: slice) -> tuple[Floats, Floats]:
         """The numbers drawn depend on the seed and the batch, and not on which genes take part."""
-        unit, weights = self._walker(question[genes], draws, np.random.default_rng([self._seed, batch]))
-        variance = variance_of_mean(weights, question.conditions - 1)
+        unit, weights = self._walker(tail[genes], draws, np.random.default_rng([self._seed, batch]))
+        variance = variance_of_mean(weights, tail.conditions - 1)
         with np.errstate(divide="ignore"):
             return unit + np.log(weights.mean(axis=1)), 2 * unit + np.log(variance)
 

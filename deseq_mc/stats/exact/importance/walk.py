@@ -7,12 +7,46 @@ import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.stats.exact.bar import Bar
-from deseq_mc.stats.exact.importance.draws import Hypercube
 from deseq_mc.stats.exact.importance.last_bar import log_extreme_weight
 from deseq_mc.stats.exact.importance.leading_bar import draw_leading_bar
 from deseq_mc.stats.exact.null import ROUGH, Null, add_up
 from deseq_mc.stats.exact.orderings import Ordering
-from deseq_mc.stats.exact.question import Question
+from deseq_mc.stats.exact.tail_sum import TailSum
+
+
+class Hypercube:
+    """Uniform numbers for each bar, one in every stratum: a Latin hypercube that all genes share.
+
+    Each gene turns it by an amount that its total decides. So a gene's numbers do not depend on its
+    neighbours, and yet the genes of a table do not all err the same way.
+    """
+
+    def __init__(self, total: Floats, bars: int, draws: int, generator: np.random.Generator) -> None:
+        strata = generator.permuted(np.tile(np.arange(draws), (bars, 1)), axis=1)
+        self._numbers = (strata + generator.random((bars, draws))) / draws
+        # The last leading bar has the most uneven weights. Even steps make neighbouring draws alike.
+        self._numbers[max(bars - 2, 0)] = (np.arange(draws) + generator.random()) / draws
+        self._turns = np.modf(generator.random((bars, 1)) * total)[0]
+
+    def numbers(self, bar: int) -> Floats:
+        """Genes x draws."""
+        turned = self._turns[bar][:, None] + self._numbers[bar]
+        return turned - np.floor(turned)
+
+
+def convergence_order(bars: int) -> int:
+    """The variance falls with this power of the draws: faster where the evenly spaced bar decides it."""
+    return 2 if bars <= 2 else 1
+
+
+def variance_of_mean(weights: Floats, bars: int) -> Floats:
+    """From second differences round each gene's circle of draws, which discount a smooth trend.
+
+    They measure noise rightly, but count a step between evenly spaced draws four times over. Where steps
+    and cusps are most of the variance, half of the estimate is still on the safe side.
+    """
+    bends = np.roll(weights, 1, axis=1) + np.roll(weights, -1, axis=1) - 2 * weights
+    return (bends**2).mean(axis=1) / (6 * convergence_order(bars) * weights.shape[1])
 
 
 class Weights(NamedTuple):
@@ -22,15 +56,15 @@ class Weights(NamedTuple):
     values: Floats  # genes x draws
 
 
-def plain_walk(question: Question, draws: int, generator: np.random.Generator) -> Weights:
-    cube = Hypercube(question.total, question.conditions - 1, draws, generator)
-    walk = Walk(question.ordering, question.null, question.guide)
+def plain_walk(tail: TailSum, draws: int, generator: np.random.Generator) -> Weights:
+    cube = Hypercube(tail.total, tail.conditions - 1, draws, generator)
+    walk = Walk(tail.ordering, tail.null, tail.guide)
     if not walk.leading_bars:  # all draws share the one bar's boundary
-        return rescaled(walk.finish(Partial.start(question, 1), cube.numbers(0).T.copy()).transpose(1, 2, 0))
-    splits = Partial.start(question, draws)
+        return rescaled(walk.finish(Partial.start(tail, 1), cube.numbers(0).T.copy()).transpose(1, 2, 0))
+    splits = Partial.start(tail, draws)
     for index in range(walk.leading_bars):
         splits = walk.place(index, splits, cube)
-    return rescaled(walk.finish(splits, cube.numbers(-1).reshape(1, -1)).reshape(-1, question.genes, draws))
+    return rescaled(walk.finish(splits, cube.numbers(-1).reshape(1, -1)).reshape(-1, tail.genes, draws))
 
 
 def rescaled(log_weights: Floats) -> Weights:
@@ -51,10 +85,10 @@ class Partial:
     log_weight: Floats  # the weight of the placed counts over their chance
 
     @classmethod
-    def start(cls, question: Question, draws: int) -> "Partial":
-        gene = np.arange(question.genes).repeat(draws)
-        budget = question.budget[gene]
-        return cls(gene, question.total[gene], question.threshold[gene], budget, budget, np.zeros(gene.size))
+    def start(cls, tail: TailSum, draws: int) -> "Partial":
+        gene = np.arange(tail.genes).repeat(draws)
+        budget = tail.budget[gene]
+        return cls(gene, tail.total[gene], tail.threshold[gene], budget, budget, np.zeros(gene.size))
 
     def take(self, index: Integers) -> "Partial":
         return Partial(*(getattr(self, field.name)[index] for field in fields(self)))

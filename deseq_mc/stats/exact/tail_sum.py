@@ -19,7 +19,7 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Question:
+class TailSum:
     """A batch of genes, which run along the last axis of every array."""
 
     ordering: Ordering
@@ -31,7 +31,7 @@ class Question:
     budget: Floats  # the deviance that sampled splits should aim for
 
     @classmethod
-    def about(cls, observed: Floats, null: Null, ordering: Ordering) -> "Question":
+    def about(cls, observed: Floats, null: Null, ordering: Ordering) -> "TailSum":
         total = add_up(observed)
         null = null.centred(total)
         score = add_up(ordering.scores_of(null, observed))
@@ -47,11 +47,11 @@ class Question:
     def genes(self) -> int:
         return self.total.size
 
-    def __getitem__(self, genes: slice | Integers) -> "Question":
+    def __getitem__(self, genes: slice | Integers) -> "TailSum":
         rows = self.observed[:, genes], self.total[genes], self.threshold[genes], self.budget[genes]
-        return Question(self.ordering, self.null[:, genes], self.guide and self.guide[:, genes], *rows)
+        return TailSum(self.ordering, self.null[:, genes], self.guide and self.guide[:, genes], *rows)
 
-    def about_every_split(self) -> "Question":
+    def about_every_split(self) -> "TailSum":
         nothing = np.zeros(self.genes)
         return replace(self, ordering=Deviance(), guide=None, threshold=nothing - 1, budget=nothing)
 
