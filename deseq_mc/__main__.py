@@ -1,6 +1,7 @@
 """The `deseq-mc` process."""
 
 import gc
+import io
 import signal
 import sys
 
@@ -12,6 +13,8 @@ def run() -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # As an exception, so that a half-written file is removed when a scheduler ends the job.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # for help on a terminal that is not UTF-8
+        sys.stdout.reconfigure(errors="replace")
     from deseq_mc.cli.main import main
 
     try:

@@ -4,20 +4,30 @@ Keyword options are those of the command of the same name, with underscores for 
 counts has genes in rows. A frame that a step returns carries its experiment and fit in `attrs`.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import fields
-from typing import Any
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 import pandas as pd
 
-from deseq_mc.io.frames import counts_from_frame, frame_of, results_from_frame, sheet_from_frame
-from deseq_mc.io.options import ReadOptions
+from deseq_mc.errors import UsageError, listing
+from deseq_mc.io.frames import (
+    counts_from_frame,
+    frame_of,
+    plain_from_frame,
+    results_from_frame,
+    sheet_from_frame,
+)
+from deseq_mc.io.options import ReadingOptions, ReadOptions
 from deseq_mc.io.read import read_table
+from deseq_mc.io.stored import METADATA_KEY
 from deseq_mc.io.streams import FilePath
 from deseq_mc.io.write import write_table
 from deseq_mc.model.counts import CountTable, plain_table
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.results import Results
+from deseq_mc.options import Options
 from deseq_mc.steps import normalize as normalizing
 from deseq_mc.steps import simulate as simulating
 from deseq_mc.steps import transform as transforming
@@ -25,115 +35,177 @@ from deseq_mc.steps.adjust import padj as adjusting
 from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.filter import filter_table
+from deseq_mc.steps.options.experiment import ExperimentOptions
+from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
+from deseq_mc.steps.options.results import AdjustOptions, FilterOptions
+from deseq_mc.steps.options.run import RunOptions
+from deseq_mc.steps.options.simulate import SimulateOptions
+from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
+from deseq_mc.steps.options.transform import TransformOptions
 from deseq_mc.steps.run import analyze
-from deseq_mc.steps.testing.multi import MultiOptions, compare_conditions
-from deseq_mc.steps.testing.pairwise import PairwiseOptions, compare_pairs
+from deseq_mc.steps.testing.multi import compare_conditions
+from deseq_mc.steps.testing.pairwise import compare_pairs
 
-EXPERIMENT_OPTIONS = ("conditions", "design", "factor", "numeric", "collapse")
-READING_OPTIONS = tuple(field.name for field in fields(ReadOptions) if field.name != "samples")
+Frame = pd.DataFrame
+Keywords = ParamSpec("Keywords")
+Returned = TypeVar("Returned", covariant=True)
 
 
-def read(path: FilePath, **options: Any) -> pd.DataFrame:
+class _Step(Protocol[Keywords, Returned]):
+    def __call__(
+        self, counts: Any = ..., samples: Frame | None = ..., *_: Keywords.args, **options: Keywords.kwargs
+    ) -> Returned: ...
+
+
+def _with_keywords(
+    definition: Callable[Keywords, Options],
+) -> Callable[[Callable[..., Returned]], _Step[Keywords, Returned]]:
+    """Spell out a function's `options` as named, typed keywords, for `help`, editors and type checkers."""
+
+    def decorate(function: Callable[..., Returned]) -> Any:
+        signature = inspect.signature(function)
+        keywords = dict(inspect.signature(definition).parameters)
+        keywords.pop("method_flag", None)
+        frames = [parameter for name, parameter in signature.parameters.items() if name != "options"]
+
+        @functools.wraps(function)
+        def call(*arguments: Any, **given: Any) -> Returned:
+            named = {each.name: given.pop(each.name) for each in frames if each.name in given}
+            if unknown := [name for name in given if name not in keywords]:
+                raise UsageError(f"There is no option {listing(unknown)}. They are {listing(keywords, 99)}.")
+            chosen = {name: value for name, value in given.items() if value is not None}
+            return function(*arguments, **named, options=cast(Any, definition)(**chosen))
+
+        vars(call)["__signature__"] = signature.replace(parameters=[*frames, *keywords.values()])
+        return call
+
+    return decorate
+
+
+class _Input(ExperimentOptions, ReadingOptions): ...
+
+
+class _Normalize(_Input, NormalizeOptions): ...
+
+
+class _Dispersion(_Input, DispersionOptions): ...
+
+
+class _Pairwise(_Input, PairwiseOptions): ...
+
+
+class _Multi(_Input, MultiOptions): ...
+
+
+class _Filter(_Input, FilterOptions): ...
+
+
+class _Run(_Input, RunOptions): ...
+
+
+class _Transform(_Input, TransformOptions): ...
+
+
+@_with_keywords(ReadingOptions)
+def read(path: FilePath, *, options: ReadingOptions) -> Frame:
     """Raw counts in any form that the commands read, or a table that a step wrote."""
-    table = read_table(path, ReadOptions(**options))
+    table = read_table(path, ReadOptions.taken_from(options))
     if isinstance(table, CountTable) and table.experiment is None and table.normalization is None:
         return _raw_frame(table)
     return frame_of(table)
 
 
-def write(frame: pd.DataFrame, path: FilePath, file_format: str | None = None) -> None:
-    """Write a count table or results as the commands do, so that they can go on from it."""
-    write_table(_either(frame, None, {}), path, file_format)
+def write(frame: Frame, path: FilePath, file_format: str | None = None) -> None:
+    """Write any table as the commands do, so that they can go on from it."""
+    is_ours = METADATA_KEY in frame.attrs or _has_pvalues(frame)
+    write_table(_either(frame, None, _Input()) if is_ours else plain_from_frame(frame), path, file_format)
 
 
-def normalize(counts: pd.DataFrame, samples: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
-    """Normalised counts. Options: method, control_genes (a list), size_factors (a sheet column)."""
-    return frame_of(normalizing.normalize(_counts(counts, samples, options), **options))
+@_with_keywords(_Normalize)
+def normalize(counts: Frame, samples: Frame | None = None, *, options: _Normalize) -> Frame:
+    """Normalised counts."""
+    return frame_of(normalizing.normalize(_counts(counts, samples, options), options))
 
 
-def dispersion(counts: pd.DataFrame, samples: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
-    """Normalised counts and their dispersions. Options: method, fit, value."""
-    return frame_of(estimate_dispersion(_counts(counts, samples, options), **options))
+@_with_keywords(_Dispersion)
+def dispersion(counts: Frame, samples: Frame | None = None, *, options: _Dispersion) -> Frame:
+    """Normalised counts and their dispersions."""
+    return frame_of(estimate_dispersion(_counts(counts, samples, options), options))
 
 
-def test_pairwise(counts: pd.DataFrame, samples: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
+@_with_keywords(_Pairwise)
+def test_pairwise(counts: Frame, samples: Frame | None = None, *, options: _Pairwise) -> Frame:
     """A row per gene and contrast. For example: contrast=("B", "A"), within={"strain": "mut"}."""
-    table = _counts(counts, samples, options)
-    return frame_of(compare_pairs(table, PairwiseOptions(**_listed(options))))
+    return frame_of(compare_pairs(_counts(counts, samples, options), options))
 
 
-def test_multi(counts: pd.DataFrame, samples: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
-    """A row per gene. Options: method, reduced, level (a list), ordering, sampler, draws, seed."""
-    table = _counts(counts, samples, options)
-    return frame_of(compare_conditions(table, MultiOptions(**options)))
+@_with_keywords(_Multi)
+def test_multi(counts: Frame, samples: Frame | None = None, *, options: _Multi) -> Frame:
+    """A row per gene."""
+    return frame_of(compare_conditions(_counts(counts, samples, options), options))
 
 
-def adjust(*results: pd.DataFrame, column: str = "pvalue", **options: Any) -> pd.DataFrame:
-    """All rows of the tables, with padj. Options: method, scope, alpha, independent_filtering, replace."""
-    tables = [results_from_frame(frame, [column]) for frame in results]
-    return frame_of(adjusting.adjust(tables, column, **options))
+@_with_keywords(AdjustOptions)
+def adjust(*results: Frame, options: AdjustOptions) -> Frame:
+    """All rows of the tables, with padj."""
+    return frame_of(
+        adjusting.adjust([results_from_frame(each, [options.column]) for each in results], options)
+    )
 
 
-def filter(frame: pd.DataFrame, samples: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
+@_with_keywords(_Filter)
+def filter(frame: Frame, samples: Frame | None = None, *, options: _Filter) -> Frame:
     """The rows of results or of a count table that meet every criterion. `genes` is a list."""
-    return frame_of(filter_table(_either(frame, samples, options), **options))
+    return frame_of(filter_table(_either(frame, samples, options), FilterOptions.taken_from(options)))
 
 
-def run(counts: pd.DataFrame, samples: pd.DataFrame | None = None, **options: Any) -> dict[str, pd.DataFrame]:
+@_with_keywords(_Run)
+def run(counts: Frame, samples: Frame | None = None, *, options: _Run) -> dict[str, Frame]:
     """The tables of the whole analysis: normalized, fitted, and the adjusted multi and pairwise."""
-    analysis = analyze(_counts(counts, samples, options), **_listed(options))
+    analysis = analyze(_counts(counts, samples, options), options)
     return {name: frame_of(table) for name, table in vars(analysis).items()}
 
 
-def transform(counts: pd.DataFrame, samples: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
-    """Genes × samples on a log-like scale. Options: method, remove_batch, fit."""
-    return frame_of(transforming.transform(_counts(counts, samples, options), **options))
+@_with_keywords(_Transform)
+def transform(counts: Frame, samples: Frame | None = None, *, options: _Transform) -> Frame:
+    """Genes × samples on a log-like scale."""
+    return frame_of(transforming.transform(_counts(counts, samples, options), options))
 
 
-def simulate(**options: Any) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+@_with_keywords(SimulateOptions)
+def simulate(*, options: SimulateOptions) -> tuple[Frame, Frame, Frame]:
     """Raw counts, the sample sheet and the truth."""
-    simulation = simulating.simulate(**options)
+    simulation = simulating.simulate(options)
     return _raw_frame(simulation.table), frame_of(simulation.sheet), frame_of(simulation.truth)
 
 
-def size_factors(counts: pd.DataFrame) -> pd.Series:
+def size_factors(counts: Frame) -> pd.Series:
     """Each sample's size factor."""
     table = normalizing.ensure_normalized(counts_from_frame(counts))
     return pd.Series(table.size_factors, index=list(table.samples), name="size_factor")
 
 
-def coefficients(counts: pd.DataFrame, samples: pd.DataFrame | None = None, **experiment: Any) -> list[str]:
+@_with_keywords(_Input)
+def coefficients(counts: Frame, samples: Frame | None = None, *, options: _Input) -> list[str]:
     """The names that `coef` takes: DESeq2's `resultsNames`, without the intercept."""
-    return design_of(_counts(counts, samples, experiment)).matrix.names[1:]
+    return design_of(_counts(counts, samples, options)).matrix.names[1:]
 
 
-def _counts(frame: pd.DataFrame, samples: pd.DataFrame | None, options: dict[str, Any]) -> CountTable:
-    """Takes the reading and experiment options out of `options`, which leaves the step's own."""
+def _counts(frame: Frame, samples: Frame | None, options: _Input) -> CountTable:
     sheet = None if samples is None else sheet_from_frame(samples)
-    reading = ReadOptions(**_taken(options, READING_OPTIONS), samples=sheet.samples if sheet else ())
-    return set_experiment(counts_from_frame(frame, reading), sheet, **_taken(options, EXPERIMENT_OPTIONS))
+    reading = ReadOptions.taken_from(options, samples=sheet.samples if sheet else ())
+    return set_experiment(counts_from_frame(frame, reading), sheet, options)
 
 
-def _either(
-    frame: pd.DataFrame, samples: pd.DataFrame | None, options: dict[str, Any]
-) -> CountTable | Results:
-    if samples is None and {"pvalue", "padj"} & set(frame.columns):
+def _either(frame: Frame, samples: Frame | None, options: _Input) -> CountTable | Results:
+    if samples is None and _has_pvalues(frame):
         return results_from_frame(frame)
     return _counts(frame, samples, options)
 
 
-def _listed(options: dict[str, Any]) -> dict[str, Any]:
-    """One contrast or coefficient may come without a list around it."""
-    if options.get("contrast") and isinstance(options["contrast"][0], str):
-        options["contrast"] = [options["contrast"]]
-    if isinstance(options.get("coef"), str):
-        options["coef"] = [options["coef"]]
-    return options
+def _has_pvalues(frame: Frame) -> bool:
+    return "pvalue" in frame.columns or "padj" in frame.columns
 
 
-def _taken(options: dict[str, Any], names: Sequence[str]) -> Mapping[str, Any]:
-    return {name: options.pop(name) for name in names if name in options}
-
-
-def _raw_frame(table: CountTable) -> pd.DataFrame:
+def _raw_frame(table: CountTable) -> Frame:
     return frame_of(plain_table(table, table.counts.astype(int)))

@@ -24,10 +24,7 @@ def option_rows(command):
             choices = "|".join(getattr(option.type, "choices", ()))
             value = "" if option.is_flag else option.metavar or choices or option.type.name.upper()
             usage = f"{', '.join(option.opts + option.secondary_opts)} {value}".strip().replace("|", "\\|")
-            is_shown = option.show_default or command.context_settings.get("show_default")
-            has_default = is_shown and not option.is_flag and isinstance(option.default, str | int | float)
-            default = f" [default: {option.default}]" if has_default else ""
-            rows.append(f"| `{usage}` | {option.help or ''}{default} |")
+            rows.append(f"| `{usage}` | {option.help or ''} |")
     return rows
 
 

@@ -10,7 +10,10 @@ import numpy as np
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.steps.adjust.padj import adjust
 from deseq_mc.steps.dispersion import estimate_dispersion
-from deseq_mc.steps.testing.multi import MultiOptions, compare_conditions
+from deseq_mc.steps.options.fitting import DispersionOptions
+from deseq_mc.steps.options.results import AdjustOptions
+from deseq_mc.steps.options.testing import MultiOptions
+from deseq_mc.steps.testing.multi import compare_conditions
 from verification.error_rate_peers import PEERS, peer_padj
 from verification.harness import Check, MissingPrerequisiteError
 from verification.trials import SETTINGS, seeds_of
@@ -54,12 +57,12 @@ def _scores(trials, context):
 
 def _padj(table):
     """By method. `classic` gets the dispersion estimator that the paper used."""
-    fitted = estimate_dispersion(table)
+    fitted = estimate_dispersion(table, DispersionOptions())
     fits = {"moderated": fitted, "lrt": fitted}
     if design_of(table).is_one_factor:
-        fits |= {"exact": fitted, "classic": estimate_dispersion(table, method="deseq")}
+        fits |= {"exact": fitted, "classic": estimate_dispersion(table, DispersionOptions(method="deseq"))}
     results = {method: compare_conditions(fit, MultiOptions(method=method)) for method, fit in fits.items()}
-    return {method: adjust([result]).numbers("padj") for method, result in results.items()}
+    return {method: adjust([result], AdjustOptions()).numbers("padj") for method, result in results.items()}
 
 
 def _score(padj, changed):

@@ -13,6 +13,7 @@ from deseq_mc.io.inputs.sample_sheet import read_sheet
 from deseq_mc.io.read import read_counts
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.importing import import_samples
+from deseq_mc.steps.options.experiment import ExperimentOptions
 from verification.harness import Check, Context, run_r
 
 ROUNDING = 0.5 + 1e-6
@@ -56,7 +57,7 @@ def checks(context: Context) -> Iterator[Check]:
 def _table_check(raw: Path, name: str, separator: str, skipped: int, between: int) -> Check:
     expected = pd.read_csv(raw / name, sep=separator, skiprows=skipped, index_col=0).iloc[:, between:]
     expected.columns = expected.columns.str.replace(r"^\.\./STAR/|-Aligned\.out\.sam$", "", regex=True)
-    table = set_experiment(read_counts(raw / name))
+    table = set_experiment(read_counts(raw / name), None, ExperimentOptions())
     ours = pd.DataFrame(table.counts.T, table.genes["gene"].to_pylist(), table.samples)
     return _same_cells(name, ours, expected.round().rename(index=str))
 
@@ -73,7 +74,7 @@ def _htseq_check(raw: Path) -> Check:
 def _pasilla_check(raw: Path) -> Check:
     table, message = read_counts(raw / "pasilla/pasilla_gene_counts.tsv"), ""
     try:
-        set_experiment(table, read_sheet(raw / "pasilla/pasilla_sample_annotation.csv"))
+        set_experiment(table, read_sheet(raw / "pasilla/pasilla_sample_annotation.csv"), ExperimentOptions())
     except DataError as error:
         message = str(error)
     paired = sum(f"'{sample}fb' may be '{sample}'" in message for sample in table.samples)

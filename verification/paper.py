@@ -16,9 +16,14 @@ from deseq_mc.steps.adjust.padj import adjust
 from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.filter import filter_results
+from deseq_mc.steps.options.experiment import ExperimentOptions
+from deseq_mc.steps.options.fitting import DispersionOptions
+from deseq_mc.steps.options.results import AdjustOptions, ResultFilterOptions
+from deseq_mc.steps.options.simulate import SimulateOptions
+from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
 from deseq_mc.steps.simulate import simulate
-from deseq_mc.steps.testing.multi import MultiOptions, compare_conditions
-from deseq_mc.steps.testing.pairwise import PairwiseOptions, compare_pairs
+from deseq_mc.steps.testing.multi import compare_conditions
+from deseq_mc.steps.testing.pairwise import compare_pairs
 from verification import paper_figures
 from verification.harness import Check, Context, MissingPrerequisiteError
 
@@ -72,18 +77,20 @@ def paper(data, out):
 
 def analyses(table):
     """The paper's two routes, adjusted as it adjusts them, and this tool's default."""
-    fitted = estimate_dispersion(table, method="deseq")
+    fitted = estimate_dispersion(table, DispersionOptions(method="deseq"))
     multi = compare_conditions(fitted, MultiOptions(method="classic"))
     pairwise = compare_pairs(fitted, PairwiseOptions(method="classic", ordering="double-tail"))
     return {
-        "pairwise": adjust([pairwise], scope="pooled", independent_filtering=False),
-        "multi": adjust([multi], independent_filtering=False),
-        "default": adjust([compare_conditions(table, MultiOptions())]),
+        "pairwise": adjust([pairwise], AdjustOptions(scope="pooled", independent_filtering=False)),
+        "multi": adjust([multi], AdjustOptions(independent_filtering=False)),
+        "default": adjust([compare_conditions(table, MultiOptions())], AdjustOptions()),
     }
 
 
 def hits(results, fold_change=None):
-    kept = filter_results(results, padj=0.05, fold_change=fold_change, per_gene=results.has("numerator"))
+    kept = filter_results(
+        results, ResultFilterOptions(padj=0.05, fold_change=fold_change, per_gene=results.has("numerator"))
+    )
     return set(kept.column("gene").to_pylist())
 
 
@@ -91,7 +98,7 @@ def simulation(conditions, seeds):
     """True and false discoveries, by route and seed. The defaults of `simulate` are the paper's."""
     counts = {}
     for seed in seeds:
-        simulated = simulate(conditions=conditions, seed=seed)
+        simulated = simulate(SimulateOptions(conditions=conditions, seed=seed))
         genes = np.array(simulated.truth["gene"].to_pylist())
         changed = set(genes[numpy_of(simulated.truth["changed"]) == 1])
         for route, results in analyses(simulated.table).items():
@@ -139,7 +146,9 @@ def _milliseconds(total, sampling):
 def real_hits(context):
     """The paper's claim on real data: the three-way test finds every pairwise hit."""
     counts = read_counts(str(context.real("sets", "wong_rpos", "counts.tsv.gz")))
-    table = set_experiment(counts, read_sheet(str(context.real("sets", "wong_rpos", "samples.tsv"))))
+    table = set_experiment(
+        counts, read_sheet(str(context.real("sets", "wong_rpos", "samples.tsv"))), ExperimentOptions()
+    )
     results, rows = analyses(table), {}
     for rule, fold_change in {"padj < 0.05, fourfold": 4, "padj < 0.05": None}.items():
         found = {route: hits(result, fold_change) for route, result in results.items()}

@@ -24,9 +24,15 @@ from deseq_mc.steps.adjust.padj import adjust, filtering_curves
 from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.normalize import normalize
+from deseq_mc.steps.options.experiment import ExperimentOptions
+from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
+from deseq_mc.steps.options.results import AdjustOptions
+from deseq_mc.steps.options.simulate import SimulateOptions
+from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
+from deseq_mc.steps.options.transform import TransformOptions
 from deseq_mc.steps.simulate import simulate
-from deseq_mc.steps.testing.multi import MultiOptions, compare_conditions
-from deseq_mc.steps.testing.pairwise import PairwiseOptions, compare_pairs
+from deseq_mc.steps.testing.multi import compare_conditions
+from deseq_mc.steps.testing.pairwise import compare_pairs
 from deseq_mc.steps.transform import stabilized_by, transformed
 from verification.harness import Check, Context, run_r
 
@@ -81,7 +87,7 @@ class Comparison:
     def __init__(self, name: str, counts: Path, answers: Path, batch: str | None) -> None:
         self.name, self.answers, self.batch = name, answers, batch
         self.sheet = read_sheet(counts.with_name("samples.tsv"))
-        self.table = set_experiment(read_counts(counts), self.sheet)
+        self.table = set_experiment(read_counts(counts), self.sheet, ExperimentOptions())
 
     @classmethod
     def stored(cls) -> "Comparison":
@@ -118,27 +124,33 @@ class Comparison:
 
     def size_factors(self) -> Iterator[Check]:
         theirs = self._answer("size_factors")
-        ours = {method: normalize(self.table, method) for method in ("ratio", "poscounts", "tmm")}
-        ours["controls"] = normalize(self.table, "ratio", self.table.genes["gene"].to_pylist()[::10])
+        ours = {
+            method: normalize(self.table, NormalizeOptions(method=method))
+            for method in ("ratio", "poscounts", "tmm")
+        }
+        ours["controls"] = normalize(
+            self.table,
+            NormalizeOptions(method="ratio", control_genes=self.table.genes["gene"].to_pylist()[::10]),
+        )
         for kind, table in ours.items():
             limit = 1e-6 if kind == "tmm" else 1e-9
             yield self._gap(f"{kind} size factors", table.size_factors / theirs[kind], 1, limit)
 
     def transforms(self) -> Iterator[Check]:
         """The formulas alone: the trend is fitted to R's gene-wise dispersions."""
-        table, gene_wise = normalize(self.table), self._answer("blind").gene_wise.dropna()
+        table, gene_wise = normalize(self.table, NormalizeOptions()), self._answer("blind").gene_wise.dropna()
         for fit in TRENDS:
             ours = stabilized_by(
                 fit_trend(table.base_mean()[gene_wise.index], gene_wise.to_numpy(), fit), table
             )
             yield self._gap(f"vst from R's dispersions, {fit}", ours.T, self._answer(f"vst_{fit}"), 0.01)
         if self.batch:
-            ours = transformed(self.table, "log2", self.batch)
+            ours = transformed(self.table, TransformOptions(method="log2", remove_batch=self.batch))
             yield self._gap("batch removal", ours.T, self._answer("without_batch"), 1e-6)
 
     def whole_vst(self) -> Iterator[Check]:
         for fit in TRENDS:
-            ours = transformed(self.table, fit=fit)
+            ours = transformed(self.table, TransformOptions(fit=fit))
             check = self._gap(f"vst from counts, {fit}", ours.T, self._answer(f"vst_{fit}"), 0.01)
             yield replace(check, known_miss_up_to=KNOWN_VST_MISSES.get((self.name, fit)))
 
@@ -146,12 +158,14 @@ class Comparison:
         theirs, results = self._answer("tests"), self._their_pvalues()
         for method in ("bh", "by", "holm", "bonferroni"):
             ours = [
-                adjust([results], method=method, alpha=0.1, independent_filtering=filtered).numbers("padj")
+                adjust(
+                    [results], AdjustOptions(method=method, alpha=0.1, independent_filtering=filtered)
+                ).numbers("padj")
                 for filtered in (False, True)
             ]
             both = theirs[[method, f"{method}_filtered"]].T
             yield self._gap(f"{method} padj, whole and filtered", ours, both, 1e-12)
-        curve = filtering_curves(results, alpha=0.1)[""]
+        curve = filtering_curves(results, AdjustOptions(alpha=0.1))[""]
         yield self._gap("lowess of the filtering curve", curve.smooth, self._answer("filtering").smooth, 1e-6)
 
     def shrinkage(self) -> Iterator[Check]:
@@ -164,10 +178,15 @@ class Comparison:
             yield Check(f"{self.name}: ashr's posterior, 99.9th percentile", gap, at_most=0.02)
 
     def first_deseq(self) -> Iterator[Check]:
-        table = estimate_dispersion(self._first_replicates(), "deseq")
+        table = estimate_dispersion(self._first_replicates(), DispersionOptions(method="deseq"))
         first, *_, last = self.sheet.levels("condition")
         options = PairwiseOptions(method="classic", ordering="double-tail", contrast=[(last, first)])
-        ours = adjust([compare_pairs(table, options)], independent_filtering=False).numbers("padj") < 0.05
+        ours = (
+            adjust([compare_pairs(table, options)], AdjustOptions(independent_filtering=False)).numbers(
+                "padj"
+            )
+            < 0.05
+        )
         theirs = self._answer("deseq1")
         hits = theirs.padj.to_numpy() < 0.05
         overlap = np.sum(ours & hits) / np.sum(ours | hits) if np.any(ours | hits) else 1
@@ -179,10 +198,10 @@ class Comparison:
 
     def course(self) -> Iterator[Check]:
         """The published values, from our own p-values."""
-        table = normalize(self.table)
+        table = normalize(self.table, NormalizeOptions())
         yield self._gap("the course's size factors", table.size_factors, COURSE_SIZE_FACTORS, 5e-8)
-        results = adjust([compare_pairs(table, PairwiseOptions())], alpha=0.1)
-        (curve,) = filtering_curves(results, alpha=0.1).values()
+        results = adjust([compare_pairs(table, PairwiseOptions())], AdjustOptions(alpha=0.1))
+        (curve,) = filtering_curves(results, AdjustOptions(alpha=0.1)).values()
         yield self._gap("the course's filtering threshold", curve.threshold, 4.103008, 5e-7)
         yield self._gap("the course's missing padj", np.isnan(results.numbers("padj")).sum(), 42_108, 0)
 
@@ -192,7 +211,7 @@ class Comparison:
         table = CountTable(
             self.table.genes, tuple(self.sheet.samples[i] for i in kept), self.table.counts[kept]
         )
-        return set_experiment(table, conditions=[conditions[i] for i in kept])
+        return set_experiment(table, None, ExperimentOptions(conditions=[conditions[i] for i in kept]))
 
     def _their_pvalues(self) -> Results:
         tests = self._answer("tests")
@@ -212,7 +231,9 @@ def shrinkage_error(repeats: int = 5) -> Check:
     squares = np.zeros(2)
     for seed in range(repeats):
         simulation = simulate(
-            genes=3000, conditions=2, depth=3e5, changed=0.5, fold_change=1, effect_sd=1, seed=seed
+            SimulateOptions(
+                genes=3000, conditions=2, depth=3e5, changed=0.5, fold_change=1, effect_sd=1, seed=seed
+            )
         )
         results = compare_pairs(simulation.table, PairwiseOptions(shrink=True))
         faint = (results.numbers("baseMean") > 0) & (results.numbers("baseMean") < 10)
@@ -233,8 +254,10 @@ def staged_error_rate(name: str, scenario: dict) -> Check:
 def _gene_level_errors(
     seed: int, genes: int = 2000, method: str = "wald", **scenario
 ) -> list[tuple[float, int]]:
-    simulation = simulate(genes=genes, depth=1100 * genes, pattern="any", seed=seed, **scenario)
-    table, truth = estimate_dispersion(simulation.table), simulation.truth
+    simulation = simulate(
+        SimulateOptions(genes=genes, depth=1100 * genes, pattern="any", seed=seed, **scenario)
+    )
+    table, truth = estimate_dispersion(simulation.table, DispersionOptions()), simulation.truth
     multi, pairs = (
         compare_conditions(table, MultiOptions()),
         compare_pairs(table, PairwiseOptions(method=method)),
@@ -245,14 +268,14 @@ def _gene_level_errors(
         for a, b in zip(*sides, strict=True)
     ]
     true = np.array([*differs, truth["changed"].to_numpy() == 1])
-    outcomes = []
-    for results in (adjust([pairs, multi], scope="staged"), adjust([pairs])):
+    contrasts = []
+    for results in (adjust([pairs, multi], AdjustOptions(scope="staged")), adjust([pairs], AdjustOptions())):
         claims = results.numbers("padj").reshape(-1, genes) < 0.05
         wrong = (claims & ~true[: len(claims)]).any(axis=0)
-        outcomes.append(
+        contrasts.append(
             (wrong.sum() / max(claims.any(axis=0).sum(), 1), np.sum(claims[: len(differs)] & differs))
         )
-    return outcomes
+    return contrasts
 
 
 def filtering_error_rates(repeats: int = 1000) -> Iterator[Check]:
@@ -265,7 +288,9 @@ def filtering_error_rates(repeats: int = 1000) -> Iterator[Check]:
     for repeat in range(repeats):
         results = Results(pa.table(columns | {"pvalue": np.append(np.zeros(hits), rng.random(genes - hits))}))
         for row, (method, filtered) in zip(false, settings, strict=True):
-            padj = adjust([results], method=method, independent_filtering=filtered).numbers("padj")
+            padj = adjust([results], AdjustOptions(method=method, independent_filtering=filtered)).numbers(
+                "padj"
+            )
             row[repeat] = np.sum(padj[hits:] < 0.05)
     any_false, false_share = np.mean(false > 0, axis=1), np.mean(false / (false + hits), axis=1)
     # 0.07 is three standard errors of the simulation above 0.05.

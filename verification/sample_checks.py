@@ -11,6 +11,7 @@ from deseq_mc.io.read import read_counts
 from deseq_mc.model.counts import CountTable
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.experiment.sample_checks import check_samples
+from deseq_mc.steps.options.experiment import ExperimentOptions
 from deseq_mc.steps.present.expression import Expression
 from verification.harness import Check
 
@@ -59,7 +60,9 @@ def _checks(context, generator):
 def _read(context, name):
     counts = read_counts(context.real("sets", name, "counts.tsv.gz"))
     table = set_experiment(
-        counts, read_sheet(context.real("sets", name, "samples.tsv")), design=DESIGNS.get(name)
+        counts,
+        read_sheet(context.real("sets", name, "samples.tsv")),
+        ExperimentOptions(design=DESIGNS.get(name)),
     )
     return table.take(np.flatnonzero(table.counts.any(axis=0)))
 
@@ -77,7 +80,11 @@ def _null_splits(yeast, generator):
         for conditions, replicates in NULL_SHAPES * NULL_SPLITS:
             chosen = generator.choice(clean, conditions * replicates, replace=False)
             table = CountTable(yeast.genes, tuple(yeast.samples[i] for i in chosen), yeast.counts[chosen])
-            yield set_experiment(table, conditions=np.repeat(list("abc")[:conditions], replicates).tolist())
+            yield set_experiment(
+                table,
+                None,
+                ExperimentOptions(conditions=np.repeat(list("abc")[:conditions], replicates).tolist()),
+            )
 
 
 def _planted_swaps(table, generator):

@@ -10,6 +10,7 @@ import pandas as pd
 from deseq_mc.model.columns import numpy_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.stats.simulation import draw_counts
+from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.simulate import simulate
 
 GENES = 2000
@@ -22,7 +23,7 @@ class Trial(NamedTuple):
 
 
 def _simulation(seed, genes=GENES, reads_per_gene=READS_PER_GENE, **options):
-    simulation = simulate(seed=seed, genes=genes, depth=genes * reads_per_gene, **options)
+    simulation = simulate(SimulateOptions(seed=seed, genes=genes, depth=genes * reads_per_gene, **options))
     return simulation, {name: numpy_of(simulation.truth[name]) for name in simulation.truth.column_names[1:]}
 
 

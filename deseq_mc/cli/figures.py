@@ -6,23 +6,34 @@ from functools import cached_property, partial
 import numpy as np
 
 from deseq_mc.arrays import Integers
-from deseq_mc.cli.several_tables import HIT_OPTIONS, Tables, refuse_inapplicable
+from deseq_mc.cli.loading import Tables
+from deseq_mc.cli.options import (
+    parsed,
+    refuse_inapplicable,
+)
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.io.inputs.gene_lists import read_gene_list
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.diagnostics import MOST_DRAWN
-from deseq_mc.model.hits import Outcome
+from deseq_mc.model.hits import ContrastResults
 from deseq_mc.report.plots import canvas, fit_plots, gene_plots, result_plots, sample_plots
 from deseq_mc.report.plots.canvas import Drawing
 from deseq_mc.steps.dispersion import ensure_dispersions
 from deseq_mc.steps.normalize import ensure_normalized
-from deseq_mc.steps.present.contrasts import choose, hit_rule, outcomes_of, require_columns, warn_if_filtered
+from deseq_mc.steps.options.results import HitOptions
+from deseq_mc.steps.present.contrasts import (
+    choose,
+    hit_rule,
+    require_columns,
+    split_by_contrast,
+    warn_if_filtered,
+)
 from deseq_mc.steps.present.expression import PCA_GENES, Expression, variances_of
 from deseq_mc.steps.present.gene_choice import best_rows, named_rows
 from deseq_mc.steps.present.groupings import conditions_of, covariate_grouping, tested_grouping
 from deseq_mc.steps.present.overview import filterings_of
-from deseq_mc.steps.present.provenance import with_evident_adjustments
 
+HIT_OPTIONS = tuple(HitOptions.__dataclass_fields__)
 HEAT_MAP_GENES, COUNT_PANELS, MOST_COUNT_PANELS = 40, 6, 60
 
 
@@ -30,8 +41,8 @@ HEAT_MAP_GENES, COUNT_PANELS, MOST_COUNT_PANELS = 40, 6, 60
 class Request:
     kind: str
     tables: Tables
-    contrast: tuple[str, ...]
-    alpha: float | None
+    chosen_names: tuple[str, ...]
+    padj: float | None
     fold_change: float | None
     lfc: float | None
     min_mean: float | None
@@ -61,27 +72,27 @@ class Request:
         return table
 
     @cached_property
-    def outcomes(self) -> list[Outcome]:
+    def contrasts(self) -> list[ContrastResults]:
         if not self.tables.results:
             raise DataError(
                 f"plot {self.kind} needs test results. Run test-pairwise or test-multi, and adjust."
             )
-        rule = hit_rule(**{name: getattr(self, name) for name in HIT_OPTIONS})
-        return choose(outcomes_of(self.tables.results, rule), self.contrast)
+        rule = hit_rule(parsed(HitOptions))
+        return choose(split_by_contrast(self.tables.results, rule), self.chosen_names)
 
-    def panels(self, *columns: str) -> list[Outcome]:
-        """The outcomes, for a figure that gives each a panel."""
-        outcomes = self.outcomes
+    def panels(self, *columns: str) -> list[ContrastResults]:
+        """The contrasts, for a figure that gives each a panel."""
+        contrasts = self.contrasts
         if self.tables.counts is not None:
             raise UsageError(f"plot {self.kind} uses only results. Leave out the count table.")
-        if len(outcomes) > MOST_DRAWN:
+        if len(contrasts) > MOST_DRAWN:
             raise UsageError(
-                f"The results hold {len(outcomes)} contrasts, and a figure has room for {MOST_DRAWN}. "
-                f"Choose with --contrast among {listing(outcome.name for outcome in outcomes)}."
+                f"The results hold {len(contrasts)} contrasts, and a figure has room for {MOST_DRAWN}. "
+                f"Choose with --contrast among {listing(contrast.name for contrast in contrasts)}."
             )
-        require_columns(outcomes, "pvalue", *columns)
-        warn_if_filtered(outcomes, "This figure")
-        return outcomes
+        require_columns(contrasts, "pvalue", *columns)
+        warn_if_filtered(contrasts, "This figure")
+        return contrasts
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -104,10 +115,10 @@ def pvalues(request: Request) -> Drawing:
 
 
 def filtering(request: Request) -> Drawing:
-    curves = filterings_of(with_evident_adjustments(request.panels("baseMean")), alpha=request.alpha)
+    curves = filterings_of(request.panels("baseMean"), alpha=request.padj)
     if not curves:
         raise DataError("These results were adjusted without independent filtering, so it has no curve.")
-    return partial(result_plots.filtering, curves, request.outcomes)
+    return partial(result_plots.filtering, curves, request.contrasts)
 
 
 def dispersion(request: Request) -> Drawing:
@@ -162,18 +173,18 @@ def heatmap(request: Request) -> Drawing:
     expression = Expression(request.table, request.remove_batch)
     if request.names or request.tables.results:
         return _heat_map(request, expression, _shown_genes(request, expression.table, HEAT_MAP_GENES))
-    request.refuse("without results", "contrast", *HIT_OPTIONS)
+    request.refuse("without results", "chosen_names", *HIT_OPTIONS)
     return _heat_map(request, expression, expression.most_variable(_top(request, HEAT_MAP_GENES)))
 
 
 def patterns(request: Request) -> Drawing:
     expression = Expression(request.table, request.remove_batch)
-    require_columns(request.outcomes, "padj")
-    if not any(outcome.hits.any() for outcome in request.outcomes):
+    require_columns(request.contrasts, "padj")
+    if not any(contrast.hits.any() for contrast in request.contrasts):
         raise DataError(
             "No gene is a hit, so there are no patterns. plot heatmap shows the best genes all the same."
         )
-    return _heat_map(request, expression, best_rows(expression.table, request.outcomes))
+    return _heat_map(request, expression, best_rows(expression.table, request.contrasts))
 
 
 def counts(request: Request) -> Drawing:
@@ -190,32 +201,32 @@ def counts(request: Request) -> Drawing:
     return partial(gene_plots.counts, table, rows, conditions_of(table, request.color_by))
 
 
-def _with_named_genes(request: Request, *columns: str) -> tuple[list[Outcome], result_plots.Named]:
-    outcomes = request.panels(*columns)
-    for outcome in outcomes:
-        require_columns([outcome], "maxLog2FoldChange" if outcome.levels else "log2FoldChange")
-        if not outcome.results.has("padj"):
+def _with_named_genes(request: Request, *columns: str) -> tuple[list[ContrastResults], result_plots.Named]:
+    contrasts = request.panels(*columns)
+    for contrast in contrasts:
+        require_columns([contrast], "maxLog2FoldChange" if contrast.levels else "log2FoldChange")
+        if not contrast.results.has("padj"):
             request.refuse("of results without padj", "top", *HIT_OPTIONS)
     if request.unshrunk:
-        outcomes = [_unshrunk(outcome) for outcome in outcomes]
+        contrasts = [_unshrunk(contrast) for contrast in contrasts]
     default = 0 if request.names else result_plots.NAMED_GENES
-    named = result_plots.top_hits(outcomes, default if request.top is None else request.top)
-    for outcome in outcomes if request.names else ():
-        rows = [*named_rows(outcome.results.table, request.names), *named[outcome.name]]
-        named[outcome.name] = np.array(list(dict.fromkeys(rows)))
-    return outcomes, named
+    named = result_plots.top_hits(contrasts, default if request.top is None else request.top)
+    for contrast in contrasts if request.names else ():
+        rows = [*named_rows(contrast.results.table, request.names), *named[contrast.name]]
+        named[contrast.name] = np.array(list(dict.fromkeys(rows)))
+    return contrasts, named
 
 
-def _unshrunk(outcome: Outcome) -> Outcome:
-    table = outcome.results.table
+def _unshrunk(contrast: ContrastResults) -> ContrastResults:
+    table = contrast.results.table
     table = table.select([name for name in table.column_names if name != result_plots.SHRUNK])
-    return replace(outcome, results=replace(outcome.results, table=table))
+    return replace(contrast, results=replace(contrast.results, table=table))
 
 
 def _shown_genes(request: Request, table: CountTable, default: int) -> Integers:
     if not request.names:
-        return best_rows(table, request.outcomes, request.largest_change)[: _top(request, default)]
-    request.refuse("with --gene", "top", "largest_change", "contrast", *HIT_OPTIONS)
+        return best_rows(table, request.contrasts, request.largest_change)[: _top(request, default)]
+    request.refuse("with --gene", "top", "largest_change", "chosen_names", *HIT_OPTIONS)
     return named_rows(table.genes, request.names)
 
 
@@ -227,9 +238,9 @@ def _top(request: Request, default: int) -> int:
 
 def _heat_map(request: Request, expression: Expression, rows: Integers) -> Drawing:
     table = expression.table
-    if request.tables.results and len(request.outcomes) == 1 and not request.color_by:
+    if request.tables.results and len(request.contrasts) == 1 and not request.color_by:
         heat = expression.heat_map(
-            rows, tested_grouping(table, request.outcomes[0]), request.outcomes[0].levels
+            rows, tested_grouping(table, request.contrasts[0]), request.contrasts[0].levels
         )
     else:
         heat = expression.heat_map(rows, conditions_of(table, request.color_by))

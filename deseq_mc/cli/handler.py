@@ -3,25 +3,19 @@
 import functools
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import click
 
-from deseq_mc.cli.terminal import MessageHandler, listening, say, showing_progress
+from deseq_mc.cli.options import INPUTS, OUTPUT, Callback, stacked
+from deseq_mc.cli.terminal import MessageHandler, abandon, is_watched, listening, say, showing_progress
 from deseq_mc.errors import DeseqMcError, UsageError
+from deseq_mc.io.streams import STANDARD_OUTPUT
 from deseq_mc.parallel import THREADS_VARIABLE, thread_count
 
-Callback = Callable[..., None]
-Decorator = Callable[[Callback], Callback]
-
 BAD_DATA, BAD_USAGE, INTERRUPTED = 1, 2, 130
-
-
-def stacked(*decorators: Decorator) -> Decorator:
-    """Several Click options as one decorator, shown in the order given."""
-    return lambda callback: functools.reduce(lambda inner, outer: outer(inner), decorators[::-1], callback)
 
 
 general_options = stacked(
@@ -37,7 +31,7 @@ general_options = stacked(
 )
 
 
-def handled(callback: Callback) -> Callback:
+def handled(callback: Callback, in_place: bool = False) -> Callback:
     """The innermost decorator of every command.
 
     A command imports NumPy and the steps inside its body: `--help` stays fast, and the thread
@@ -48,13 +42,45 @@ def handled(callback: Callback) -> Callback:
     @functools.wraps(callback)
     def run(quiet: bool, strict: bool, threads: int | None, debug: bool, **options: Any) -> None:
         name = click.get_current_context().command.name or ""
-        progress = showing_progress(name) if sys.stderr.isatty() and not quiet else nullcontext()
+        progress = showing_progress(name) if is_watched() else nullcontext()
         with _exiting_on_error(name, debug), listening(MessageHandler(name, quiet, strict)), progress:
             _limit_threads(threads or thread_count())
+            inputs = input_files(with_arguments=not in_place).values()
+            refuse_overwriting(_files((OUTPUT,)).values(), inputs)
             callback(**options)
-            sys.stdout.flush()
 
     return run
+
+
+# For a step that writes the kind of table that it reads. Raw counts are still never replaced.
+handled_in_place = functools.partial(handled, in_place=True)
+
+
+def input_files(with_arguments: bool = True) -> dict[str, str]:
+    """What the current command reads, by option."""
+    return _files(INPUTS if with_arguments else INPUTS[:1])
+
+
+def refuse_overwriting(
+    outputs: Iterable[str | os.PathLike[str]], inputs: Iterable[str] | None = None
+) -> None:
+    inputs = list(input_files().values() if inputs is None else inputs)
+    for output in filter(os.path.isfile, outputs):
+        for source in inputs:
+            with suppress(OSError):  # A missing input gets its own message.
+                if os.path.samestat(os.stat(0 if source == "-" else source), os.stat(output)):
+                    raise UsageError(
+                        f"'{output}' is an input, and the output would overwrite it. Choose another -o."
+                    )
+
+
+def _files(metavars: tuple[str, ...]) -> dict[str, str]:
+    context = click.get_current_context()
+    files: dict[Any, str] = {}
+    for parameter in context.command.params:
+        if parameter.metavar in metavars and (paths := context.params[parameter.name or ""]):
+            files |= {parameter.name: paths} if isinstance(paths, str) else {path: path for path in paths}
+    return files
 
 
 def _limit_threads(threads: int) -> None:
@@ -69,13 +95,13 @@ def _limit_threads(threads: int) -> None:
 def _exiting_on_error(command: str, debug: bool) -> Iterator[None]:
     try:
         yield
-    except BrokenPipeError:
-        # The reader has what it wanted. Without this, the flush at exit would fail again, aloud.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(0)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except Exception as error:
+        if isinstance(error, OSError) and error.filename == STANDARD_OUTPUT:
+            abandon(sys.stdout)
+            if isinstance(error, BrokenPipeError):  # The reader has what it wanted.
+                sys.exit(0)
         if debug or isinstance(error, click.ClickException):
             raise
         say(command, "error", _explain(error))

@@ -1,40 +1,84 @@
-"""Options for the tables that a command reads and writes."""
+"""Click's options, made from the steps' definitions, and the options that only commands have."""
 
 import functools
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import Field
+from importlib import import_module
+from typing import Any, TypeVar, get_args
 
 import click
 
-from deseq_mc.cli.handler import Callback, stacked
 from deseq_mc.errors import UsageError
+from deseq_mc.io.options import ReadingOptions
+from deseq_mc.options import Option, Options, flag_of
+from deseq_mc.steps.options.experiment import ExperimentOptions
 
-if TYPE_CHECKING:
-    from deseq_mc.io.options import ReadOptions
-    from deseq_mc.model.counts import CountTable
-    from deseq_mc.model.results import Results
+Callback = Callable[..., None]
+Decorator = Callable[[Callback], Callback]
+StepOptions = TypeVar("StepOptions", bound=Options)
 
-# Commands call this once their imports are done, so that start-up overlaps the previous step of a pipe.
-LoadCounts = Callable[[], "CountTable"]
-LoadTable = Callable[[], "CountTable | Results"]
-
-DECIMAL_MARKS = {"point": ".", "comma": ","}
-EXPERIMENT_OPTIONS = ("samples", "conditions", "design", "numeric", "factor", "collapse")
-READING_OPTIONS = ("transpose", "sum_duplicates", "assume_counts", "decimal")
+# By their metavars, the parameters that name a file to read or to write.
+INPUTS, OUTPUT = ("FILE", "[FILE]", "FILE...", "[FILE]..."), "PATH"
 
 
-def refuse_terminal(context: click.Context, parameter: click.Parameter, source: str) -> str:
+def stacked(*decorators: Decorator) -> Decorator:
+    """Several Click options as one decorator, shown in the order given."""
+    return lambda callback: functools.reduce(lambda inner, outer: outer(inner), decorators[::-1], callback)
+
+
+def options_of(definition: type[Options]) -> Decorator:
+    return stacked(*(_click_option(*each) for each in definition.definitions()))
+
+
+def parsed(definition: type[StepOptions], given: Mapping[str, Any] | None = None) -> StepOptions:
+    """The step's options as the current command got them, with any files read."""
+    values, given = {}, given or click.get_current_context().params
+    for each, details in definition.definitions():
+        value = given.get(each.name)
+        if value is None or value == ():
+            continue
+        if details.reader:
+            module, function = details.reader.split(":")
+            value = getattr(import_module(f"deseq_mc.io.inputs.{module}"), function)(value)
+        values[each.name] = details.from_text(value) if details.from_text else value
+    return definition(**values)
+
+
+def _click_option(each: Field[Any], details: Option) -> Decorator:
+    types, flags = {each.type, *get_args(each.type)}, details.flags or (flag_of(each.name),)
+    if bool in types:
+        flag = flags[0] if each.default is False else f"{flags[0]}/--no-{flags[0][2:]}"
+        return click.option(flag, each.name, is_flag=True, default=each.default, help=details.help)
+    number = None if details.from_text else next((kind for kind in (int, float) if kind in types), None)
+    is_shown = each.default not in (None, ()) and "[default" not in details.help
+    return click.option(
+        *flags,
+        each.name,
+        type=click.Choice(list(details.choices)) if details.choices else number or str,
+        metavar=details.metavar,
+        nargs=details.values,
+        multiple=details.repeatable,
+        help=details.help + f" [default: {each.default}]" * is_shown,
+    )
+
+
+def _refuse_terminal(context: click.Context, parameter: click.Parameter, sources: Any) -> Any:
     """Show the usage rather than wait for a table to be typed."""
-    if source == "-" and not context.resilient_parsing and (sys.stdin is None or sys.stdin.isatty()):
+    sources = sources or ("-",)
+    reads_input = "-" in ([sources] if isinstance(sources, str) else sources)
+    if reads_input and not context.resilient_parsing and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("No input. Name a file, or pipe a table in.", context)
-    return source
+    return sources
 
 
-input_argument = click.argument("source", metavar="[FILE]", default="-", callback=refuse_terminal)
-
+input_argument = click.argument("source", metavar="[FILE]", default="-", callback=_refuse_terminal)
+sources_argument = click.argument("sources", metavar="[FILE]...", nargs=-1, callback=_refuse_terminal)
+output_option = click.option(
+    "-o", "--output", metavar=OUTPUT, default="-", help="Write here, not to standard output."
+)
 output_options = stacked(
-    click.option("-o", "--output", metavar="PATH", default="-", help="Write here, not to standard output."),
+    output_option,
     click.option(
         "--format",
         "file_format",
@@ -42,77 +86,25 @@ output_options = stacked(
         help="Output format. [default: by the extension of -o, or tsv]",
     ),
 )
-
 experiment_options = stacked(
     click.option("-s", "--samples", metavar="FILE", help="Sample sheet. Only its samples are analysed."),
-    click.option("--conditions", metavar="A,A,B,B", help="In place of a sheet: one label per sample column."),
-    click.option("--design", metavar="FORMULA", help="Sums and interactions. [default: ~ condition]"),
-    click.option("--numeric", metavar="COLUMN", multiple=True, help="This variable is a number. Repeatable."),
-    click.option("--factor", metavar="COLUMN", help="Variable under test. [default: the last main effect]"),
-    click.option("--collapse", metavar="COLUMN", help="Sum technical replicates that share this value."),
+    options_of(ExperimentOptions),
 )
-
-
-reading_options = stacked(
-    click.option("--transpose", is_flag=True, help="The samples are in rows and the genes in columns."),
-    click.option("--sum-duplicates", is_flag=True, help="Add up the rows of a repeated gene id."),
-    click.option("--assume-counts", is_flag=True, help="Accept values that look like TPM, logged or scaled."),
-    click.option(
-        "--decimal",
-        type=click.Choice(list(DECIMAL_MARKS)),
-        help="The decimal mark, where a number such as 1,234 leaves it open.",
-    ),
+reading_options = options_of(ReadingOptions)
+table_input = stacked(input_argument, experiment_options, reading_options)
+tables_input = stacked(sources_argument, experiment_options, reading_options)
+contrast_option = click.option(
+    "--contrast",
+    "chosen_names",
+    metavar="NAME",
+    multiple=True,
+    help="Only this contrast, as the results name it. Repeatable.",
 )
+title_option = click.option("--title", metavar="TEXT", help="The heading of the report.")
 
 
-def count_input(callback: Callback) -> Callback:
-    """Add the file argument and the reading and experiment options. The command receives `load`."""
-    return _with_input(callback, _load_counts)
-
-
-def table_input(callback: Callback) -> Callback:
-    """The same for a command that also takes results."""
-    return _with_input(callback, _load_table)
-
-
-def _with_input(callback: Callback, loader: Callable[..., object]) -> Callback:
-    @input_argument
-    @experiment_options
-    @reading_options
-    @functools.wraps(callback)
-    def run(source: str, **options: Any) -> None:
-        experiment = {name: options.pop(name) for name in EXPERIMENT_OPTIONS}
-        reading = {name: options.pop(name) for name in READING_OPTIONS}
-        callback(load=functools.partial(loader, source, reading, **experiment), **options)
-
-    return run
-
-
-def read_options(decimal: str | None, **flags: Any) -> "ReadOptions":
-    """From the values of `reading_options`."""
-    from deseq_mc.io.options import ReadOptions
-
-    return ReadOptions(decimal=DECIMAL_MARKS[decimal] if decimal else None, **flags)
-
-
-def _load_counts(
-    source: str, reading: dict[str, Any], samples: str | None, **experiment: Any
-) -> "CountTable":
-    from deseq_mc.io.inputs.sample_sheet import read_sheet
-    from deseq_mc.io.read import read_counts
-    from deseq_mc.steps.experiment.attach import set_experiment
-
-    if source == samples == "-":
-        raise UsageError("The counts and the sample sheet cannot both come from standard input. Name a file.")
-    sheet = None if samples is None else read_sheet(samples)
-    table = read_counts(source, read_options(**reading, samples=sheet.samples if sheet else ()))
-    return set_experiment(table, sheet, **experiment)
-
-
-def _load_table(source: str, reading: dict[str, Any], **experiment: Any) -> "CountTable | Results":
-    """Without an experiment no sample is analysed yet, so none is refused."""
-    from deseq_mc.io.read import read_table
-
-    if any(value not in (None, ()) for value in experiment.values()):
-        return _load_counts(source, reading, **experiment)
-    return read_table(source, read_options(**reading))
+def refuse_inapplicable(subject: str, options: Mapping[str, Any], applicable: Iterable[str]) -> None:
+    flags = {each.name: each.opts[0] for each in click.get_current_context().command.params}
+    for name, value in options.items():
+        if name not in applicable and value is not None and value is not False and value != ():
+            raise UsageError(f"{flags[name]} does not apply to {subject}. Leave it out.")

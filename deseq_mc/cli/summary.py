@@ -6,19 +6,19 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from deseq_mc.model.hits import Outcome
+from deseq_mc.model.hits import ContrastResults
 from deseq_mc.report import wording
 
 MOST_ROWS = 12
 
 
-def print_summary(outcomes: Sequence[Outcome]) -> None:
-    rest = f"and {len(outcomes) - MOST_ROWS} more contrasts" if len(outcomes) > MOST_ROWS else None
+def print_summary(contrasts: Sequence[ContrastResults]) -> None:
+    rest = f"and {len(contrasts) - MOST_ROWS} more contrasts" if len(contrasts) > MOST_ROWS else None
     table = Table("Test", Column("Hits", justify="right"), "", box=box.SIMPLE_HEAD, caption=rest)
-    for outcome in outcomes[:MOST_ROWS]:
-        tally, words = outcome.tally(), ""
-        if outcome.is_directed:
-            up, down = wording.brief_directions(outcome)
+    for contrast in contrasts[:MOST_ROWS]:
+        tally, words = contrast.tally(), ""
+        if contrast.is_directed:
+            up, down = wording.brief_directions(contrast)
             words = f"{tally['up']:,} {up}, {tally['down']:,} {down}"
-        table.add_row(wording.title(outcome), f"{tally['hits']:,}", words)
+        table.add_row(wording.title(contrast), f"{tally['hits']:,}", words)
     Console(stderr=True, markup=False, emoji=False).print(table)

@@ -1,10 +1,12 @@
 """What a command says on standard error: the notes and warnings that any module logs, and progress."""
 
 import logging
+import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
@@ -26,7 +28,21 @@ class MessageHandler(logging.Handler):
 
 
 def say(command: str, kind: str, message: str) -> None:
-    click.echo(f"deseq-mc {command}: {kind}: {message}", err=True)
+    """The work goes on when nobody listens any more, as after `2>&1 | head`."""
+    try:
+        click.echo(f"deseq-mc {command}: {kind}: {message}", err=True)
+    except OSError:
+        abandon(sys.stderr)
+
+
+def abandon(stream: TextIO) -> None:
+    """Without this, the flush at exit would fail again, and change the exit status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def is_watched() -> bool:
+    is_quiet = click.get_current_context().params["quiet"]
+    return sys.stderr is not None and sys.stderr.isatty() and not is_quiet
 
 
 @contextmanager

@@ -52,6 +52,11 @@ def results_from_frame(frame: pd.DataFrame, number_columns: Sequence[str] = ()) 
     return results_of(_grid(columns, _metadata(frame)), number_columns)
 
 
+def plain_from_frame(frame: pd.DataFrame) -> pa.Table:
+    """Whatever its numbers are, such as raw or transformed counts."""
+    return _arrow_table(_with_ids(frame))
+
+
 def sheet_from_frame(frame: pd.DataFrame) -> SampleSheet:
     """The samples are in a column `sample`, in the index, or in the first column."""
     is_named = any(names_samples(str(column)) for column in frame.columns)
@@ -108,11 +113,15 @@ def _row_hashes(numbers: pd.DataFrame) -> np.ndarray:
     return pd.util.hash_pandas_object(numbers, index=False).to_numpy()
 
 
-def _grid(frame: pd.DataFrame, metadata: Metadata | None) -> TypedGrid:
+def _arrow_table(frame: pd.DataFrame) -> pa.Table:
     if not frame.shape[1]:
         raise DataError(f"The input is empty: {NAME} has no columns.")
     columns = [_arrow_column(values) for _, values in frame.items()]
-    table = pa.Table.from_arrays(columns, [str(name) for name in frame.columns])
+    return pa.Table.from_arrays(columns, [str(name) for name in frame.columns])
+
+
+def _grid(frame: pd.DataFrame, metadata: Metadata | None) -> TypedGrid:
+    table = _arrow_table(frame)
 
     def read(rows: int) -> Iterator[pa.RecordBatch]:
         return (

@@ -1,12 +1,24 @@
 """What a user can say about how to read a table of raw counts."""
 
-from dataclasses import dataclass
+from deseq_mc.options import Options, option
+
+DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    transpose: bool = False  # the samples are in rows
-    sum_duplicates: bool = False
-    assume_counts: bool = False  # although they look like TPM, logged or scaled values
-    decimal: str | None = None  # "." or ","
+class ReadingOptions(Options):
+    transpose: bool = option("The samples are in rows and the genes in columns.", default=False)
+    sum_duplicates: bool = option("Add up the rows of a repeated gene id.", default=False)
+    assume_counts: bool = option("Accept values that look like TPM, logged or scaled.", default=False)
+    decimal: str | None = option(
+        "The decimal mark, where a number such as 1,234 leaves it open.",
+        "point|comma",
+        choices=(*DECIMAL_MARKS.values(), *DECIMAL_MARKS),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "decimal", DECIMAL_MARKS.get(self.decimal or "", self.decimal))
+
+
+class ReadOptions(ReadingOptions):
     samples: tuple[str, ...] = ()  # a sheet's: only these columns are read, if they are all there

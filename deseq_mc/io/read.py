@@ -93,7 +93,7 @@ def _holds_results(grid: Grid, options: ReadOptions) -> bool:
 
 
 def _refuse_raw_options(options: ReadOptions, reason: str) -> None:
-    if replace(options, samples=()) != DEFAULT_OPTIONS:
+    if options.given():
         raise UsageError(
             "--transpose, --sum-duplicates, --assume-counts and --decimal are for raw counts, and "
             f"{reason}. Give them to the first step only."

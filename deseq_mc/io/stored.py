@@ -22,7 +22,7 @@ from deseq_mc.model.counts import CountTable, DispersionFit, Normalization
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.model.history import History, Step
 from deseq_mc.model.names import made_unique
-from deseq_mc.model.results import Results
+from deseq_mc.model.results import Results, TestRecord
 
 Metadata = dict[str, Any]
 
@@ -61,7 +61,14 @@ def digest_of(table: CountTable) -> str:
 
 
 def describe_results(results: Results) -> Metadata:
-    return _sealed(RESULTS, history=[asdict(step) for step in results.history])
+    records = {name: asdict(record) for name, record in results.records.items()}
+    return _sealed(RESULTS, history=[asdict(step) for step in results.history], records=records)
+
+
+def restore_results(metadata: Metadata | None, table: pa.Table) -> Results:
+    stored = metadata.get("records", {}) if metadata else {}
+    records = {name: TestRecord.from_json(**record) for name, record in stored.items()}
+    return Results(table, history_of(metadata), records)
 
 
 def column_names(metadata: Metadata) -> list[str]:

@@ -13,7 +13,7 @@ from deseq_mc.errors import DataError
 
 FilePath = str | os.PathLike[str]
 
-STANDARD_STREAM = "-"
+STANDARD_STREAM, STANDARD_OUTPUT = "-", "standard output"
 CHUNK_BYTES = 1 << 20
 COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "lzma"}
 STANDARD_OUTPUT_PATHS = (STANDARD_STREAM, "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
@@ -94,12 +94,13 @@ def _not_empty(source: Source) -> Source:
 @contextmanager
 def atomic_output(path: FilePath) -> Iterator[BinaryIO]:
     """A file whose content replaces `path` when the block ends well. Devices and pipes are just written."""
-    if os.fspath(path) in STANDARD_OUTPUT_PATHS:
-        yield from _standard_output()
-        return
     try:
-        with open(path, "ab") if _is_stream(path) else _replacing(os.path.realpath(path)) as file:
-            yield file
+        if os.fspath(path) in STANDARD_OUTPUT_PATHS:
+            path = STANDARD_OUTPUT
+            yield from _standard_output()
+        else:
+            with open(path, "ab") if _is_stream(path) else _replacing(os.path.realpath(path)) as file:
+                yield file
     except OSError as error:
         if error.filename is None or str(error.filename).endswith(".partial"):
             error.filename = os.fspath(path)
@@ -107,6 +108,8 @@ def atomic_output(path: FilePath) -> Iterator[BinaryIO]:
 
 
 def _standard_output() -> Iterator[BinaryIO]:
+    if sys.stdout is None:
+        raise DataError("Standard output is closed, so the result has nowhere to go. Name a file with -o.")
     # Under PYTHONUNBUFFERED the stream is raw, and a raw write may take only part of what it is given.
     is_raw = isinstance(sys.stdout.buffer, io.RawIOBase)
     with open(sys.stdout.fileno(), "wb", closefd=False) if is_raw else nullcontext(sys.stdout.buffer) as file:

@@ -18,6 +18,7 @@ from deseq_mc.model.results import Results
 DELIMITERS = {"tsv": "\t", "csv": ","}
 FORMATS = {".csv": "csv", ".parquet": "parquet", ".pq": "parquet"}
 UNWRITTEN_EXTENSIONS = (".xlsx", ".xls", ".zip", ".zst")
+TABLE_SUFFIXES = (".tsv", ".tab", ".txt", ".gz", ".bz2", ".xz", *FORMATS, *UNWRITTEN_EXTENSIONS)
 
 
 def write_table(

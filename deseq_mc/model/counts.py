@@ -1,5 +1,7 @@
 """The count table: raw counts, and what the steps have learned about them."""
 
+import json
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -10,8 +12,9 @@ from numpy.typing import NDArray
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.model.columns import arrow_of
-from deseq_mc.model.design.sheet import Experiment
-from deseq_mc.model.history import History, Step
+from deseq_mc.model.design.sheet import Experiment, formula_of
+from deseq_mc.model.history import History, Step, last_settings
+from deseq_mc.observations import Observations
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,9 @@ class CountTable:
     def size_factors(self) -> NDArray[np.float64]:
         return self.normalization.size_factors if self.normalization else np.ones(len(self.samples))
 
+    def data(self) -> Observations:
+        return Observations(self.counts, self.size_factors[:, None])
+
     def normalized(self) -> NDArray[np.float64]:
         return self.counts / self.size_factors[:, None]
 
@@ -76,14 +82,26 @@ class CountTable:
         genes = self.genes.take(arrow_of(rows))
         return replace(self, genes=genes, counts=self.counts.take(rows, axis=1), fit=fit)
 
+    def fit_digest(self) -> str:
+        """A checksum of what a test rests on beside the counts: labels, design, size factors and fit."""
+        assert self.experiment is not None
+        sheet, formula = self.experiment.sheet, formula_of(self.experiment)
+        labels = map(sheet.values, formula.variables if formula else ())
+        samples = sorted(
+            zip(self.samples, (f"{each:.8g}" for each in self.size_factors), *labels, strict=True)
+        )
+        fitted = last_settings(self.history, "dispersion")
+        facts = [samples, str(formula), sorted(self.experiment.numeric), fitted]
+        return f"{zlib.crc32(json.dumps(facts).encode()):08x}"
+
     def after(self, step: str, **settings: Any) -> Self:
         return replace(self, history=(*self.history, Step(step, settings)))
 
 
-def expressed_counts(table: CountTable) -> tuple[Flags, Floats]:
-    """Which genes have a read, and their counts."""
+def expressed_data(table: CountTable) -> tuple[Flags, Observations]:
+    """Which genes have a read, and their data. Fits and tests see only those."""
     expressed = table.expressed()
-    return expressed, table.counts if expressed.all() else table.counts.compress(expressed, axis=1)
+    return expressed, table.data() if expressed.all() else table.data().of_genes(np.flatnonzero(expressed))
 
 
 def spread(values: np.ndarray, expressed: Flags, missing: float = np.nan) -> np.ndarray:
@@ -94,6 +112,6 @@ def spread(values: np.ndarray, expressed: Flags, missing: float = np.nan) -> np.
 
 
 def plain_table(table: CountTable, values: Floats) -> pa.Table:
-    """The genes' text columns, then a column of `values` for each sample."""
+    """For other programs: the genes' text columns, then a column of `values` for each sample."""
     columns = [*table.genes.columns, *map(arrow_of, values)]
     return pa.table(columns, names=[*table.genes.column_names, *table.samples])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.hits import Outcome
+from deseq_mc.model.hits import ContrastResults
 
 
 @dataclass(frozen=True)
@@ -99,17 +99,17 @@ MOST_DRAWN = 12
 
 @dataclass(frozen=True)
 class Overview:
-    """What belongs to one outcome is kept under its name."""
+    """What belongs to one contrast is kept under its name."""
 
     table: CountTable  # fitted
-    is_fit_of_results: bool  # False if the fit was made for the report, and the results cannot confirm it
+    is_fit_of_results: bool  # False if the results have no digest to confirm it
     conditions: Grouping
     covariate: Grouping | None
     check: SampleCheck
     projections: tuple[Projection, ...]
     distances: Distances
     variances: Variances | None
-    outcomes: tuple[Outcome, ...]
-    gene_rows: dict[str, Integers]  # for each row of an outcome, its gene's place in the table
+    contrasts: tuple[ContrastResults, ...]
+    gene_rows: dict[str, Integers]  # for each row of a contrast, its gene's place in the table
     heat_maps: dict[str, HeatMap]
     filterings: tuple[Filtering, ...]

@@ -9,48 +9,62 @@ import pyarrow as pa
 
 from deseq_mc.arrays import Flags, Integers
 from deseq_mc.errors import listing
-from deseq_mc.model.columns import arrow_of, codes_of
+from deseq_mc.model.columns import arrow_of
 
-SYMBOL_COLUMNS = ("gene_name", "gene_symbol", "symbol", "genename", "name")
+SYMBOL_COLUMNS = ("genename", "genesymbol", "symbol", "hgncsymbol", "mgisymbol", "externalgenename", "name")
 NO_SYMBOL = ("", "NA")
+
+
+def symbol_column(table: pa.Table) -> str:
+    """The column of gene symbols, or else that of the ids."""
+    texts = {
+        re.sub(r"[\W_]", "", field.name.casefold()): field.name
+        for field in table.schema
+        if not pa.types.is_floating(field.type)
+    }
+    return next((texts[name] for name in SYMBOL_COLUMNS if name in texts), table.column_names[0])
 
 
 def gene_labels(table: pa.Table, rows: Integers) -> tuple[str, ...]:
     """The genes' symbols where the table has them, and otherwise their ids."""
-    texts = {
-        field.name.casefold(): field.name for field in table.schema if not pa.types.is_floating(field.type)
-    }
-    column = next((texts[name] for name in SYMBOL_COLUMNS if name in texts), "gene")
+    column = symbol_column(table)
     ids, symbols = (table.column(name).take(arrow_of(rows)).to_pylist() for name in ("gene", column))
     return tuple(gene if symbol in NO_SYMBOL else symbol for gene, symbol in zip(ids, symbols, strict=True))
 
 
-SYMBOL_COLUMN = "gene_name"
-
-
 class FoundGenes(NamedTuple):
     rows: Flags
+    ordered: Integers  # the same rows, in the order of the names
     unknown: list[str]
     complaint: str  # says in words which are unknown
 
 
+def gene_places(table: pa.Table, names: Sequence[str]) -> dict[str, list[int]]:
+    """The rows of each name that the table knows: as an id, give or take a version, or else as a symbol."""
+    places: dict[str, list[int]] = {}
+    for column in dict.fromkeys((table.column_names[0], symbol_column(table))):
+        unknown = [name for name in names if name not in places]
+        rows: dict[str, list[int]] = {}
+        for row, value in enumerate(table.column(column).to_pylist() if unknown else ()):
+            rows.setdefault(value, []).append(row)
+        places |= {name: rows[name] for name in unknown if name in rows}
+        accessions = [name for name in unknown if name not in rows and ACCESSION.match(name)]
+        for name, match in zip(accessions, match_ids(accessions, list(rows)), strict=True):
+            if match:
+                places[name] = rows[match]
+    return places
+
+
 def find_genes(table: pa.Table, names: Sequence[str]) -> FoundGenes:
-    """The rows of the named genes. A name that is no gene id may be a symbol in `gene_name`."""
-    rows = np.zeros(table.num_rows, dtype=bool)
-    unknown = list(dict.fromkeys(names))
-    id_column = table.column_names[0]
-    for column in (id_column, SYMBOL_COLUMN):
-        if unknown and column in table.column_names:
-            codes, values = codes_of(table.column(column))
-            wanted, present = set(unknown), set(values)
-            rows |= np.array([value in wanted for value in values], dtype=bool)[codes]
-            unknown = [name for name in unknown if name not in present]
-    examples = listing(table.column(id_column)[:3].to_pylist())
+    names = list(dict.fromkeys(names))
+    places = gene_places(table, names)
+    ordered = np.array(list(dict.fromkeys(row for name in names for row in places.get(name, ()))), dtype=int)
+    unknown = [name for name in names if name not in places]
     complaint = (
-        f"the table lacks {len(unknown):,} of the {len(set(names)):,} listed genes "
-        f"({listing(unknown, most=5)}); its ids look like {examples}"
+        f"the table lacks {len(unknown):,} of the {len(names):,} listed genes "
+        f"({listing(unknown, most=5)}); its ids look like {listing(table.column(0)[:3].to_pylist())}"
     )
-    return FoundGenes(rows, unknown, complaint)
+    return FoundGenes(np.bincount(ordered, minlength=table.num_rows) > 0, ordered, unknown, complaint)
 
 
 VERSION = re.compile(r"\.\d+(?:_\d+)?(?=(?:_PAR_Y)?$)")

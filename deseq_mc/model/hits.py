@@ -1,49 +1,87 @@
-"""The results of one contrast, and which of its genes are hits."""
+"""The one rule for what is a hit, the one ranking, and the results of one contrast under them."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from deseq_mc.arrays import Flags, Floats, Integers
-from deseq_mc.model.columns import codes_of
-from deseq_mc.model.results import MEAN_PREFIX, SMALLEST_PVALUE, Results
+from deseq_mc.errors import UsageError
+from deseq_mc.methods import METHODS, Method
+from deseq_mc.model.columns import arrow_of, codes_of, numpy_of
+from deseq_mc.model.design.hypothesis import Hypothesis, Kind
+from deseq_mc.model.results import SMALLEST_PVALUE, Loss, Results, numbers_in, numbers_or_missing
 
+DEFAULT_PADJ = 0.05
 MULTI_SUFFIX = ".multi"  # of the name of a multi-condition test, where a contrast has the same
 
 
 @dataclass(frozen=True)
 class HitRule:
-    """The limits of `filter`."""
+    """None means no limit."""
 
-    padj: float = 0.05  # below
+    padj: float | None = DEFAULT_PADJ  # below
     lfc: float | None = None  # at least, in either direction
     min_mean: float | None = None
 
+    @classmethod
+    def of(
+        cls, padj: float | None, fold_change: float | None, lfc: float | None, min_mean: float | None
+    ) -> "HitRule":
+        if fold_change is not None and lfc is not None:
+            raise UsageError("--fold-change and --lfc set the same limit. Give one of them.")
+        return cls(padj, lfc if fold_change is None else math.log2(fold_change), min_mean)
+
+    def eligible(self, results: Results) -> Flags:
+        if self.min_mean is None:
+            return np.ones(results.table.num_rows, dtype=bool)
+        return numbers_in(results, "baseMean") >= self.min_mean
+
+    def tests(self, results: Results) -> list[Flags]:
+        """An eligible row that passes each of these is a hit."""
+        tests = [] if self.padj is None else [numbers_or_missing(results, "padj") < self.padj]
+        return tests if self.lfc is None else [*tests, _sizes_of_change(results) >= self.lfc]
+
+
+def by_significance(results: Results, rows: Integers) -> Integers:
+    """Missing values come last. The later keys part p-values that are equal because they underflowed."""
+    keys = {name: numbers_or_missing(results, name)[rows] for name in ("padj", "pvalue", "log10Pvalue")}
+    keys["stat"] = -np.abs(numbers_or_missing(results, "stat")[rows])
+    columns = {name: arrow_of(values) for name, values in keys.items()}
+    table = pa.table(columns | {"gene": results.table.column(0).take(arrow_of(rows))})
+    order = pc.sort_indices(table, sort_keys=[(name, "ascending") for name in table.column_names])
+    return rows[numpy_of(order)]
+
+
+def _sizes_of_change(results: Results) -> Floats:
+    if not results.has("maxLog2FoldChange"):
+        return np.abs(numbers_in(results, "log2FoldChange"))
+    return np.fmax(
+        numbers_in(results, "maxLog2FoldChange"), np.abs(numbers_or_missing(results, "log2FoldChange"))
+    )
+
 
 @dataclass(frozen=True)
-class Outcome:
+class ContrastResults:
     """`test` and `adjustment` hold the settings of those steps, as far as they are known."""
 
-    name: str
+    name: str  # tells it from the other contrasts on show
     results: Results
+    hypothesis: Hypothesis
     rule: HitRule
-    seems_filtered: bool  # by its numbers, where there is no history to say
+    loss: Loss
     test: dict[str, Any] = field(default_factory=dict)
     adjustment: dict[str, Any] = field(default_factory=dict)
+    fit_digest: str | None = None
 
     def numbers(self, column: str) -> Floats:
         """All missing, if there is no such column."""
-        if self.results.has(column):
-            return self.results.numbers(column)
-        return np.full(self.results.table.num_rows, np.nan)
-
-    def label(self, column: str) -> str | None:
-        """The value of a column that is the same in every row, such as `numerator`."""
-        has_value = self.results.has(column) and self.results.table.num_rows
-        return self.results.column(column)[0].as_py() if has_value else None
+        return numbers_or_missing(self.results, column)
 
     @cached_property
     def statuses(self) -> tuple[NDArray[np.int32], list[str]]:
@@ -57,9 +95,12 @@ class Outcome:
         return np.array([name in wanted for name in names], dtype=bool)[codes]
 
     @property
+    def method(self) -> Method | None:
+        return METHODS.get(self.test.get("method", ""))
+
+    @property
     def is_multi(self) -> bool:
-        """Whether it tests several conditions at once, and so has no direction."""
-        return not self.results.has("log2FoldChange")
+        return self.hypothesis.kind == Kind.JOINT
 
     @property
     def is_directed(self) -> bool:
@@ -69,9 +110,7 @@ class Outcome:
     @property
     def levels(self) -> tuple[str, ...]:
         """The conditions of a multi-condition test."""
-        names = self.results.table.column_names
-        between = names[names.index("baseMean") :] if "baseMean" in names else []
-        return tuple(name.removeprefix(MEAN_PREFIX) for name in between if name.startswith(MEAN_PREFIX))
+        return self.hypothesis.sides if self.is_multi else ()
 
     @property
     def changes(self) -> Floats:
@@ -79,24 +118,18 @@ class Outcome:
 
     @cached_property
     def log10_pvalues(self) -> Floats:
-        if self.results.has("log10Pvalue") and not np.isnan(exact := self.numbers("log10Pvalue")).all():
+        if not np.isnan(exact := self.numbers("log10Pvalue")).all():
             return exact
         return np.log10(np.maximum(self.numbers("pvalue"), SMALLEST_PVALUE))
 
     @cached_property
     def hits(self) -> Flags:
-        hits = self.tested & (self.numbers("padj") < self.rule.padj)
-        return hits if self.rule.lfc is None else hits & (np.abs(self.changes) >= self.rule.lfc)
+        return np.all([self.tested, *self.rule.tests(self.results)], axis=0)
 
     @property
     def tested(self) -> Flags:
         """The genes that could have been hits."""
-        adjusted = ~np.isnan(self.numbers("padj"))
-        return (
-            adjusted
-            if self.rule.min_mean is None
-            else adjusted & (self.numbers("baseMean") >= self.rule.min_mean)
-        )
+        return ~np.isnan(self.numbers("padj")) & self.rule.eligible(self.results)
 
     @property
     def up(self) -> Flags:
@@ -107,9 +140,7 @@ class Outcome:
         return self.hits & (self.changes < 0)
 
     def ranked(self, chosen: Flags) -> Integers:
-        """The chosen rows, the most significant first. The statistic parts p-values that underflowed."""
-        rows = np.flatnonzero(chosen)
-        return rows[np.lexsort((-np.abs(self.numbers("stat")[rows]), self.log10_pvalues[rows]))]
+        return by_significance(self.results, np.flatnonzero(chosen))
 
     def tally(self) -> dict[str, int]:
         sets = {"tested": self.tested, "hits": self.hits}

@@ -35,6 +35,11 @@ def parse_number(cell: str, decimal: str) -> float | None:
     return float(cell.replace(OTHER_MARK[decimal], "").replace(decimal, "."))
 
 
+def plain_number(cell: str) -> float | None:
+    """For a lone cell, whose point or comma is taken for the decimal mark."""
+    return parse_number(cell, "," if "," in cell and "." not in cell else ".")
+
+
 def is_number(cell: str) -> bool:
     return cell.isdecimal() or any(spelling.fullmatch(_plain(cell)) for spelling in SPELLINGS.values())
 

@@ -1,6 +1,7 @@
 """The result table: one row per gene and contrast."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, Self
 
@@ -11,7 +12,9 @@ from numpy.typing import NDArray
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.columns import Column, arrow_of, codes_of, numpy_of
+from deseq_mc.model.design.hypothesis import Hypothesis
 from deseq_mc.model.history import History, Step
+from deseq_mc.model.numbers import plain_number
 
 MEAN_PREFIX = "mean_"
 # The smallest normal float. Below it some versions of awk take a number for text.
@@ -44,7 +47,29 @@ class Status(IntEnum):
     NOT_CONVERGED = 6
 
 
+class Loss(IntEnum):
+    """How sure it is that adjusted results have lost rows."""
+
+    NONE = 0
+    POSSIBLE = 1  # another tool, or `--scope staged`, would explain the padj as well
+    LIKELY = 2
+    CERTAIN = 3
+
+
 STATUS_NAMES = tuple(status.name.lower() for status in Status)
+
+
+@dataclass(frozen=True)
+class TestRecord:
+    """What a test knew of one contrast, so that no later step has to guess it."""
+
+    hypothesis: Hypothesis
+    settings: dict[str, Any]  # the method and its options, defaults included
+    fit_digest: str | None = None  # see `CountTable.fit_digest`
+
+    @classmethod
+    def from_json(cls, hypothesis: dict[str, Any], **rest: Any) -> Self:
+        return cls(Hypothesis.from_json(hypothesis), **rest)
 
 
 @dataclass(frozen=True)
@@ -53,11 +78,7 @@ class Results:
 
     table: pa.Table
     history: History = ()
-
-    @property
-    def was_filtered(self) -> bool:
-        """Whether the history says that the rows were chosen for their outcome."""
-        return any(step.name == "filter" and step.settings.get("on_outcome") for step in self.history)
+    records: Mapping[str, TestRecord] = field(default_factory=dict)  # by contrast; a TSV has none
 
     def has(self, name: str) -> bool:
         return name in self.table.column_names
@@ -70,6 +91,9 @@ class Results:
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         return numpy_of(self.column(name))
+
+    def with_table(self, table: pa.Table) -> Self:
+        return replace(self, table=table)
 
     def with_column(self, name: str, values: Column) -> Self:
         """Replace the column in its place, or add it at the end."""
@@ -85,12 +109,6 @@ class Results:
         return replace(self, history=(*self.history, Step(step, settings)))
 
 
-MISSING_TEXTS = ("", "NA", "N/A", "#N/A")
-# No complete analysis has every p-value below this, short of a handful of genes.
-HITS_ONLY_BELOW = 0.1
-ROUNDING = 0.01
-
-
 def numbers_in(results: Results, name: str) -> Floats:
     """A column as numbers. The readers leave a column that they do not know as text."""
     column = results.column(name)
@@ -99,14 +117,10 @@ def numbers_in(results: Results, name: str) -> Floats:
     codes, texts = codes_of(column)
     values = np.full(len(texts), np.nan)
     for code, text in enumerate(texts):
-        try:
-            if text.strip() not in MISSING_TEXTS:
-                values[code] = float(text.replace(",", "."))
-        except ValueError:
+        if (number := plain_number(text)) is None:
             gene = gene_at(results, int(np.argmax(codes == code)))
-            raise DataError(
-                f"Column '{name}' must hold numbers, but has '{text}' for gene '{gene}'."
-            ) from None
+            raise DataError(f"Column '{name}' must hold numbers, but has '{text}' for gene '{gene}'.")
+        values[code] = number
     return values[codes]
 
 
@@ -127,13 +141,9 @@ def rows_by_contrast(results: Results) -> dict[str, Integers]:
     return dict(zip(names, pieces[:-1], strict=True))
 
 
-def seems_selected(results: Results, column: str = "pvalue") -> bool:
-    """Whether rows seem to have been dropped after adjusting. A TSV has no history to say so."""
-    if not results.has("padj"):
-        return False
-    padj, pvalues = numbers_in(results, "padj"), numbers_or_missing(results, column)
-    if np.all(padj < HITS_ONLY_BELOW):
-        return True
-    # In a whole family, the largest p-value is adjusted to itself or less, or else to 1.
-    last = np.argmax(np.where(np.isnan(pvalues) | np.isnan(padj), -1, pvalues))
-    return bool(pvalues[last] * (1 + ROUNDING) < padj[last] < 1)
+def mean_columns(header: Sequence[str]) -> list[str]:
+    """Those of `test-multi`. An annotation's column may have the same prefix."""
+    if "baseMean" not in header or "highest" not in header:
+        return []
+    between = header[header.index("baseMean") : header.index("highest")]
+    return [name for name in between if name.startswith(MEAN_PREFIX)]

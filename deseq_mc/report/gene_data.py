@@ -12,7 +12,7 @@ import pyarrow as pa
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.model.columns import arrow_of
 from deseq_mc.model.diagnostics import Overview
-from deseq_mc.model.hits import Outcome
+from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.results import LABEL_COLUMNS
 from deseq_mc.report import wording
 from deseq_mc.report.plots.canvas import color_of
@@ -26,7 +26,7 @@ BIAS = 2.0**52 + 2.0**31 + 2.0**15  # as in genes.js
 
 def listed_genes(overview: Overview) -> Integers:
     """All genes; or, where they would not fit, the most significant and then the most abundant."""
-    table, contrasts = overview.table, len(overview.outcomes)
+    table, contrasts = overview.table, len(overview.contrasts)
     gene_bytes = (
         GENE_BYTES * table.genes.num_columns + COUNT_BYTES * len(table.samples) + RESULT_BYTES * contrasts
     )
@@ -35,9 +35,9 @@ def listed_genes(overview: Overview) -> Integers:
     if np.count_nonzero(means) <= most:
         return np.arange(len(means))
     best = np.zeros(len(means))
-    for outcome in overview.outcomes:
-        rows = overview.gene_rows[outcome.name]
-        best[rows] = np.fmin(best[rows], np.where(outcome.hits, outcome.log10_pvalues, 0))
+    for contrast in overview.contrasts:
+        rows = overview.gene_rows[contrast.name]
+        best[rows] = np.fmin(best[rows], np.where(contrast.hits, contrast.log10_pvalues, 0))
     return np.sort(np.lexsort((-means, best))[:most])
 
 
@@ -50,7 +50,7 @@ def gene_data(overview: Overview, genes: Integers) -> dict[str, str]:
         "levels": conditions.levels,
         "colors": [color_of(level) for level in range(len(conditions.levels))],
         "groups": conditions.codes.tolist(),
-        "contrasts": [_contrast(outcome) for outcome in overview.outcomes],
+        "contrasts": [_contrast(contrast) for contrast in overview.contrasts],
     }
     return {
         "description": _packed([json.dumps(description).encode()]),
@@ -60,10 +60,10 @@ def gene_data(overview: Overview, genes: Integers) -> dict[str, str]:
 
 def _number_columns(overview: Overview, genes: Integers) -> Iterator[Floats]:
     yield from (counts[genes] for counts in overview.table.counts)
-    for outcome in overview.outcomes:
-        for values in _columns(outcome):
+    for contrast in overview.contrasts:
+        for values in _columns(contrast):
             spread = np.full(overview.table.genes.num_rows, np.nan)
-            spread[overview.gene_rows[outcome.name]] = values
+            spread[overview.gene_rows[contrast.name]] = values
             yield spread[genes]
 
 
@@ -72,14 +72,14 @@ def _byte_planes(whole_numbers: Floats) -> bytes:
     return (whole_numbers + BIAS).astype("<f8")[:, None].view(np.uint8).T.tobytes()
 
 
-def _columns(outcome: Outcome) -> list[np.ndarray]:
+def _columns(contrast: ContrastResults) -> list[np.ndarray]:
     """Rounded as the table shows them."""
     with np.errstate(divide="ignore"):
-        log10_padj = np.log10(outcome.numbers("padj"))
+        log10_padj = np.log10(contrast.numbers("padj"))
     digits = (
-        _two_digits(log10_values) for log10_values in (outcome.log10_pvalues, np.maximum(log10_padj, -400))
+        _two_digits(log10_values) for log10_values in (contrast.log10_pvalues, np.maximum(log10_padj, -400))
     )
-    return [np.round(100 * outcome.changes), *digits, outcome.statuses[0], outcome.hits]
+    return [np.round(100 * contrast.changes), *digits, contrast.statuses[0], contrast.hits]
 
 
 def _two_digits(log10_values: Floats) -> Floats:
@@ -93,11 +93,11 @@ def _texts(overview: Overview, genes: Integers) -> list[tuple[str, list[str]]]:
     """The count table's text columns, and those that `annotate` added to the results alone."""
     table = overview.table.genes
     columns = {name: table.column(name).take(arrow_of(genes)).to_pylist() for name in table.column_names}
-    for outcome in overview.outcomes:
-        for field in outcome.results.table.schema:
+    for contrast in overview.contrasts:
+        for field in contrast.results.table.schema:
             if field.name not in (*columns, *LABEL_COLUMNS) and pa.types.is_string(field.type):
                 values = np.full(table.num_rows, "", dtype=object)
-                values[overview.gene_rows[outcome.name]] = outcome.results.column(field.name).to_pylist()
+                values[overview.gene_rows[contrast.name]] = contrast.results.column(field.name).to_pylist()
                 columns[field.name] = values[genes].tolist()
     return [
         (name, texts if name == "gene" else [text[:LONGEST_TEXT] for text in texts])
@@ -105,13 +105,13 @@ def _texts(overview: Overview, genes: Integers) -> list[tuple[str, list[str]]]:
     ]
 
 
-def _contrast(outcome: Outcome) -> dict[str, Any]:
+def _contrast(contrast: ContrastResults) -> dict[str, Any]:
     return {
-        "title": wording.title(outcome),
-        "changeTitle": "log2 highest / lowest" if outcome.is_multi else "log2 fold change",
-        "directions": wording.brief_directions(outcome) if outcome.is_directed else None,
+        "title": wording.title(contrast),
+        "changeTitle": "log2 highest / lowest" if contrast.is_multi else "log2 fold change",
+        "directions": wording.brief_directions(contrast) if contrast.is_directed else None,
         "notes": [
-            wording.STATUS_WORDS.get(name, "" if name == "ok" else name) for name in outcome.statuses[1]
+            wording.STATUS_WORDS.get(name, "" if name == "ok" else name) for name in contrast.statuses[1]
         ],
     }
 

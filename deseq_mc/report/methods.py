@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from deseq_mc import __version__
+from deseq_mc.methods import PRIOR
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.diagnostics import Overview
-from deseq_mc.model.hits import Outcome
+from deseq_mc.model.hits import ContrastResults
 from deseq_mc.report.wording import joined, plural, replication, rule_words, title
 
 REFERENCES = {
@@ -68,13 +69,6 @@ NORMALIZATIONS = {
     "given": "with size factors given in the sample sheet",
 }
 TRENDS = {"parametric": "a parametric trend", "local": "a local-regression trend", "mean": "their mean"}
-TESTS = {
-    "wald": "the Wald test of DESeq2 (Love et al. 2014)",
-    "lrt": "the likelihood-ratio test of DESeq2 (Love et al. 2014)",
-    "classic": "the exact test of Evans et al. (2014)",
-    "exact": "an exact conditional test (after Evans et al. 2014) ordered by deviance",
-    "moderated": "a moderated likelihood-ratio test",
-}
 ALTERNATIVES = {
     "greater-abs": "an absolute log2 fold change above {:g}",
     "less-abs": "an absolute log2 fold change below {:g}",
@@ -112,36 +106,38 @@ class Methods:
 
 
 def methods_of(overview: Overview) -> Methods:
-    table, outcomes = overview.table, overview.outcomes
+    table, contrasts = overview.table, overview.contrasts
     methods = Methods([*_counts(overview), _normalization(table)])
     if overview.is_fit_of_results:
-        methods.sentences += _model(table, outcomes)
+        methods.sentences += _model(table, contrasts)
     else:
         methods.unknown.append("the design and how the dispersions were estimated")
     for is_multi in (True, False):
-        kind = [outcome for outcome in outcomes if outcome.is_multi == is_multi]
-        for test, members in _grouped(kind, lambda outcome: _test(outcome, overview)).items():
+        kind = [contrast for contrast in contrasts if contrast.is_multi == is_multi]
+        for test, members in _grouped(kind, lambda contrast: _test(contrast, overview)).items():
             methods.sentences.append(f"{_subject(members)} with {test}.")
-    methods.sentences += _estimates(outcomes)
-    adjustments = _grouped(outcomes, _adjustment)
+    methods.sentences += _estimates(contrasts)
+    adjustments = _grouped(contrasts, _adjustment)
     for adjustment, members in adjustments.items():
         whose = f" of {_names(members)}" if len(adjustments) > 1 else ""
         methods.sentences.append(f"P-values{whose} were adjusted {adjustment}.")
-    methods.sentences.append(f"Genes with {rule_words(outcomes[0].rule)} were called significant.")
+    methods.sentences.append(f"Genes with {rule_words(contrasts[0].rule)} were called significant.")
     methods.sentences.append(
         "Principal components, sample distances and heat maps used variance-stabilised counts "
         "(Anders and Huber 2010)."
     )
-    methods.unknown += dict.fromkeys(gap for outcome in outcomes for gap in _gaps(outcome))
-    if any(outcome.results.table.num_rows < table.genes.num_rows for outcome in outcomes):
+    methods.unknown += dict.fromkeys(gap for contrast in contrasts for gap in _gaps(contrast))
+    if any(contrast.results.table.num_rows < table.genes.num_rows for contrast in contrasts):
         methods.unknown.append("why they hold fewer genes than the count table")
     return methods
 
 
-def _grouped(outcomes: Sequence[Outcome], words: Callable[[Outcome], str]) -> dict[str, list[Outcome]]:
-    groups: dict[str, list[Outcome]] = {}
-    for outcome in outcomes:
-        groups.setdefault(words(outcome), []).append(outcome)
+def _grouped(
+    contrasts: Sequence[ContrastResults], words: Callable[[ContrastResults], str]
+) -> dict[str, list[ContrastResults]]:
+    groups: dict[str, list[ContrastResults]] = {}
+    for contrast in contrasts:
+        groups.setdefault(words(contrast), []).append(contrast)
     return groups
 
 
@@ -176,7 +172,7 @@ def _normalization(table: CountTable) -> str:
     return f"Libraries were normalised {NORMALIZATIONS[table.normalization.method]}{basis}."
 
 
-def _model(table: CountTable, outcomes: Sequence[Outcome]) -> Iterator[str]:
+def _model(table: CountTable, contrasts: Sequence[ContrastResults]) -> Iterator[str]:
     assert table.fit is not None and table.experiment is not None
     design, fit = design_of(table), table.fit
     numeric = [name for name in design.variables if design.is_numeric(name)]
@@ -190,50 +186,47 @@ def _model(table: CountTable, outcomes: Sequence[Outcome]) -> Iterator[str]:
             f"Each gene's dispersion was the larger of its own estimate and {trend}, "
             "as in DESeq (Anders and Huber 2010)."
         )
-    elif not all(outcome.is_multi and _uses_posterior(outcome, table) for outcome in outcomes):
+    elif not all(contrast.is_multi and _uses_posterior(contrast, table) for contrast in contrasts):
         yield f"Gene-wise dispersions were shrunk towards {trend}, as in DESeq2 (Love et al. 2014)."
 
 
-def _uses_posterior(outcome: Outcome, table: CountTable) -> bool:
-    return (
-        outcome.test.get("method") in ("exact", "moderated")
-        and table.fit is not None
-        and table.fit.method == "deseq2"
-    )
+def _uses_posterior(contrast: ContrastResults, table: CountTable) -> bool:
+    has_prior = table.fit is not None and table.fit.method == "deseq2"
+    return has_prior and contrast.method is not None and contrast.method.needs == PRIOR
 
 
-def _subject(outcomes: Sequence[Outcome]) -> str:
-    if not outcomes[0].is_multi:
-        names = _names(outcomes)
-        return f"{names[0].upper()}{names[1:]} {'was' if len(outcomes) == 1 else 'were'} tested"
-    questions = (
-        outcome.test.get("meaning", f"an effect of '{outcome.label('contrast') or outcome.name}'")
-        for outcome in outcomes
-    )
-    framed = (
-        question.replace(": the design", " (the design", 1) + ")" * (": the design" in question)
-        for question in questions
-    )
-    return f"Genes were tested for {joined(framed)}"
+def _subject(contrasts: Sequence[ContrastResults]) -> str:
+    if not contrasts[0].is_multi:
+        names = _names(contrasts)
+        return f"{names[0].upper()}{names[1:]} {'was' if len(contrasts) == 1 else 'were'} tested"
+    return f"Genes were tested for {joined(map(_question, contrasts))}"
 
 
-def _names(outcomes: Sequence[Outcome]) -> str:
-    if all(outcome.is_multi for outcome in outcomes):
+def _question(contrast: ContrastResults) -> str:
+    hypothesis = contrast.hypothesis
+    question = hypothesis.meaning or f"an effect of '{hypothesis.name or contrast.name}'"
+    if not hypothesis.null_design:
+        return question
+    return f"{question} (the design '{contrast.test['design']}' against '{hypothesis.null_design}')"
+
+
+def _names(contrasts: Sequence[ContrastResults]) -> str:
+    if all(contrast.is_multi for contrast in contrasts):
         return "the multi-condition test"
-    if len(outcomes) > MOST_NAMED_CONTRASTS:
-        return f"the {len(outcomes)} contrasts"
-    return f"the contrast{'s' * (len(outcomes) > 1)} {joined(map(title, outcomes))}"
+    if len(contrasts) > MOST_NAMED_CONTRASTS:
+        return f"the {len(contrasts)} contrasts"
+    return f"the contrast{'s' * (len(contrasts) > 1)} {joined(map(title, contrasts))}"
 
 
-def _test(outcome: Outcome, overview: Overview) -> str:
-    test = outcome.test
-    words = TESTS.get(test.get("method", ""), "[name the test]")
-    if test.get("method") == "classic" and "ordering" in test:
+def _test(contrast: ContrastResults, overview: Overview) -> str:
+    test = contrast.test
+    words = contrast.method.says if contrast.method else "[name the test]"
+    if "ordering" in test and contrast.method and "ordering" in contrast.method.accepts:
         words += f" ({test['ordering']} ordering)"
     if "lfc_threshold" in test and (test["lfc_threshold"] or test["alternative"] != "greater-abs"):
         bound = 0 - test["lfc_threshold"] if test["alternative"] == "less" else test["lfc_threshold"]
         words += f", for {ALTERNATIVES[test['alternative']].format(bound)}"
-    if overview.is_fit_of_results and _uses_posterior(outcome, overview.table):
+    if overview.is_fit_of_results and _uses_posterior(contrast, overview.table):
         words += ", which averages over the empirical Bayes posterior of each gene's dispersion"
     if "sampler" in test:
         draws = f"{test['draws']:,} draws, " if test.get("draws") else ""
@@ -242,28 +235,28 @@ def _test(outcome: Outcome, overview: Overview) -> str:
     return words
 
 
-def _estimates(outcomes: Sequence[Outcome]) -> Iterator[str]:
-    screened = [outcome for outcome in outcomes if outcome.test.get("method") in ("wald", "lrt")]
-    treatments = dict.fromkeys(words for outcome in screened for words in _outlier_treatments(outcome))
+def _estimates(contrasts: Sequence[ContrastResults]) -> Iterator[str]:
+    screened = [contrast for contrast in contrasts if contrast.method and contrast.method.is_deseq2]
+    treatments = dict.fromkeys(words for contrast in screened for words in _outlier_treatments(contrast))
     if treatments:
         yield f"As in DESeq2, outlying counts were found by Cook's distance and {' or '.join(treatments)}."
-    if any(outcome.results.has("log2FoldChangeShrunk") for outcome in outcomes):
+    if any(contrast.results.has("log2FoldChangeShrunk") for contrast in contrasts):
         yield "Fold changes were shrunk for display by adaptive shrinkage (Stephens 2017)."
 
 
-def _outlier_treatments(outcome: Outcome) -> Iterator[str]:
-    untested = np.isnan(outcome.numbers("pvalue")[outcome.has_status("outlier")])
+def _outlier_treatments(contrast: ContrastResults) -> Iterator[str]:
+    untested = np.isnan(contrast.numbers("pvalue")[contrast.has_status("outlier")])
     if not untested.all():
         yield "replaced by the gene's trimmed mean"
     if untested.any():
         yield "their genes given no p-value"
 
 
-def _adjustment(outcome: Outcome) -> str:
-    settings = outcome.adjustment
+def _adjustment(contrast: ContrastResults) -> str:
+    settings = contrast.adjustment
     if not settings:
         return "for multiple testing by [name the method]"
-    is_pooled = settings["scope"] == "pooled" and not outcome.is_multi
+    is_pooled = settings["scope"] == "pooled" and not contrast.is_multi
     words = "over all contrasts together" if is_pooled else "separately for each comparison"
     words += f" by {ADJUSTMENTS[settings['method']]}"
     if settings["scope"] == "staged":
@@ -276,15 +269,15 @@ def _adjustment(outcome: Outcome) -> str:
     return words
 
 
-def _gaps(outcome: Outcome) -> Iterator[str]:
-    test = outcome.test
-    if "method" not in test:
+def _gaps(contrast: ContrastResults) -> Iterator[str]:
+    if contrast.method is None:
         yield "the test and the program that ran it"
-    if test.get("method") == "wald" and "lfc_threshold" not in test:
-        yield "the fold-change threshold or the one-sided alternative that the Wald test used"
-    if test.get("method") in ("exact", "classic") and "sampler" not in test:
-        yield "the options of the exact test, such as its sampler and seed"
-    if test.get("method") in ("moderated", "lrt") and "meaning" not in test:
-        yield "the reduced design of the multi-condition test"
-    if not outcome.adjustment:
+    elif not contrast.fit_digest:
+        if contrast.method.is_exact:
+            yield "the options of the exact test, such as its sampler and seed"
+        elif contrast.is_multi:
+            yield "the reduced design of the multi-condition test"
+        else:
+            yield "any fold-change threshold or one-sided alternative of the test"
+    if not contrast.adjustment:
         yield "the method of adjusting p-values"

@@ -13,15 +13,15 @@ from matplotlib.figure import Figure
 from deseq_mc import __version__
 from deseq_mc.arrays import Integers
 from deseq_mc.model.design.resolved import design_of
-from deseq_mc.model.diagnostics import MOST_DRAWN, Distances, Finding, Overview
+from deseq_mc.model.diagnostics import MOST_DRAWN, Distances, Overview
 from deseq_mc.model.genes import gene_labels
-from deseq_mc.model.hits import Outcome
+from deseq_mc.model.hits import ContrastResults
 from deseq_mc.report import wording
 from deseq_mc.report.gene_data import gene_data, listed_genes
 from deseq_mc.report.methods import methods_of
 from deseq_mc.report.plots import canvas, fit_plots, gene_plots, result_plots, sample_plots
 
-Sides = tuple[str | None, str | None]
+Sides = tuple[str, ...]
 
 DEFAULT_TITLE = "Differential expression report"
 DPI = 160
@@ -33,7 +33,7 @@ def page(overview: Overview, title: str | None = None, warnings: Sequence[str] =
     """`warnings` are those that the analysis gave."""
     table, findings = overview.table, overview.check.findings
     genes, sample_rows = listed_genes(overview), list(_sample_rows(overview))
-    pairwise = [outcome for outcome in overview.outcomes if not outcome.is_multi]
+    pairwise = [contrast for contrast in overview.contrasts if not contrast.is_multi]
     html = (
         _environment()
         .get_template("page.html")
@@ -42,19 +42,19 @@ def page(overview: Overview, title: str | None = None, warnings: Sequence[str] =
             title=title or DEFAULT_TITLE,
             version=__version__,
             design=design_of(table),
-            warnings=[text for text in dict.fromkeys(warnings) if not any(_says(f, text) for f in findings)],
+            warnings=[text for text in dict.fromkeys(warnings) if all(f.message != text for f in findings)],
             pair_counts=_pair_counts(overview),
             flagged={sample: finding.kind for finding in findings for sample in finding.samples},
             sample_rows=sample_rows,
             among_own=sum(row["group"] == row["nearest_group"] for row in sample_rows),
             expressed=np.count_nonzero(table.expressed()),
             group_sizes=np.bincount(overview.conditions.codes).tolist(),
-            multi=[outcome for outcome in overview.outcomes if outcome.is_multi],
+            multi=[contrast for contrast in overview.contrasts if contrast.is_multi],
             pairwise=pairwise,
             drawn=pairwise[:MOST_DRAWN],
             most_drawn=MOST_DRAWN,
-            places={outcome.name: place for place, outcome in enumerate(overview.outcomes)},
-            tallies={outcome.name: outcome.tally() for outcome in overview.outcomes},
+            places={contrast.name: place for place, contrast in enumerate(overview.contrasts)},
+            tallies={contrast.name: contrast.tally() for contrast in overview.contrasts},
             top_genes=partial(_top_genes, overview, genes),
             listed=len(genes),
             data=gene_data(overview, genes),
@@ -91,20 +91,13 @@ def _picture(draw: Callable[..., Figure], *arguments: Any) -> str:
     )
 
 
-def _says(finding: Finding, warning: str) -> bool:
-    """The reading of the counts has its own words for a shallow library."""
-    return warning == finding.message or (
-        finding.kind == "shallow" and f"'{finding.samples[0]}' has" in warning
-    )
-
-
-def _pair_counts(overview: Overview) -> dict[Sides, tuple[Outcome, int]]:
+def _pair_counts(overview: Overview) -> dict[Sides, tuple[ContrastResults, int]]:
     """For many contrasts that fill a grid of the conditions: the genes higher in one than in another."""
-    pairwise, levels = [o for o in overview.outcomes if not o.is_multi], overview.conditions.levels
-    counts: dict[Sides, tuple[Outcome, int]] = {}
-    for outcome in (outcome for outcome in pairwise if outcome.is_directed):
-        sides, tally = (outcome.label("numerator"), outcome.label("denominator")), outcome.tally()
-        counts |= {sides: (outcome, tally["up"]), sides[::-1]: (outcome, tally["down"])}
+    pairwise, levels = [o for o in overview.contrasts if not o.is_multi], overview.conditions.levels
+    counts: dict[Sides, tuple[ContrastResults, int]] = {}
+    for contrast in (contrast for contrast in pairwise if contrast.is_directed):
+        sides, tally = contrast.hypothesis.sides, contrast.tally()
+        counts |= {sides: (contrast, tally["up"]), sides[::-1]: (contrast, tally["down"])}
     is_grid = set(counts) == set(permutations(levels, 2)) and len(counts) == 2 * len(pairwise)
     return counts if is_grid and len(pairwise) > MOST_LISTED else {}
 
@@ -127,15 +120,15 @@ def _nearest(distances: Distances) -> Integers:
     return np.argmin(distances.values + np.diag(np.full(len(distances.values), np.inf)), axis=1)
 
 
-def _top_genes(overview: Overview, listed: Integers, outcome: Outcome) -> Iterator[dict[str, Any]]:
-    rows = outcome.ranked(outcome.hits)[:TOP_GENES]
-    changes = outcome.changes
-    for row, label in zip(rows, gene_labels(outcome.results.table, rows), strict=True):
-        gene = overview.gene_rows[outcome.name][row]
+def _top_genes(overview: Overview, listed: Integers, contrast: ContrastResults) -> Iterator[dict[str, Any]]:
+    rows = contrast.ranked(contrast.hits)[:TOP_GENES]
+    changes = contrast.changes
+    for row, label in zip(rows, gene_labels(contrast.results.table, rows), strict=True):
+        gene = overview.gene_rows[contrast.name][row]
         yield {
             "label": label,
             "place": next(iter(np.flatnonzero(listed == gene)), None),
-            "mean": outcome.numbers("baseMean")[row],
+            "mean": contrast.numbers("baseMean")[row],
             "change": f"{changes[row]:.2f}".replace("inf", "Inf"),
-            "padj": outcome.numbers("padj")[row],
+            "padj": contrast.numbers("padj")[row],
         }

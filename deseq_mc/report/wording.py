@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from deseq_mc.model.design.hypothesis import Kind, where_clause
 from deseq_mc.model.diagnostics import Pattern
-from deseq_mc.model.hits import MULTI_SUFFIX, HitRule, Outcome
+from deseq_mc.model.hits import MULTI_SUFFIX, ContrastResults, HitRule
 
 STATUS_WORDS = {
     "all_zero": "no reads in any sample",
@@ -24,54 +25,49 @@ def joined(words: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def title(outcome: Outcome) -> str:
-    if outcome.is_multi and outcome.results.has("maxLog2FoldChange"):
-        return f"Any effect of {outcome.name.removesuffix(MULTI_SUFFIX)}"
-    numerator, denominator = _sides(outcome)
-    return (
-        f"{numerator} vs {denominator}" if outcome.name == f"{numerator}_vs_{denominator}" else outcome.name
-    )
+def title(contrast: ContrastResults) -> str:
+    if contrast.is_multi and contrast.levels:
+        own_name = contrast.name == contrast.hypothesis.name + MULTI_SUFFIX
+        return f"Any effect of {contrast.hypothesis.name if own_name else contrast.name}"
+    sides = contrast.hypothesis.sides
+    return " vs ".join(sides) if sides and contrast.name == "_vs_".join(sides) else contrast.name
 
 
-def brief_directions(outcome: Outcome) -> tuple[str, str]:
+def brief_directions(contrast: ContrastResults) -> tuple[str, str]:
     """For a positive and a negative fold change."""
-    numerator, denominator = _sides(outcome)
-    if numerator == f"{denominator} + 1":
-        return f"rising with {denominator}", f"falling with {denominator}"
-    if not _compares_levels(outcome):
-        return "positive", "negative"
-    return f"higher in {numerator}", f"lower in {numerator}"
+    hypothesis = contrast.hypothesis
+    if hypothesis.kind == Kind.SLOPE:
+        return f"rising with {hypothesis.factor}", f"falling with {hypothesis.factor}"
+    if hypothesis.kind == Kind.LEVELS:
+        return f"higher in {hypothesis.sides[0]}", f"lower in {hypothesis.sides[0]}"
+    return "positive", "negative"
 
 
-def directions(outcome: Outcome) -> tuple[str, str]:
+def directions(contrast: ContrastResults) -> tuple[str, str]:
     """Each completes "12 genes are ..."."""
-    numerator, denominator = _sides(outcome)
-    up, down = brief_directions(outcome)
-    if _compares_levels(outcome):
-        up, down = (f"{words} than in {denominator}" for words in (up, down))
-    elif "_vs_" in denominator:
-        (pair, _, first), second = numerator.rpartition("_in_"), denominator.rpartition("_in_")[2]
-        between = f"for {pair.replace('_vs_', ' vs ')} in {first} than in {second}"
-        return f"more up, or less down, {between}", f"more down, or less up, {between}"
-    elif up == "positive":
-        return "above zero in log2 fold change", "below zero in log2 fold change"
-    # Under an interaction, a contrast holds at one level of the other variable.
-    _, where, clause = outcome.test.get("meaning", "").partition(", adjusted for ")[0].partition("' where ")
-    context = f", where {clause}" if where else ""
+    hypothesis = contrast.hypothesis
+    up, down = brief_directions(contrast)
+    if hypothesis.kind == Kind.LEVELS:
+        up, down = (f"{words} than in {hypothesis.sides[1]}" for words in (up, down))
+    elif hypothesis.kind == Kind.INTERACTION:
+        _, first, second = hypothesis.between
+        between = f"for {' vs '.join(hypothesis.sides)} in {first} than in {second}"
+        up, down = f"more up, or less down, {between}", f"more down, or less up, {between}"
+    elif hypothesis.kind == Kind.COEFFICIENT:
+        up, down = "above zero in log2 fold change", "below zero in log2 fold change"
+    context = f", {where_clause(hypothesis.where)}" if hypothesis.where else ""
     return up + context, down + context
 
 
-def undirected(outcome: Outcome) -> str:
+def undirected(contrast: ContrastResults) -> str:
     """Completes "12 genes are ..." for hits that have no direction."""
-    if not outcome.is_multi:
-        threshold = outcome.test.get("lfc_threshold")
+    if not contrast.is_multi:
+        threshold = contrast.test.get("lfc_threshold")
         return f"changed by less than {f'{2**threshold:.3g}-fold' if threshold else 'the threshold'}"
-    tested = outcome.label("contrast") or outcome.name
-    is_term = " + " in tested or (":" in tested and ": " not in tested) or outcome.test.get("is_slope")
-    if is_term or not outcome.levels:
-        return f"significant for {tested}"
-    among = joined(outcome.levels) if len(outcome.levels) <= 4 else f"the {len(outcome.levels)} conditions"
-    return f"different {'between' if len(outcome.levels) == 2 else 'among'} {among}"
+    if not contrast.hypothesis.compares_sides:
+        return f"significant for {contrast.hypothesis.name or contrast.name}"
+    among = joined(contrast.levels) if len(contrast.levels) <= 4 else f"the {len(contrast.levels)} conditions"
+    return f"different {'between' if len(contrast.levels) == 2 else 'among'} {among}"
 
 
 def rule_words(rule: HitRule) -> str:
@@ -95,14 +91,3 @@ def replication(levels: Sequence[str], sizes: Sequence[int]) -> str:
     if len(levels) > 12:
         return f"{len(levels)} conditions with {min(sizes)} to {max(sizes)} samples each"
     return joined(f"{level} (n = {size})" for level, size in zip(levels, sizes, strict=True))
-
-
-def _sides(outcome: Outcome) -> tuple[str, str]:
-    return outcome.label("numerator") or "", outcome.label("denominator") or ""
-
-
-def _compares_levels(outcome: Outcome) -> bool:
-    """As opposed to a slope, an interaction, or another tool's table."""
-    numerator, denominator = _sides(outcome)
-    is_interaction = denominator == "no interaction" or ("_vs_" in denominator and "_in_" in denominator)
-    return bool(numerator) and not is_interaction and numerator != f"{denominator} + 1"

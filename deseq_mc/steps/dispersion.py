@@ -9,7 +9,8 @@ import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.errors import DataError, UsageError
-from deseq_mc.model.counts import CountTable, DispersionFit, expressed_counts, spread
+from deseq_mc.methods import COLUMN, PRIOR
+from deseq_mc.model.counts import CountTable, DispersionFit, expressed_data, spread
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.history import last_settings
 from deseq_mc.stats.deseq2.deseq1 import deseq1_dispersions
@@ -19,25 +20,20 @@ from deseq_mc.stats.deseq2.trend import SMALLEST_DISPERSION, Trend, fit_trend
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.prior import fit_prior
 from deseq_mc.steps.normalize import ensure_normalized
-from deseq_mc.steps.options import require_choice
+from deseq_mc.steps.options.fitting import DispersionOptions
 
 log = logging.getLogger(__name__)
 
-METHODS = ("deseq2", "deseq")
-TRENDS = ("parametric", "local", "mean")
 LARGEST_VALUE = 1e4
-# The two halves of the default fit. A test that fits for itself computes only the half that it reads.
-COLUMN, PRIOR = "column", "prior"
 
 
 def estimate_dispersion(
     table: CountTable,
-    method: str | None = None,
-    fit: str | None = None,
-    value: float | None = None,
+    options: DispersionOptions,
     parts: Collection[str] = (COLUMN, PRIOR),
 ) -> CountTable:
-    _check_options(method, fit, value)
+    _check_options(options)
+    method, fit, value = options.method, options.fit, options.value
     design = design_of(table)
     model = LinearModel(design.matrix.values, design.matrix.groups)
     if value is None:
@@ -52,7 +48,7 @@ def estimate_dispersion(
     if value is not None:
         fitted = _known(table, value)
     elif method == "deseq":
-        fitted = _deseq1(table, model, fit or "parametric")
+        fitted = _deseq1(table, model, fit or "parametric", options.method_flag)
     else:
         fitted = _deseq2(table, model, fit or "parametric", parts)
     return replace(table, fit=fitted).after("dispersion", method=method, fit=fit, value=value)
@@ -65,7 +61,7 @@ def ensure_fitted(table: CountTable, parts: Collection[str]) -> CountTable:
     earlier = last_settings(table.history, "dispersion")
     if earlier is None:
         log.info("The table has no dispersions: running `dispersion` with its defaults.")
-    return estimate_dispersion(table, **(earlier or {}), parts=parts)
+    return estimate_dispersion(table, DispersionOptions(**earlier or {}), parts)
 
 
 def ensure_dispersions(table: CountTable) -> CountTable:
@@ -74,18 +70,16 @@ def ensure_dispersions(table: CountTable) -> CountTable:
 
 def blind_trend(table: CountTable, fit: str | None = None) -> Trend:
     """The trend of a normalised table when all its samples are taken for replicates."""
-    _check_options(None, fit, None)
-    expressed, counts = expressed_counts(table)
+    expressed, data = expressed_data(table)
     model = LinearModel.of_groups(np.zeros(len(table.samples), dtype=np.int64))
-    estimates = gene_wise_dispersions(counts, table.size_factors, model).estimates
+    estimates = gene_wise_dispersions(data, model).estimates
     return _trend(table.base_mean()[expressed], estimates, fit or "parametric")
 
 
-def _check_options(method: str | None, fit: str | None, value: float | None) -> None:
-    require_choice("--method", method or METHODS[0], METHODS)
-    require_choice("--fit", fit or TRENDS[0], TRENDS)
-    if value is not None and (method or fit):
-        raise UsageError("--value gives the dispersion, so leave out --method and --fit.")
+def _check_options(options: DispersionOptions) -> None:
+    value = options.value
+    if value is not None and (options.method or options.fit):
+        raise UsageError(f"--value gives the dispersion, so leave out {options.method_flag} and --fit.")
     if value is not None and not 0 <= value <= LARGEST_VALUE:
         raise UsageError(
             f"--value is {value:g}. Give the squared biological coefficient of variation, "
@@ -117,12 +111,12 @@ def _warn_of_unused_batch(design: Design) -> None:
 
 
 def _deseq2(table: CountTable, model: LinearModel, kind: str, parts: Collection[str]) -> DispersionFit:
-    expressed, counts = expressed_counts(table)
-    prior = asdict(fit_prior(counts, table.size_factors, model)) if PRIOR in parts else None
+    expressed, data = expressed_data(table)
+    prior = asdict(fit_prior(data, model)) if PRIOR in parts else None
     if COLUMN not in parts:
         return DispersionFit("deseq2", {}, prior=prior)
     means = table.base_mean()[expressed]
-    genes = gene_wise_dispersions(counts, table.size_factors, model)
+    genes = gene_wise_dispersions(data, model)
     trend = _trend(means, genes.estimates, kind)
     shrinkage = fit_shrinkage(means, genes.estimates, trend, model.residual_df)
     final = shrunken_dispersions(genes, means, shrinkage, model)
@@ -130,17 +124,15 @@ def _deseq2(table: CountTable, model: LinearModel, kind: str, parts: Collection[
     return DispersionFit("deseq2", columns, trend.kind, shrinkage=asdict(shrinkage), prior=prior)
 
 
-def _deseq1(table: CountTable, model: LinearModel, kind: str) -> DispersionFit:
+def _deseq1(table: CountTable, model: LinearModel, kind: str, flag: str) -> DispersionFit:
     if not model.has_one_coefficient_per_cell:
         raise UsageError(
-            "--method deseq pools the variance within groups of replicates and cannot adjust for covariates. "
-            "Use --method deseq2, or a design with one factor."
+            f"{flag} deseq pools the variance within groups of replicates and cannot adjust for covariates. "
+            f"Use {flag} deseq2, or a design with one factor."
         )
-    expressed, counts = expressed_counts(table)
+    expressed, data = expressed_data(table)
     means = table.base_mean()[expressed]
-    own, trend, final = deseq1_dispersions(
-        counts, table.size_factors, model.cells, partial(_trend, kind=kind)
-    )
+    own, trend, final = deseq1_dispersions(data, model.cells, partial(_trend, kind=kind))
     return DispersionFit("deseq", _columns(expressed, means, own, trend(means), final), trend.kind)
 
 

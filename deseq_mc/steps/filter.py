@@ -1,142 +1,100 @@
 """The `filter` step: keep some rows of a result table or a count table."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError
-from deseq_mc.model.columns import arrow_of, codes_of, numpy_of
+from deseq_mc.model.columns import codes_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.genes import find_genes
-from deseq_mc.model.results import Results, numbers_in, numbers_or_missing, seems_selected
-from deseq_mc.steps.options import require_choice, require_range
+from deseq_mc.model.hits import DEFAULT_PADJ, HitRule, by_significance
+from deseq_mc.model.results import Loss, Results, numbers_in
+from deseq_mc.options import flag_of, require_range
+from deseq_mc.steps.adjust.completeness import lost_rows
+from deseq_mc.steps.options.results import (
+    CountFilterOptions,
+    FilterOptions,
+    GeneListOptions,
+    ResultFilterOptions,
+)
 
 log = logging.getLogger(__name__)
 
-DEFAULT_PADJ = 0.05
-DIRECTIONS = {"up": 1, "down": -1}
-COUNT_OPTIONS = ("min_count", "min_samples")
-Genes = Sequence[str] | None
 
-
-@dataclass(frozen=True)
-class Criteria:
-    """What a row of results must meet. None means not asked for."""
-
-    padj: float | None = None  # below
-    fold_change: float | None = None  # at least, in either direction
-    lfc: float | None = None  # the same, in log2
-    direction: str | None = None
-    min_mean: float | None = None
-    top: int | None = None
-    sort: bool = False
-    per_gene: bool = False
-
-    def __post_init__(self) -> None:
-        require_range("--padj", self.padj, 0, 1)
-        require_range("--fold-change", self.fold_change, 1)
-        require_range("--lfc", self.lfc, 0)
-        require_range("--min-mean", self.min_mean, 0)
-        require_range("--top", self.top, 1)
-        require_choice("--direction", self.direction or "up", DIRECTIONS)
-        if self.fold_change is not None and self.lfc is not None:
-            raise UsageError("--fold-change and --lfc set the same limit. Give one of them.")
-
-    @property
-    def smallest_lfc(self) -> float | None:
-        return self.lfc if self.fold_change is None else float(np.log2(self.fold_change))
-
-    @property
-    def on_outcome(self) -> bool:
-        limits = (self.padj, self.smallest_lfc, self.direction, self.top)
-        return self.per_gene or any(limit is not None for limit in limits)
-
-
-def filter_table(
-    table: CountTable | Results, genes: Genes = None, exclude_genes: Genes = None, **options: Any
-) -> CountTable | Results:
+def filter_table(table: CountTable | Results, options: FilterOptions) -> CountTable | Results:
     """Filter whichever kind of table it is, refusing the options of the other kind."""
-    given = {name: value for name, value in options.items() if value is not None and value is not False}
     is_counts = isinstance(table, CountTable)
-    for name in given:
-        if (name in COUNT_OPTIONS) != is_counts:
+    own = (CountFilterOptions if is_counts else ResultFilterOptions).taken_from(options).given()
+    for name in options.given():
+        if name not in own:
             wanted, got = ("results", "a count table") if is_counts else ("a count table", "results")
             remedy = (
                 "Run a test and `adjust` first" if is_counts else "Filter before the test, or use --min-mean"
             )
-            raise UsageError(f"--{name.replace('_', '-')} applies to {wanted}, but this is {got}. {remedy}.")
-    if isinstance(table, CountTable):
-        return filter_counts(table, genes=genes, exclude_genes=exclude_genes, **given)
-    return filter_results(table, genes, exclude_genes, **given)
+            raise UsageError(f"{flag_of(name)} applies to {wanted}, but this is {got}. {remedy}.")
+    return filter_counts(table, options) if isinstance(table, CountTable) else filter_results(table, options)
 
 
-def filter_results(
-    results: Results, genes: Genes = None, exclude_genes: Genes = None, **options: Any
-) -> Results:
-    """The options are the fields of `Criteria`. With no criterion, `padj` must be below 0.05."""
-    criteria = Criteria(**options)
-    if (
-        replace(criteria, sort=False, per_gene=False) == Criteria()
-        and genes is None
-        and exclude_genes is None
-    ):
-        criteria = replace(criteria, padj=DEFAULT_PADJ)
-    if criteria.on_outcome and not results.has("padj"):
+def filter_results(results: Results, options: ResultFilterOptions) -> Results:
+    """With no criterion, `padj` must be below 0.05."""
+    if set(options.given()) <= {"sort", "per_gene"}:
+        options = replace(options, padj=DEFAULT_PADJ)
+    on_outcome = not set(options.given()) <= {"sort", "min_mean", "genes", "exclude_genes"}
+    rule = HitRule.of(options.padj, options.fold_change, options.lfc, options.min_mean)
+    if on_outcome and not results.has("padj"):
         raise DataError(
             "The table has no padj. Choosing rows by their outcome before adjusting makes false discoveries, "
             "so run `deseq-mc adjust` first. Only --min-mean, --genes and --exclude-genes can come before it."
         )
-    eligible = _listed(results.table, genes, exclude_genes, expect_all=not seems_selected(results))
-    rows = _passing_rows(results, criteria, eligible)
-    if criteria.sort or criteria.top is not None:
-        rows = _by_significance(results, rows)[: criteria.top]
-    unjudged = criteria.on_outcome and criteria.padj is None
-    caveat = ", significant or not: add --padj for that" if unjudged else ""
+
+    listed = _listed(results.table, options, is_whole=lambda: lost_rows(results) < Loss.LIKELY)
+    rows = _passing_rows(results, rule, options, listed & rule.eligible(results))
+    if options.sort or options.top is not None:
+        rows = by_significance(results, rows)[: options.top]
+    caveat = ", significant or not: add --padj for that" if on_outcome and options.padj is None else ""
     log.info(f"Kept {len(rows):,} of {results.table.num_rows:,} rows{caveat}.")
-    settings = asdict(criteria) | _list_sizes(genes, exclude_genes)
-    return results.take(rows).after("filter", **settings, on_outcome=criteria.on_outcome)
+    settings = vars(ResultFilterOptions.taken_from(options)) | _list_sizes(options)
+    return results.take(rows).after("filter", **settings, on_outcome=on_outcome)
 
 
-def filter_counts(
-    table: CountTable,
-    min_count: float | None = None,
-    min_samples: int | None = None,
-    genes: Genes = None,
-    exclude_genes: Genes = None,
-) -> CountTable:
+def filter_counts(table: CountTable, options: CountFilterOptions) -> CountTable:
     """Genes with a raw count of `min_count` (default 1) or more in `min_samples` (default 1) or more."""
-    require_range("--min-count", min_count, 0)
+    min_count, min_samples = options.min_count, options.min_samples
     require_range("--min-samples", min_samples, 1, len(table.samples))
-    if all(option is None for option in (min_count, min_samples, genes, exclude_genes)):
+    if not options.given():
         raise UsageError("For a count table, give --min-count, --min-samples, --genes or --exclude-genes.")
-    kept = _listed(table.genes, genes, exclude_genes, expect_all=True)
+
+    kept = _listed(table.genes, options, is_whole=lambda: True)
     if min_count is not None or min_samples is not None:
         min_count, min_samples = 1 if min_count is None else min_count, min_samples or 1
         kept &= np.count_nonzero(table.counts >= min_count, axis=0) >= min_samples
     log.info(f"Kept {np.count_nonzero(kept):,} of {len(kept):,} genes.")
-    settings = {"min_count": min_count, "min_samples": min_samples} | _list_sizes(genes, exclude_genes)
+    settings = {"min_count": min_count, "min_samples": min_samples} | _list_sizes(options)
     return table.take(np.flatnonzero(kept)).after("filter", **settings)
 
 
-def _list_sizes(genes: Genes, exclude_genes: Genes) -> dict[str, Any]:
-    lists = {"genes": genes, "exclude_genes": exclude_genes}
+def _list_sizes(options: GeneListOptions) -> dict[str, Any]:
+    lists = {"genes": options.genes, "exclude_genes": options.exclude_genes}
     return {option: None if names is None else len(names) for option, names in lists.items()}
 
 
-def _listed(table: pa.Table, genes: Genes, exclude_genes: Genes, expect_all: bool) -> Flags:
+def _listed(table: pa.Table, options: GeneListOptions, is_whole: Callable[[], bool]) -> Flags:
     """A list may outrun a table. One that misses a whole table altogether has the wrong kind of ids."""
     kept = np.ones(table.num_rows, dtype=bool)
-    for option, names, wanted in (("--genes", genes, True), ("--exclude-genes", exclude_genes, False)):
+    for option, names, wanted in (
+        ("--genes", options.genes, True),
+        ("--exclude-genes", options.exclude_genes, False),
+    ):
         if names is None:
             continue
         found = find_genes(table, names)
-        if found.unknown and expect_all and not found.rows.any():
+        if found.unknown and not found.rows.any() and is_whole():
             raise DataError(f"{option}: {found.complaint}. Use the same kind of ids in both.")
         if found.unknown:
             log.info(f"{option}: {found.complaint}.")
@@ -144,22 +102,16 @@ def _listed(table: pa.Table, genes: Genes, exclude_genes: Genes, expect_all: boo
     return kept
 
 
-def _passing_rows(results: Results, criteria: Criteria, eligible: Flags) -> Integers:
-    if criteria.min_mean is not None:
-        eligible = eligible & (numbers_in(results, "baseMean") >= criteria.min_mean)
-    if criteria.direction is not None:
-        eligible = eligible & (_signed_changes(results) * DIRECTIONS[criteria.direction] > 0)
-    tests = []
-    if criteria.padj is not None:
-        tests.append(numbers_in(results, "padj") < criteria.padj)
-    if criteria.smallest_lfc is not None:
-        tests.append(_sizes_of_change(results) >= criteria.smallest_lfc)
-    if not criteria.per_gene:
+def _passing_rows(results: Results, rule: HitRule, options: ResultFilterOptions, eligible: Flags) -> Integers:
+    if options.direction is not None:
+        eligible = eligible & (_signed_changes(results) * (1 if options.direction == "up" else -1) > 0)
+    tests = rule.tests(results)
+    if not options.per_gene:
         return np.flatnonzero(np.all([eligible, *tests], axis=0))
     genes, ids = codes_of(results.table.column(0))
     for passed in tests:
         eligible = eligible & (np.bincount(genes[eligible & passed], minlength=len(ids)) > 0)[genes]
-    ranked = _by_significance(results, np.flatnonzero(eligible))
+    ranked = by_significance(results, np.flatnonzero(eligible))
     best_rows = np.unique(genes[ranked], return_index=True)[1]
     return ranked[best_rows]
 
@@ -171,22 +123,3 @@ def _signed_changes(results: Results) -> Floats:
             "Use test-pairwise, or select on the columns `highest` and `lowest`."
         )
     return numbers_in(results, "log2FoldChange")
-
-
-def _sizes_of_change(results: Results) -> Floats:
-    if not results.has("maxLog2FoldChange"):
-        return np.abs(numbers_in(results, "log2FoldChange"))
-    return np.fmax(
-        numbers_in(results, "maxLog2FoldChange"), np.abs(numbers_or_missing(results, "log2FoldChange"))
-    )
-
-
-def _by_significance(results: Results, rows: Integers) -> Integers:
-    """Missing values come last. The later keys part p-values that are equal because they underflowed."""
-    keys = {name: numbers_or_missing(results, name)[rows] for name in ("padj", "pvalue", "log10Pvalue")}
-    keys["stat"] = -np.abs(numbers_or_missing(results, "stat")[rows])
-    columns = {name: arrow_of(values) for name, values in keys.items()}
-    table = pa.table(columns | {"gene": results.table.column(0).take(arrow_of(rows))})
-    return rows[
-        numpy_of(pc.sort_indices(table, sort_keys=[(name, "ascending") for name in table.column_names]))
-    ]

@@ -16,8 +16,8 @@ from deseq_mc.model.columns import arrow_of, codes_of, numpy_of, text_of
 from deseq_mc.model.genes import best_column
 from deseq_mc.model.names import made_unique, short_names
 from deseq_mc.model.sample_file import STRANDS, SampleFile, Tool
+from deseq_mc.options import require_choice
 from deseq_mc.stats.samples.length_scaling import gene_lengths, length_scaled_counts, sum_by_gene
-from deseq_mc.steps.options import require_choice
 
 log = logging.getLogger(__name__)
 

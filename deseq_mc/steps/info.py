@@ -9,7 +9,8 @@ import numpy as np
 from deseq_mc.errors import DeseqMcError
 from deseq_mc.model.columns import codes_of
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.resolved import design_of, formula_of
+from deseq_mc.model.design.resolved import design_of
+from deseq_mc.model.design.sheet import formula_of
 from deseq_mc.model.results import Results
 
 Description = dict[str, Any]

@@ -1,7 +1,6 @@
 """The `normalize` step: choose each sample's size factor."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from deseq_mc.model.counts import CountTable, Normalization
 from deseq_mc.model.genes import find_genes
 from deseq_mc.model.history import last_settings
 from deseq_mc.stats.samples import size_factors as estimators
-from deseq_mc.steps.options import require_choice
+from deseq_mc.steps.options.fitting import NormalizeOptions
 
 log = logging.getLogger(__name__)
 
@@ -28,28 +27,26 @@ SMALLEST_COMPLETE_SHARE = 0.1
 FARTHEST_GIVEN_SCALE = 100
 
 
-def normalize(
-    table: CountTable,
-    method: str | None = None,
-    control_genes: Sequence[str] | None = None,
-    size_factors: str | None = None,
-) -> CountTable:
-    """Estimate size factors, or take them from the sheet column `size_factors`. Any fit is dropped.
+def normalize(table: CountTable, options: NormalizeOptions) -> CountTable:
+    """Estimate size factors, or take them from a sheet column. Any fit is dropped.
 
     With no method it is `ratio`, or `poscounts` where nearly every gene has a zero.
     """
-    if size_factors is None:
-        normalization = _estimated(table, method, None if control_genes is None else tuple(control_genes))
-    elif method is None and control_genes is None:
-        normalization = _given(table, size_factors)
+    controls = options.control_genes
+    if options.size_factors is None:
+        normalization = _estimated(table, options)
+    elif options.method is None and controls is None:
+        normalization = _given(table, options.size_factors)
     else:
-        raise UsageError("--size-factors gives the values, so leave out --method and --control-genes.")
+        raise UsageError(
+            f"--size-factors gives the values, so leave out {options.method_flag} and --control-genes."
+        )
     return replace(table, normalization=normalization, fit=None).after(
         "normalize",
         method=normalization.method,
-        automatic=method is None,
-        control_genes=None if control_genes is None else list(control_genes),
-        size_factors=size_factors,
+        automatic=options.method is None,
+        control_genes=None if controls is None else list(controls),
+        size_factors=options.size_factors,
     )
 
 
@@ -60,13 +57,15 @@ def ensure_normalized(table: CountTable) -> CountTable:
     settings = last_settings(table.history, "normalize")
     if settings is None:
         log.info("The table has no size factors: running `normalize` with its defaults.")
-        return normalize(table)
+        return normalize(table, NormalizeOptions())
     method = None if settings.get("automatic") else settings.get("method")
-    return normalize(table, method, settings.get("control_genes"), settings.get("size_factors"))
+    controls, column = settings.get("control_genes"), settings.get("size_factors")
+    return normalize(table, NormalizeOptions(method=method, control_genes=controls, size_factors=column))
 
 
-def _estimated(table: CountTable, method: str | None, control_genes: tuple[str, ...] | None) -> Normalization:
-    require_choice("--method", method or "ratio", ESTIMATORS)
+def _estimated(table: CountTable, options: NormalizeOptions) -> Normalization:
+    method = options.method
+    control_genes = None if options.control_genes is None else tuple(options.control_genes)
     counts = table.counts if control_genes is None else _control_counts(table, control_genes)
     kind = "genes" if control_genes is None else "control genes"
     empty = [sample for sample, row in zip(table.samples, counts, strict=True) if not row.any()]
@@ -76,7 +75,7 @@ def _estimated(table: CountTable, method: str | None, control_genes: tuple[str, 
             "Use more genes, or leave those samples out of the sheet."
         )
     if method in (None, "ratio"):
-        method = _ratio_or_fallback(counts, kind, may_fall_back=method is None)
+        method = _ratio_or_fallback(counts, kind, options)
     return Normalization(ESTIMATORS[method](counts), method, control_genes)
 
 
@@ -89,17 +88,18 @@ def _control_counts(table: CountTable, control_genes: tuple[str, ...]) -> Floats
     return table.counts[:, found.rows]
 
 
-def _ratio_or_fallback(counts: Floats, kind: str, may_fall_back: bool) -> str:
+def _ratio_or_fallback(counts: Floats, kind: str, options: NormalizeOptions) -> str:
     complete, expressed = np.count_nonzero(counts.min(axis=0)), np.count_nonzero(counts.max(axis=0))
     if complete >= min(FEWEST_COMPLETE_GENES, SMALLEST_COMPLETE_SHARE * expressed):
         return "ratio"
     cause = f"Only {complete} of the {expressed:,} expressed {kind} have reads in every sample"
-    if may_fall_back:
-        log.info(f"{cause}, too few for the median of ratios: using --method poscounts.")
+    flag = options.method_flag
+    if options.method is None:
+        log.info(f"{cause}, too few for the median of ratios: using {flag} poscounts.")
         return "poscounts"
     if not complete:
-        raise DataError(f"{cause}, and --method ratio needs such genes. Use --method poscounts.")
-    log.warning(f"{cause}, so the size factors rest on very little. Use --method poscounts.")
+        raise DataError(f"{cause}, and {flag} ratio needs such genes. Use {flag} poscounts.")
+    log.warning(f"{cause}, so the size factors rest on very little. Use {flag} poscounts.")
     return "ratio"
 
 

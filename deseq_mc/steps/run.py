@@ -1,36 +1,23 @@
 """The whole analysis: the steps of the pipe, one after another."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from deseq_mc.errors import DeseqMcError, UsageError, listing
+from deseq_mc.methods import COLUMN, METHODS, PRIOR
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import tested_design
 from deseq_mc.model.history import last_settings
 from deseq_mc.model.results import Results
 from deseq_mc.steps.adjust.padj import adjust
-from deseq_mc.steps.dispersion import COLUMN, PRIOR, ensure_fitted, estimate_dispersion
+from deseq_mc.steps.dispersion import ensure_fitted, estimate_dispersion
 from deseq_mc.steps.filter import filter_counts
 from deseq_mc.steps.normalize import ensure_normalized, normalize
-from deseq_mc.steps.testing.multi import MultiOptions, compare_conditions
-from deseq_mc.steps.testing.pairwise import PairwiseOptions, compare_pairs
-from deseq_mc.steps.testing.sampling import EXACT_METHODS, SamplingOptions
-
-Settings = dict[str, Any]
-
-SAMPLING = tuple(field.name for field in fields(SamplingOptions))
-# Each step's options. A step's `method` is given as `<step>_method`.
-OPTIONS = {
-    "filter": ("min_count", "min_samples", "genes", "exclude_genes"),
-    "normalize": ("method", "control_genes", "size_factors"),
-    "dispersion": ("method", "fit", "value"),
-    "sampling": SAMPLING,
-    "multi": tuple(field.name for field in fields(MultiOptions) if field.name not in SAMPLING),
-    "pairwise": tuple(field.name for field in fields(PairwiseOptions) if field.name not in SAMPLING),
-    "adjust": ("method", "scope", "alpha", "independent_filtering"),
-}
+from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
+from deseq_mc.steps.options.results import AdjustOptions, CountFilterOptions
+from deseq_mc.steps.options.run import RunOptions
+from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions, SamplingOptions
+from deseq_mc.steps.testing.multi import compare_conditions
+from deseq_mc.steps.testing.pairwise import compare_pairs
 
 
 @dataclass(frozen=True)
@@ -41,88 +28,55 @@ class Analysis:
     pairwise: Results
 
 
-def analyze(table: CountTable, **options: Any) -> Analysis:
-    """The options are those of `OPTIONS`; None means not given.
-
-    A table keeps the size factors and dispersions that it comes with, unless options ask for others.
-    """
-    settings = _by_step(options)
-    _share_sampling(settings)
+def analyze(table: CountTable, options: RunOptions) -> Analysis:
+    """A table keeps the size factors and dispersions that it comes with, unless options ask for others."""
+    multi_options, pairwise_options = _test_options(options)
     tested_design(table)
-    if settings["filter"]:
-        table = filter_counts(table, **settings["filter"])
-    with _naming_method("normalize"):
-        normalized = _normalized(table, settings["normalize"])
-    with _naming_method("dispersion"):
-        fitted = _fitted(normalized, settings["dispersion"])
-    with _naming_method("pairwise"):
-        pairwise = compare_pairs(fitted, PairwiseOptions(**settings["pairwise"]))
-    with _naming_method("multi"):
-        multi = compare_conditions(fitted, MultiOptions(**settings["multi"]))
-    with _naming_method("adjust"):
-        return Analysis(normalized, fitted, *_adjusted(multi, pairwise, settings["adjust"]))
+    if (gene_filter := CountFilterOptions.taken_from(options)).given():
+        table = filter_counts(table, gene_filter)
+    normalized = _normalized(table, NormalizeOptions.taken_from(options, **_method(options, "normalize")))
+    fitted = _fitted(normalized, DispersionOptions.taken_from(options, **_method(options, "dispersion")))
+    pairwise = compare_pairs(fitted, pairwise_options)
+    multi = compare_conditions(fitted, multi_options)
+    adjusting = AdjustOptions.taken_from(options, **_method(options, "adjust"))
+    return Analysis(normalized, fitted, *_adjusted(multi, pairwise, adjusting))
 
 
-def _by_step(options: Settings) -> dict[str, Settings]:
-    places = {
-        f"{step}_method" if name == "method" else name: (step, name)
-        for step, names in OPTIONS.items()
-        for name in names
-    }
-    if unknown := [name for name in options if name not in places]:
-        raise UsageError(
-            f"There is no option {listing(unknown)}. The options are {listing(places, most=50)}."
-        )
-    settings: dict[str, Settings] = {step: {} for step in OPTIONS}
-    for option, value in options.items():
-        if value is not None:
-            step, name = places[option]
-            settings[step][name] = value
-    return settings
+def _method(options: RunOptions, step: str) -> dict[str, Any]:
+    method = getattr(options, f"{step}_method")
+    return {"method_flag": f"--{step}-method"} | ({"method": method} if method else {})
 
 
-def _share_sampling(settings: dict[str, Settings]) -> None:
-    """Each goes to the tests that use it. One that neither uses goes to `test-multi`, which refuses it."""
-    multi, pairwise = settings["multi"], settings["pairwise"]
-    for name, value in settings["sampling"].items():
-        users = ("classic",) if name == "ordering" else EXACT_METHODS
-        if pairwise.get("method") in users:
-            pairwise[name] = value
-        if name not in pairwise or (multi.get("method", "exact") in users and value != "double-tail"):
-            multi[name] = value
+def _test_options(options: RunOptions) -> tuple[MultiOptions, PairwiseOptions]:
+    """A sampling option goes to the tests that use it. If neither does, `test-multi` refuses it."""
+    multi, pairwise = _method(options, "multi"), _method(options, "pairwise")
+    for name, value in SamplingOptions.taken_from(options).given().items():
+        if name not in METHODS[options.pairwise_method or "wald"].accepts:
+            pairwise[name] = None
+        elif name not in METHODS[options.multi_method or "exact"].accepts or value == "double-tail":
+            multi[name] = None
+    return MultiOptions.taken_from(options, **multi), PairwiseOptions.taken_from(options, **pairwise)
 
 
-def _normalized(table: CountTable, settings: Settings) -> CountTable:
-    return (
-        ensure_normalized(table)
-        if last_settings(table.history, "normalize") and not settings
-        else normalize(table, **settings)
-    )
+def _normalized(table: CountTable, options: NormalizeOptions) -> CountTable:
+    if last_settings(table.history, "normalize") and not options.given():
+        return ensure_normalized(table)
+    return normalize(table, options)
 
 
-def _fitted(table: CountTable, settings: Settings) -> CountTable:
-    if last_settings(table.history, "dispersion") and not settings:
+def _fitted(table: CountTable, options: DispersionOptions) -> CountTable:
+    if last_settings(table.history, "dispersion") and not options.given():
         return ensure_fitted(table, [COLUMN, PRIOR])
-    return estimate_dispersion(table, **settings)
+    return estimate_dispersion(table, options)
 
 
-def _adjusted(multi: Results, pairwise: Results, settings: Settings) -> tuple[Results, Results]:
-    if settings.get("scope") != "staged":
-        return adjust([multi], **settings), adjust([pairwise], **settings)
-    both = adjust([multi, pairwise], **settings)
+def _adjusted(multi: Results, pairwise: Results, options: AdjustOptions) -> tuple[Results, Results]:
+    if options.scope != "staged":
+        return adjust([multi], options), adjust([pairwise], options)
+    both = adjust([multi, pairwise], options)
     return _own_rows(both, multi, 0), _own_rows(both, pairwise, multi.table.num_rows)
 
 
 def _own_rows(stacked: Results, part: Results, start: int) -> Results:
     rows = stacked.table.slice(start, part.table.num_rows)
     return replace(stacked, table=rows.select([*part.table.column_names, "padj"]))
-
-
-@contextmanager
-def _naming_method(step: str) -> Iterator[None]:
-    """A step's messages speak of `--method`, and here there are five."""
-    try:
-        yield
-    except DeseqMcError as error:
-        error.args = (str(error).replace("--method", f"--{step}-method"),)
-        raise

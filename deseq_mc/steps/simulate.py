@@ -1,9 +1,8 @@
 """The `simulate` step: an experiment with a known truth. The defaults are the paper's simulation."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from string import ascii_uppercase
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,48 +12,13 @@ from deseq_mc.errors import UsageError
 from deseq_mc.model.columns import arrow_of, text_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
+from deseq_mc.options import require_range
 from deseq_mc.stats import simulation as model
-from deseq_mc.steps.options import require_choice, require_range
+from deseq_mc.steps.options.simulate import SimulateOptions
 
-PATTERNS = ("last", "any", "graded")
 DEFAULT_CONDITIONS = 3
 DEFAULT_BLOCK_SD = 0.5
 MOST_CELLS = 10**9
-RANGES = {
-    "genes": (1, 5e6),
-    "conditions": (2, 1000),
-    "depth": (1, 1e12),
-    "depth_span": (1, 1000),
-    "changed": (0, 1),
-    "fold_change": (1, 1000),
-    "effect_sd": (0, 3),
-    "near_zero": (0, 1),
-    "bcv": (0, 10),
-    "bcv_trend": (0, 10),
-    "batches": (1, 1000),
-    "block_sd": (0, 3),
-    "seed": (0, float("inf")),
-}
-
-
-@dataclass(frozen=True)
-class Scenario:
-    genes: int = 1000
-    conditions: int | None = None  # 3, or as many as `replicates` lists
-    replicates: int | Sequence[int] = 3
-    depth: float = 1.1e6  # reads in a typical library
-    depth_span: float | None = None  # deepest library over shallowest; None for log-normal depths
-    changed: float = 0.1  # share of the genes
-    fold_change: float = 2.0
-    effect_sd: float = 0.0  # spread of the log2 fold changes around that size
-    pattern: str = "last"  # the last condition differs, any one of them, or all in even steps
-    near_zero: float = 0.0  # share of the genes with under one read a sample
-    bcv: float = 0.2  # the biological CV is bcv + bcv_trend / √mean
-    bcv_trend: float = 1.0
-    batches: int = 1
-    paired: bool = False
-    block_sd: float | None = None  # of a gene's log2 level among batches and among subjects
-    seed: int = 0
 
 
 class Simulation(NamedTuple):
@@ -64,9 +28,7 @@ class Simulation(NamedTuple):
     sheet: pa.Table
 
 
-def simulate(**options: Any) -> Simulation:
-    """The options are the fields of `Scenario`."""
-    scenario = Scenario(**options)
+def simulate(scenario: SimulateOptions) -> Simulation:
     sizes = _group_sizes(scenario)
     levels = _layout(scenario, sizes)
     rng = np.random.default_rng(scenario.seed)
@@ -97,10 +59,7 @@ def simulate(**options: Any) -> Simulation:
     )
 
 
-def _group_sizes(scenario: Scenario) -> list[int]:
-    require_choice("--pattern", scenario.pattern, PATTERNS)
-    for name, limits in RANGES.items():
-        require_range("--" + name.replace("_", "-"), getattr(scenario, name), *limits)
+def _group_sizes(scenario: SimulateOptions) -> list[int]:
     sizes = np.atleast_1d(scenario.replicates).tolist()
     if len(sizes) == 1:
         sizes *= scenario.conditions or DEFAULT_CONDITIONS
@@ -115,7 +74,7 @@ def _group_sizes(scenario: Scenario) -> list[int]:
     return sizes
 
 
-def _layout(scenario: Scenario, sizes: list[int]) -> dict[str, Integers]:
+def _layout(scenario: SimulateOptions, sizes: list[int]) -> dict[str, Integers]:
     """Each sample's level of each variable, in the order of the design."""
     replicate = np.concatenate([np.arange(size) for size in sizes])
     if scenario.batches > max(sizes):
@@ -133,7 +92,7 @@ def _layout(scenario: Scenario, sizes: list[int]) -> dict[str, Integers]:
 
 
 def _block_effects(
-    rng: np.random.Generator, scenario: Scenario, levels: dict[str, Integers]
+    rng: np.random.Generator, scenario: SimulateOptions, levels: dict[str, Integers]
 ) -> list[tuple[Floats, Integers]]:
     spread = DEFAULT_BLOCK_SD if scenario.block_sd is None else scenario.block_sd
     blocks = [values for name, values in levels.items() if name != "condition"]

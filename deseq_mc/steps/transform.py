@@ -15,22 +15,16 @@ from deseq_mc.stats.deseq2.trend import Trend
 from deseq_mc.stats.samples.transforms import stabilized, stabilized_numerically, without_effects
 from deseq_mc.steps.dispersion import blind_trend
 from deseq_mc.steps.normalize import ensure_normalized
-from deseq_mc.steps.options import require_choice
-
-METHODS = ("vst", "log2")
+from deseq_mc.steps.options.transform import TransformOptions
 
 
-def transform(
-    table: CountTable, method: str = "vst", remove_batch: str | None = None, fit: str | None = None
-) -> pa.Table:
-    return plain_table(table, transformed(table, method, remove_batch, fit))
+def transform(table: CountTable, options: TransformOptions) -> pa.Table:
+    return plain_table(table, transformed(table, options))
 
 
-def transformed(
-    table: CountTable, method: str = "vst", remove_batch: str | None = None, fit: str | None = None
-) -> Floats:
-    """Samples × genes, in log2 units. `fit` is the kind of dispersion trend that `vst` rests on."""
-    require_choice("--method", method, METHODS)
+def transformed(table: CountTable, options: TransformOptions) -> Floats:
+    """Samples × genes, in log2 units."""
+    method, fit, remove_batch = options.method, options.fit, options.remove_batch
     if fit is not None and method != "vst":
         raise UsageError("--fit shapes the dispersion trend of --method vst; log2 has none. Leave it out.")
     model = None if remove_batch is None else _batch_model(table, remove_batch)

@@ -15,6 +15,8 @@ from deseq_mc.cli.commands.plot import KINDS
 from deseq_mc.io.outputs import excel as spreadsheet
 from deseq_mc.io.outputs.lists import file_stems
 from deseq_mc.io.write import write_table
+from deseq_mc.steps.options.run import RunOptions
+from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.run import analyze
 from deseq_mc.steps.simulate import simulate
 
@@ -39,11 +41,11 @@ PLOTS = {
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    table = simulate(genes=300, fold_change=6, near_zero=0.4).table
+    table = simulate(SimulateOptions(genes=300, fold_change=6, near_zero=0.4)).table
     ids = [*ODD_IDS, *table.genes["gene"].to_pylist()[len(ODD_IDS) :]]
     symbols = ["NA" if number % 7 == 6 else f"S{number // 2}" for number in range(300)]
     table.counts[:, : len(ODD_IDS)] += 20
-    analysis = analyze(replace(table, genes=pa.table({"gene": ids, "name_of_pair": symbols})))
+    analysis = analyze(replace(table, genes=pa.table({"gene": ids, "name_of_pair": symbols})), RunOptions())
     folder = tmp_path_factory.mktemp("tables")
     for name, made in {
         "fit": analysis.fitted,

@@ -5,6 +5,7 @@ import shutil
 
 import pandas as pd
 import pytest
+from filelock import FileLock
 
 
 @pytest.fixture
@@ -48,6 +49,7 @@ def test_a_run_gives_the_same_bytes_each_time_and_report_takes_its_tables(cli, i
         "multi.tsv",
         "pairwise.tsv",
         "normalized.tsv",
+        "fit.parquet",
         "report.html",
         "run.json",
     }
@@ -165,3 +167,23 @@ def test_a_half_finished_rerun_is_no_success(cli, inputs, tmp_path, monkeypatch,
     assert b"Shrunk" in while_drawing["pairwise.tsv"]
     assert json.loads(while_drawing["run.json"])["status"] == "incomplete"
     assert record(folder)["status"] == "failed" and not (folder / "report.html").exists()
+
+
+def test_report_takes_a_run_s_tables_with_all_that_the_run_knew(cli, inputs, tmp_path):
+    cli("run", *inputs, "--fit", "mean", "--reference", "A", "-o", folder := tmp_path / "out")
+    tables = list(folder.glob("*.tsv"))
+    for files in (tables, [*tables, folder / "fit.parquet"]):
+        page = cli("report", *files).stdout
+        assert "Hochberg" in page and "do not record" not in page
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_the_folder_is_locked_and_its_outputs_have_checksums(cli, inputs, tmp_path, monkeypatch):
+    cli("run", *inputs, "-o", folder := tmp_path / "out")
+    before = contents(folder)
+    sums = {name: hashlib.sha256(content).hexdigest() for name, content in before.items()}
+    assert record(folder)["checksums"] == {name: sums[name] for name in sums if name != "run.json"}
+    monkeypatch.setattr("deseq_mc.io.outputs.run_record.LOCK_SECONDS", 0.05)
+    with FileLock(folder / ".run.lock"):
+        assert "Another run" in cli("run", *inputs, "--shrink", "-o", folder).stderr
+    assert before.items() <= contents(folder).items()

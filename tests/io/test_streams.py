@@ -101,10 +101,12 @@ def test_a_fifo_carries_parquet_from_one_command_to_the_next(cli, command, norma
     assert fifo.is_fifo()
 
 
-def test_the_output_may_be_the_input(cli, saved, testdata, expected):
-    path = saved((testdata / "counts.tsv").read_bytes(), "counts.tsv.gz")
-    assert cli("normalize", path, "-o", path).exit_code == 0
-    assert gzip.decompress(path.read_bytes()) == expected
+def test_a_normalised_table_may_be_updated_in_place(cli, saved, expected):
+    path = saved(expected, "normalized.tsv.gz")
+    assert cli("normalize", path, "--method", "tmm", "-o", path).exit_code == 0
+    assert (
+        gzip.decompress(path.read_bytes()) == cli("normalize", "--method", "tmm", input=expected).stdout_bytes
+    )
 
 
 def test_dev_stdout_appends_without_a_home_a_locale_or_a_terminal(normalize, old, expected):

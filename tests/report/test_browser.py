@@ -38,8 +38,8 @@ def column(rows, place):
 
 
 def test_the_table_opens_with_the_best_genes_and_their_numbers(seen, awkward):
-    outcome = awkward[0].outcomes[1]
-    expected = {row["gene"]: row for row in outcome.results.table.to_pylist()}
+    contrast = awkward[0].contrasts[1]
+    expected = {row["gene"]: row for row in contrast.results.table.to_pylist()}
     assert column(seen["start"], 3) == sorted(column(seen["start"], 3))
     assert {row[0] for row in seen["start"][:5]} == set(list(expected)[:5])
     for gene, _, change, pvalue, padj, _ in seen["start"]:
@@ -59,7 +59,7 @@ def test_sort_and_turn_the_page(seen, awkward):
     means = np.sort(awkward[0].table.base_mean())
     assert column(seen["byMean"], 1) == pytest.approx(means[::-1][:20], rel=0.005)
     assert column(seen["byMeanRising"], 1) == pytest.approx(means[:20], rel=0.005)
-    changes = -np.sort(-awkward[0].outcomes[1].changes)
+    changes = -np.sort(-awkward[0].contrasts[1].changes)
     assert column(seen["byChange"] + seen["secondPage"], 2) == changes[:40].round(2).tolist()
 
 
@@ -71,9 +71,11 @@ def test_a_click_shows_the_exact_counts(seen, awkward):
 
 
 def test_a_top_gene_leads_to_the_table(seen, awkward):
-    outcome = awkward[0].outcomes[1]
-    assert seen["followed"]["gene"] == outcome.results.column("gene")[outcome.ranked(outcome.hits)[0]].as_py()
-    assert len(seen["followed"]["rows"]) == outcome.tally()["hits"]
+    contrast = awkward[0].contrasts[1]
+    assert (
+        seen["followed"]["gene"] == contrast.results.column("gene")[contrast.ranked(contrast.hits)[0]].as_py()
+    )
+    assert len(seen["followed"]["rows"]) == contrast.tally()["hits"]
 
 
 def test_figures_load_and_names_run_nothing(seen):

@@ -2,22 +2,27 @@ from dataclasses import replace
 
 import pytest
 
+from deseq_mc.model.design.sheet import SampleSheet
+from deseq_mc.model.results import Results
 from deseq_mc.report import wording
 from deseq_mc.report.methods import REFERENCES, methods_of
 from deseq_mc.steps.experiment.attach import set_experiment
-from deseq_mc.steps.present.contrasts import hit_rule, outcomes_of
+from deseq_mc.steps.options.experiment import ExperimentOptions
+from deseq_mc.steps.options.results import HitOptions
+from deseq_mc.steps.options.simulate import SimulateOptions
+from deseq_mc.steps.present.contrasts import hit_rule, split_by_contrast
 from deseq_mc.steps.present.overview import overview_of
 from deseq_mc.steps.simulate import simulate
 
 
 @pytest.fixture(scope="module")
 def table():
-    return simulate(genes=200, replicates=4, batches=2, fold_change=6, near_zero=0.3).table
+    return simulate(SimulateOptions(genes=200, replicates=4, batches=2, fold_change=6, near_zero=0.3)).table
 
 
 def without_history(numbers, table=None):
-    tables = {outcome.name: replace(outcome.results, history=()) for outcome in numbers.outcomes}
-    return overview_of(table or numbers.table, outcomes_of(tables, hit_rule()))
+    tables = {contrast.name: Results(contrast.results.table) for contrast in numbers.contrasts}
+    return overview_of(table or numbers.table, split_by_contrast(tables, hit_rule(HitOptions())))
 
 
 @pytest.mark.parametrize(
@@ -39,7 +44,7 @@ def without_history(numbers, table=None):
             ["posterior", "trend"],
         ),
         (
-            {"min_count": 10, "min_samples": 3, "rule": hit_rule(0.01, 4)},
+            {"min_count": 10, "min_samples": 3, "rule": hit_rule(HitOptions(padj=0.01, fold_change=4))},
             ["at least 10 reads in at least 3 samples", "below 0.01 and a fold change of at least 4"],
             ["0.05"],
         ),
@@ -54,29 +59,22 @@ def test_the_paragraph_follows_the_options(overview, table, options, said, unsai
     assert methods.references == [REFERENCES[citation] for citation in sorted(years)]
 
 
-@pytest.mark.parametrize(
-    ("options", "words"),
-    [
-        ({}, "by the method of Benjamini and Hochberg"),
-        ({"adjust_method": "by"}, "by the method of Benjamini and Yekutieli"),
-        ({"scope": "pooled"}, "over all contrasts together"),
-        ({"scope": "staged"}, "[name the method]"),
-    ],
-)
-def test_without_a_history_the_adjustment_is_recognised_or_left_open(overview, table, options, words):
-    methods = methods_of(without_history(overview(table, **options)))
-    assert words in methods.text and "reduced design" in methods.unknown[0]
+def test_without_a_history_neither_design_nor_adjustment_is_claimed(overview, table):
+    other = overview(set_experiment(table, None, ExperimentOptions(design="~ condition")), adjust_method="by")
+    methods = methods_of(without_history(other, overview(table).table))
+    assert "[name the method]" in methods.text and "the design" in methods.unknown[0]
+    assert "batch" not in methods.text and "Hochberg" not in methods.text
 
 
 def test_without_a_history_a_threshold_is_noticed_and_not_invented(overview, table):
     numbers = without_history(overview(table, lfc_threshold=1, alternative="less-abs"))
     assert any("threshold" in gap for gap in methods_of(numbers).unknown)
-    assert "up" not in numbers.outcomes[1].tally()
+    assert "up" not in numbers.contrasts[1].tally()
 
 
 def test_a_fit_made_for_the_report_is_not_claimed_for_the_results(overview, table):
     numbers = overview(table, fit="local")
-    methods = methods_of(without_history(replace(numbers, outcomes=numbers.outcomes[:1]), table))
+    methods = methods_of(without_history(replace(numbers, contrasts=numbers.contrasts[:1]), table))
     assert "dispersion" not in methods.text and "dispersions" in methods.unknown[0]
 
 
@@ -91,7 +89,17 @@ def test_a_fit_made_for_the_report_is_not_claimed_for_the_results(overview, tabl
 def test_directions_under_an_interaction(overview, table, options, words):
     batches = table.experiment.sheet.levels("batch")
     values = {"within": {"batch": batches[1]}, "interaction": ("batch", batches[1], batches[0])}
-    crossed = set_experiment(table, design="~ batch * condition")
+    crossed = set_experiment(table, None, ExperimentOptions(design="~ batch * condition"))
     numbers = overview(crossed, contrast=[("B", "A")], **{name: values[name] for name in options})
-    for each in (numbers, without_history(numbers)):
-        assert wording.directions(each.outcomes[1])[0] == words.format(*batches)
+    assert wording.directions(numbers.contrasts[1])[0] == words.format(*batches)
+
+
+def test_levels_that_look_like_contrast_names_are_quoted_whole(overview, table):
+    labels = {"genotype": ("knock_in_het", "a_vs_b") * 6, "drug": ("yes_in_a",) * 6 + ("no",) * 6}
+    crossed = set_experiment(
+        table, SampleSheet(table.samples, labels), ExperimentOptions(design="~ genotype * drug")
+    )
+    numbers = overview(crossed, interaction=("genotype", "knock_in_het", "a_vs_b"))
+    assert wording.directions(numbers.contrasts[1])[0].endswith(
+        "no vs yes_in_a in knock_in_het than in a_vs_b"
+    )

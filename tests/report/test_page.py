@@ -9,6 +9,7 @@ import pytest
 
 from deseq_mc.report import gene_data
 from deseq_mc.report.page import page
+from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.simulate import simulate
 
 
@@ -63,10 +64,10 @@ def test_names_stay_text(awkward):
     ("hits", "words"), [(0, "No gene is a hit."), (1, "1 gene is lower in B than in A.")]
 )
 def test_none_or_one_hit(overview, hits, words):
-    table = simulate(genes=200, conditions=2, changed=0, seed=1).table
+    table = simulate(SimulateOptions(genes=200, conditions=2, changed=0, seed=1)).table
     table.counts[:3, table.counts.min(axis=0).argmax()] *= 50**hits
     numbers = overview(table)
-    assert [outcome.tally()["hits"] for outcome in numbers.outcomes] == [hits, hits]
+    assert [contrast.tally()["hits"] for contrast in numbers.contrasts] == [hits, hits]
     parsed = Page(page(numbers))
     assert words in parsed.text and "No sample looks failed or swapped." in parsed.text
     assert len(parsed.figures.get("Patterns of the hits", [])) == hits
@@ -75,18 +76,20 @@ def test_none_or_one_hit(overview, hits, words):
 def test_twelve_conditions_get_a_grid_and_the_first_figures(overview, monkeypatch):
     monkeypatch.setattr("deseq_mc.report.page.MOST_DRAWN", 2)
     monkeypatch.setattr("deseq_mc.steps.present.overview.MOST_DRAWN", 2)
-    numbers = overview(simulate(genes=150, conditions=12, replicates=2, fold_change=8).table)
+    numbers = overview(simulate(SimulateOptions(genes=150, conditions=12, replicates=2, fold_change=8)).table)
     html = page(numbers).decode()
     parsed = Page(html)
     assert sum(name.startswith("contrast-") for name in parsed.ids) == 67
     assert len(parsed.figures["MA plot"]) == 2
     grid = re.findall(r'<a href="#contrast-\d+">(\d+)</a>', html)
-    tally = next(outcome for outcome in numbers.outcomes if outcome.name == "L_vs_A").tally()
+    tally = next(contrast for contrast in numbers.contrasts if contrast.name == "L_vs_A").tally()
     assert len(grid) == 132 and (int(grid[-11]), int(grid[10])) == (tally["up"], tally["down"])
 
 
 def test_two_hundred_samples_with_a_swap(overview):
-    table = simulate(genes=150, conditions=2, replicates=100, changed=0.3, fold_change=8).table
+    table = simulate(
+        SimulateOptions(genes=150, conditions=2, replicates=100, changed=0.3, fold_change=8)
+    ).table
     table.counts[[3, 150]] = table.counts[[150, 3]]
     parsed = Page(page(overview(table), warnings=["Something else is odd."]))
     first, second = table.samples[3], table.samples[150]
@@ -96,15 +99,15 @@ def test_two_hundred_samples_with_a_swap(overview):
 
 
 def test_one_gene_without_replicates(overview):
-    table = simulate(genes=50, conditions=2, replicates=1).table
+    table = simulate(SimulateOptions(genes=50, conditions=2, replicates=1)).table
     parsed = Page(page(overview(table.take(np.array([table.counts.min(axis=0).argmax()])), value=0.1)))
     assert "too few replicates or genes" in parsed.text and "Mean and variance" not in parsed.figures
 
 
 def test_a_table_too_large_for_the_page_keeps_the_hits(awkward, monkeypatch):
-    numbers = replace(awkward[0], outcomes=awkward[0].outcomes[1:])
+    numbers = replace(awkward[0], contrasts=awkward[0].contrasts[1:])
     assert len(gene_data.listed_genes(numbers)) == 300
     monkeypatch.setattr(gene_data, "BUDGET", 500)
     monkeypatch.setattr(gene_data, "BUDGET_PER_CONTRAST", 0)
     listed = gene_data.listed_genes(numbers)
-    assert len(listed) < 30 and set(np.flatnonzero(numbers.outcomes[0].hits)) <= set(listed)
+    assert len(listed) < 30 and set(np.flatnonzero(numbers.contrasts[0].hits)) <= set(listed)

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.stats import nbinom
 
+from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.fit import fit_glm, fitted_means, likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel
 
@@ -17,8 +18,9 @@ wild_counts = st.lists(st.integers(0, 3) | st.integers(0, 10**9), min_size=8, ma
 def test_the_fit_is_the_fixed_point_of_floored_irls(counts, log_dispersion):
     counts, dispersion = np.array(counts, dtype=float), np.exp(log_dispersion)
     model = LinearModel(PAIRED, GROUPS)
-    fit = fit_glm(counts[:, None], SIZE_FACTORS, model, np.array([dispersion]))
-    fitted = fitted_means(fit.parameters, SIZE_FACTORS, model)[:, 0]
+    data = Observations(counts[:, None], SIZE_FACTORS[:, None])
+    fit = fit_glm(data, model, np.array([dispersion]))
+    fitted = fitted_means(fit.parameters, data, model)[:, 0]
     means = np.maximum(fitted, 0.5)
     roots = np.sqrt(means / (1 + dispersion * means))
     working = np.log(means / fitted) + (counts - means) / means

@@ -9,6 +9,8 @@ from scipy.spatial.distance import pdist, squareform
 
 from deseq_mc.stats.samples.ordination import high_groups
 from deseq_mc.steps.dispersion import estimate_dispersion
+from deseq_mc.steps.options.fitting import DispersionOptions
+from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.present.expression import Expression, variances_of
 from deseq_mc.steps.present.groupings import conditions_of
 from deseq_mc.steps.simulate import simulate
@@ -16,7 +18,9 @@ from deseq_mc.steps.simulate import simulate
 
 @pytest.fixture(scope="module")
 def simulation():
-    return simulate(genes=2000, changed=0.5, fold_change=16, paired=True, block_sd=1, pattern="any")
+    return simulate(
+        SimulateOptions(genes=2000, changed=0.5, fold_change=16, paired=True, block_sd=1, pattern="any")
+    )
 
 
 def test_components_are_those_of_the_covariance(simulation):
@@ -29,7 +33,9 @@ def test_components_are_those_of_the_covariance(simulation):
 
 
 def test_distances_put_replicates_side_by_side():
-    expression = Expression(simulate(genes=300, changed=0.3, fold_change=4, pattern="any").table)
+    expression = Expression(
+        simulate(SimulateOptions(genes=300, changed=0.3, fold_change=4, pattern="any")).table
+    )
     distances = expression.distances()
     expected = squareform(pdist(expression.expressed)) / np.sqrt(expression.expressed.shape[1])
     assert_allclose(distances.values, expected, atol=1e-7)
@@ -61,6 +67,8 @@ def test_the_cut_leaves_the_least_variance_of_any_split(means):
 
 
 def test_variances_are_pooled_within_conditions():
-    table = estimate_dispersion(simulate(genes=100, fold_change=8).table)
+    table = estimate_dispersion(
+        simulate(SimulateOptions(genes=100, fold_change=8)).table, DispersionOptions()
+    )
     pooled = table.normalized().reshape(3, 3, -1).var(axis=1, ddof=1).mean(axis=0)
     assert_allclose(variances_of(table).observed, pooled[table.counts.any(axis=0)])

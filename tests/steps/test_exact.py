@@ -9,8 +9,10 @@ from deseq_mc.model.results import Status
 from deseq_mc.stats.exact.engine import Sampling
 from deseq_mc.stats.multiplicity.procedures import adjusted, benjamini_hochberg
 from deseq_mc.steps.dispersion import estimate_dispersion
+from deseq_mc.steps.options.fitting import DispersionOptions
+from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.simulate import simulate
-from deseq_mc.steps.testing.exact import classic_evidence, exact_evidences
+from deseq_mc.steps.testing.exact import _classic_test, _default_tests
 
 PLANTED = {
     "spike": [50, 55, 45, 50, 52, 48, 50, 50, 90000],
@@ -25,7 +27,7 @@ ALL = [0, 1, 2]
 
 def table_with(rows, size_factors=None, **scenario):
     """A simulated table whose first genes are replaced by `rows`."""
-    simulation = simulate(**scenario)
+    simulation = simulate(SimulateOptions(**scenario))
     counts = simulation.table.counts.copy()
     counts[:, : len(rows)] = np.transpose(rows)
     factors = simulation.size_factors if size_factors is None else np.array(size_factors, dtype=float)
@@ -33,7 +35,7 @@ def table_with(rows, size_factors=None, **scenario):
 
 
 def exact(table, levels=ALL, sampler="auto"):
-    return next(exact_evidences(table, design_of(table), [levels], Sampling(sampler)))
+    return next(_default_tests(table, design_of(table), [levels], Sampling(sampler)))
 
 
 def padj_of(evidence):
@@ -42,7 +44,9 @@ def padj_of(evidence):
 
 @pytest.fixture(scope="module", params=[5, 600], ids=["alone", "among others"])
 def planted(request):
-    return estimate_dispersion(table_with(list(PLANTED.values()), [1] * 9, genes=request.param, depth_span=1))
+    return estimate_dispersion(
+        table_with(list(PLANTED.values()), [1] * 9, genes=request.param, depth_span=1), DispersionOptions()
+    )
 
 
 @pytest.mark.parametrize("gene", ["spike", "lone count"])
@@ -65,7 +69,7 @@ def test_an_on_off_gene_is_a_hit(planted):
 
 def test_levels_without_reads_get_one_and_genes_without_reads_nothing(planted):
     default = exact(planted, [0, 1])
-    classic = classic_evidence(planted, design_of(planted), [0, 1], "probability", Sampling())
+    classic = _classic_test(planted, design_of(planted), [0, 1], "probability", Sampling())
     for evidence in default, classic:
         assert evidence.log_pvalue[ROW["on/off"]] == 0
         assert np.isnan(evidence.log_pvalue[ROW["all zero"]])
@@ -84,7 +88,7 @@ def test_a_gene_needs_only_its_own_row_and_the_prior(planted):
 def test_shared_dispersions_give_the_p_values_of_single_calls(planted):
     pairs = [[0, 1], [2, 0]]
     for pair, evidence in zip(
-        pairs, exact_evidences(planted, design_of(planted), pairs, Sampling()), strict=True
+        pairs, _default_tests(planted, design_of(planted), pairs, Sampling()), strict=True
     ):
         np.testing.assert_array_equal(evidence.log_pvalue, exact(planted, pair).log_pvalue)
 
@@ -95,21 +99,23 @@ def test_shared_dispersions_give_the_p_values_of_single_calls(planted):
 def test_with_equal_depths_and_a_known_dispersion_it_is_the_classic_test(replicates, levels, sampler):
     samples = np.sum(np.broadcast_to(replicates, 3))
     table = table_with([[0] * samples], [1] * samples, genes=60, depth=900, replicates=replicates)
-    table = estimate_dispersion(table, value=0.1)
-    classic = classic_evidence(table, design_of(table), levels, "deviance", Sampling(sampler))
+    table = estimate_dispersion(table, DispersionOptions(value=0.1))
+    classic = _classic_test(table, design_of(table), levels, "deviance", Sampling(sampler))
     np.testing.assert_allclose(exact(table, levels, sampler).log_pvalue, classic.log_pvalue, atol=1e-10)
 
 
 def test_the_classic_test_gives_the_enumerated_value_for_unequal_libraries():
     gene, factors = [12, 30, 41, 25, 60, 95, 140, 77, 102], [0.5, 1.1, 1, 0.8, 1.4, 1.2, 1.6, 0.9, 1]
-    table = estimate_dispersion(table_with([gene], factors, genes=1, replicates=(2, 3, 4)), value=0.1)
-    evidence = classic_evidence(table, design_of(table), ALL, "probability", Sampling("enumerate"))
+    table = estimate_dispersion(
+        table_with([gene], factors, genes=1, replicates=(2, 3, 4)), DispersionOptions(value=0.1)
+    )
+    evidence = _classic_test(table, design_of(table), ALL, "probability", Sampling("enumerate"))
     assert np.exp(evidence.log_pvalue) == pytest.approx([4.50725e-4], rel=1e-5)
 
 
 def test_unequal_depths_cost_neither_power_nor_the_error_rate():
-    simulation = simulate(genes=4000, depth=4e6, depth_span=10, changed=0.2, seed=5)
+    simulation = simulate(SimulateOptions(genes=4000, depth=4e6, depth_span=10, changed=0.2, seed=5))
     changed = simulation.truth["changed"].to_numpy() == 1
-    hits = padj_of(exact(estimate_dispersion(simulation.table))) < 0.05
+    hits = padj_of(exact(estimate_dispersion(simulation.table, DispersionOptions()))) < 0.05
     assert np.mean(~changed[hits]) < 0.06
     assert np.mean(hits[changed]) > 0.55  # Raw totals find a small fraction of this.

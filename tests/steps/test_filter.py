@@ -6,6 +6,7 @@ from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.counts import CountTable, Normalization
 from deseq_mc.model.results import Results
 from deseq_mc.steps.filter import filter_table
+from deseq_mc.steps.options.results import FilterOptions
 
 NAN, INF = float("nan"), float("inf")
 PAIRS = Results(
@@ -53,17 +54,17 @@ COUNTS = CountTable(
     ],
 )
 def test_rows_that_pass(options, rows):
-    assert "".join(filter_table(PAIRS, **options).column("row").to_pylist()) == rows
+    assert "".join(filter_table(PAIRS, FilterOptions(**options)).column("row").to_pylist()) == rows
 
 
 def test_an_infinite_fold_change_passes_and_a_missing_one_does_not():
-    assert filter_table(MULTI, fold_change=1000).column("gene").to_pylist() == ["a"]
+    assert filter_table(MULTI, FilterOptions(fold_change=1000)).column("gene").to_pylist() == ["a"]
 
 
 @pytest.mark.parametrize("tie_break", [{"log10Pvalue": [-400.0, -900, -500]}, {"stat": [40.0, -90, 50]}])
 def test_underflowed_pvalues_still_sort(tie_break):
     table = Results(pa.table({"gene": list("abc"), "pvalue": [0.0] * 3, "padj": [0.0] * 3, **tie_break}))
-    assert filter_table(table, top=2).column("gene").to_pylist() == ["b", "c"]
+    assert filter_table(table, FilterOptions(top=2)).column("gene").to_pylist() == ["b", "c"]
 
 
 @pytest.mark.parametrize(
@@ -71,17 +72,19 @@ def test_underflowed_pvalues_still_sort(tie_break):
 )
 def test_outcomes_cannot_be_selected_before_adjusting(options):
     with pytest.raises(DataError, match="adjust"):
-        filter_table(UNADJUSTED, **options)
+        filter_table(UNADJUSTED, FilterOptions(**options))
 
 
 def test_means_and_names_can_be_selected_before_adjusting():
-    assert filter_table(UNADJUSTED, min_mean=15, exclude_genes=["b"]).column("row").to_pylist() == ["2", "6"]
+    assert filter_table(UNADJUSTED, FilterOptions(min_mean=15, exclude_genes=["b"])).column(
+        "row"
+    ).to_pylist() == ["2", "6"]
 
 
 def test_a_list_may_miss_a_table_of_hits_but_not_a_whole_table():
-    assert filter_table(filter_table(PAIRS), genes=["c"]).table.num_rows == 0
+    assert filter_table(filter_table(PAIRS, FilterOptions()), FilterOptions(genes=["c"])).table.num_rows == 0
     with pytest.raises(DataError, match="same kind of ids"):
-        filter_table(PAIRS, genes=["ENSG1"])
+        filter_table(PAIRS, FilterOptions(genes=["ENSG1"]))
 
 
 @pytest.mark.parametrize(
@@ -95,7 +98,7 @@ def test_a_list_may_miss_a_table_of_hits_but_not_a_whole_table():
     ],
 )
 def test_count_tables_are_filtered_on_raw_counts(options, genes):
-    kept = filter_table(COUNTS, **options)
+    kept = filter_table(COUNTS, FilterOptions(**options))
     assert kept.genes["gene"].to_pylist() == list(genes)
     assert kept.normalization is COUNTS.normalization
 
@@ -116,4 +119,4 @@ def test_count_tables_are_filtered_on_raw_counts(options, genes):
 )
 def test_options_that_cannot_apply(table, options, message):
     with pytest.raises(UsageError, match=message):
-        filter_table(table, **options)
+        filter_table(table, FilterOptions(**options))

@@ -13,6 +13,7 @@ from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.counts import CountTable, DispersionFit
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.steps.normalize import ESTIMATORS, ensure_normalized, normalize
+from deseq_mc.steps.options.fitting import NormalizeOptions
 
 DEPTHS = np.array([0.5, 1, 2])
 PROPORTIONAL = np.outer(DEPTHS, np.arange(2, 42, 2))
@@ -33,7 +34,7 @@ def sparse(complete, genes):
 
 @pytest.mark.parametrize("method", ESTIMATORS)
 def test_proportional_samples_give_their_depths(method):
-    assert_allclose(normalize(table_of(PROPORTIONAL), method).size_factors, DEPTHS)
+    assert_allclose(normalize(table_of(PROPORTIONAL), NormalizeOptions(method=method)).size_factors, DEPTHS)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -41,9 +42,11 @@ def test_proportional_samples_give_their_depths(method):
 def test_any_table_gets_positive_factors_whatever_its_row_order(counts, data):
     counts[:, 0] += counts.sum(axis=1) == 0
     method = data.draw(st.sampled_from([None, "poscounts", "tmm", "total"]))
-    factors = normalize(table_of(counts), method).size_factors
+    factors = normalize(table_of(counts), NormalizeOptions(method=method)).size_factors
     assert np.all((factors > 0) & np.isfinite(factors))
-    assert_allclose(normalize(table_of(counts[:, ::-1]), method).size_factors, factors)
+    assert_allclose(
+        normalize(table_of(counts[:, ::-1]), NormalizeOptions(method=method)).size_factors, factors
+    )
 
 
 @pytest.mark.parametrize(
@@ -51,21 +54,21 @@ def test_any_table_gets_positive_factors_whatever_its_row_order(counts, data):
 )
 def test_poscounts_takes_over_when_few_genes_lack_a_zero(complete, genes, method, caplog):
     caplog.set_level(logging.INFO)
-    assert normalize(sparse(complete, genes)).normalization.method == method
+    assert normalize(sparse(complete, genes), NormalizeOptions()).normalization.method == method
     assert ("poscounts" in caplog.text) == (method == "poscounts")
 
 
 def test_an_explicit_ratio_is_never_replaced(caplog):
-    assert normalize(sparse(2, 100), "ratio").normalization.method == "ratio"
+    assert normalize(sparse(2, 100), NormalizeOptions(method="ratio")).normalization.method == "ratio"
     assert "rest on very little" in caplog.text
     with pytest.raises(DataError, match="Use --method poscounts"):
-        normalize(sparse(0, 100), "ratio")
+        normalize(sparse(0, 100), NormalizeOptions(method="ratio"))
 
 
 def test_control_genes_alone_decide_and_are_used_again_for_other_samples():
     counts = PROPORTIONAL.copy()
     counts[:, :2] = 7
-    table = normalize(table_of(counts), "total", ["g0", "g1"])
+    table = normalize(table_of(counts), NormalizeOptions(method="total", control_genes=["g0", "g1"]))
     assert_allclose(table.size_factors, 1)
     again = ensure_normalized(
         replace(table, samples=table.samples[:2], counts=counts[:2], normalization=None)
@@ -75,20 +78,20 @@ def test_control_genes_alone_decide_and_are_used_again_for_other_samples():
 
 
 def test_normalising_anew_drops_the_fit_and_ensuring_keeps_it():
-    fitted = replace(normalize(table_of(PROPORTIONAL)), fit=DispersionFit("value", {}))
+    fitted = replace(normalize(table_of(PROPORTIONAL), NormalizeOptions()), fit=DispersionFit("value", {}))
     assert ensure_normalized(fitted) is fitted
-    assert normalize(fitted, "tmm").fit is None
+    assert normalize(fitted, NormalizeOptions(method="tmm")).fit is None
 
 
 def test_given_values_are_used_as_they_are():
     table = table_of(PROPORTIONAL, Depth=("0,5", "3", "1e1"))
-    assert normalize(table, size_factors="depth").size_factors.tolist() == [0.5, 3, 10]
+    assert normalize(table, NormalizeOptions(size_factors="depth")).size_factors.tolist() == [0.5, 3, 10]
 
 
 @pytest.mark.parametrize("text", ["0", "-1", "NA", "", "inf", "nan"])
 def test_a_bad_given_value_names_its_sample(text):
     with pytest.raises(DataError, match="sample 's1'"):
-        normalize(table_of(PROPORTIONAL, depth=("1", text, "1")), size_factors="depth")
+        normalize(table_of(PROPORTIONAL, depth=("1", text, "1")), NormalizeOptions(size_factors="depth"))
 
 
 @pytest.mark.parametrize(
@@ -104,4 +107,4 @@ def test_a_bad_given_value_names_its_sample(text):
 )
 def test_refusals(options, error, message):
     with pytest.raises(error, match=message):
-        normalize(sparse(0, 10), **options)
+        normalize(sparse(0, 10), NormalizeOptions(**options))

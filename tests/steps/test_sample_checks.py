@@ -5,6 +5,7 @@ import pytest
 
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.steps.experiment.sample_checks import check_samples
+from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.present.expression import Expression
 from deseq_mc.steps.simulate import simulate
 
@@ -35,7 +36,7 @@ def with_counts_of(table, moves):
     ],
 )
 def test_sound_experiments_raise_no_alarm(effect, layout):
-    table = simulate(genes=400, **effect, **layout).table
+    table = simulate(SimulateOptions(genes=400, **effect, **layout)).table
     assert findings(table) == []
     # Nor do they when the design leaves out the pairs or batches.
     assert findings(replace(table, experiment=Experiment(table.experiment.sheet, "~ condition"))) == []
@@ -46,38 +47,47 @@ def test_sound_experiments_raise_no_alarm(effect, layout):
     [({}, (1, 7)), ({"conditions": 2}, (0, 4)), ({"paired": True, "replicates": 4, "block_sd": 2}, (1, 5))],
 )
 def test_a_swap_is_named(layout, pair, caplog):
-    table = with_counts_of(simulate(genes=400, **CLEAR, **layout).table, {pair[0]: pair[1], pair[1]: pair[0]})
+    table = with_counts_of(
+        simulate(SimulateOptions(genes=400, **CLEAR, **layout)).table, {pair[0]: pair[1], pair[1]: pair[0]}
+    )
     assert findings(table) == [("swapped", tuple(table.samples[sample] for sample in pair))]
     assert "may be swapped" in caplog.text
 
 
 def test_two_swaps_do_not_hide_each_other():
-    table = with_counts_of(simulate(genes=400, conditions=4, **CLEAR).table, {0: 3, 3: 0, 6: 9, 9: 6})
+    table = with_counts_of(
+        simulate(SimulateOptions(genes=400, conditions=4, **CLEAR)).table, {0: 3, 3: 0, 6: 9, 9: 6}
+    )
     assert sorted(findings(table)) == [("swapped", ("A1", "B1")), ("swapped", ("C1", "D1"))]
 
 
 def test_with_two_replicates_both_readings_of_a_swap_are_named():
-    table = with_counts_of(simulate(genes=400, conditions=4, replicates=2, **CLEAR).table, {0: 2, 2: 0})
+    table = with_counts_of(
+        simulate(SimulateOptions(genes=400, conditions=4, replicates=2, **CLEAR)).table, {0: 2, 2: 0}
+    )
     ((kind, samples),) = findings(table)
     assert (kind, sorted(samples)) == ("swapped", ["A1", "A2", "B1", "B2"])
 
 
 def test_a_wrong_label_is_named():
-    table = simulate(genes=400, replicates=4, **CLEAR).table
+    table = simulate(SimulateOptions(genes=400, replicates=4, **CLEAR)).table
     sheet = SampleSheet(table.samples, {"condition": tuple("AAAABBBACCCC")})
     (finding,) = check_samples(Expression(replace(table, experiment=Experiment(sheet)))).findings
     assert "'B4' is labelled 'A' but looks like 'B'" in finding.message
 
 
 def test_a_column_that_explains_the_grouping_is_named_instead():
-    table = simulate(genes=400, conditions=2, replicates=4, **CLEAR).table
+    table = simulate(SimulateOptions(genes=400, conditions=2, replicates=4, **CLEAR)).table
     sheet = SampleSheet(table.samples, {"condition": tuple("xxxyxyyy"), "day": tuple("11112222")})
     (finding,) = check_samples(Expression(replace(table, experiment=Experiment(sheet)))).findings
     assert finding.kind == "covariate" and "'day'" in finding.message
 
 
 def test_failed_samples_are_named_and_their_replicates_are_not():
-    table, generator = simulate(genes=400, replicates=4, changed=0).table, np.random.default_rng(0)
+    table, generator = (
+        simulate(SimulateOptions(genes=400, replicates=4, changed=0)).table,
+        np.random.default_rng(0),
+    )
     table.counts[1] = np.round(table.counts[1] * generator.lognormal(0, 1.2, 400))
     table.counts[6] = generator.binomial(table.counts[6].astype(int), 0.01)
     assert findings(table) == [("shallow", ("B3",)), ("outlier", ("A2",))]

@@ -3,11 +3,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from deseq_mc.errors import UsageError
+from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.simulate import simulate
 
 
 def test_the_default_is_the_papers_experiment():
-    simulation = simulate()
+    simulation = simulate(SimulateOptions())
     assert simulation.table.counts.shape == (9, 1000)
     assert simulation.table.experiment.sheet.values("condition") == tuple("AAABBBCCC")
     assert sorted(simulation.truth["log2Effect_C"].to_pylist()) == [-1] * 50 + [0] * 900 + [1] * 50
@@ -15,13 +16,19 @@ def test_the_default_is_the_papers_experiment():
 
 
 def test_the_seed_decides():
-    assert_array_equal(simulate(seed=1).table.counts, simulate(seed=1).table.counts)
-    assert not np.array_equal(simulate(seed=1).table.counts, simulate(seed=2).table.counts)
+    assert_array_equal(
+        simulate(SimulateOptions(seed=1)).table.counts, simulate(SimulateOptions(seed=1)).table.counts
+    )
+    assert not np.array_equal(
+        simulate(SimulateOptions(seed=1)).table.counts, simulate(SimulateOptions(seed=2)).table.counts
+    )
 
 
 @pytest.mark.parametrize("pattern", ["last", "any", "graded"])
 def test_counts_have_the_stated_means_and_dispersions(pattern):
-    simulation = simulate(genes=300, replicates=200, changed=0.5, pattern=pattern, depth_span=10)
+    simulation = simulate(
+        SimulateOptions(genes=300, replicates=200, changed=0.5, pattern=pattern, depth_span=10)
+    )
     truth = {name: simulation.truth[name].to_numpy() for name in simulation.truth.column_names}
     effects = np.repeat([truth[f"log2Effect_{level}"] for level in "ABC"], 200, axis=0)
     means = simulation.size_factors[:, None] * truth["mean"] * 2**effects
@@ -31,14 +38,16 @@ def test_counts_have_the_stated_means_and_dispersions(pattern):
 
 
 def test_near_zero_genes_leave_the_depth_alone():
-    simulation = simulate(near_zero=0.6, depth=1e7, changed=0, depth_span=1)
+    simulation = simulate(SimulateOptions(near_zero=0.6, depth=1e7, changed=0, depth_span=1))
     assert np.sum(simulation.truth["mean"].to_numpy() < 1) == 600
     assert simulation.table.counts.sum(axis=1).mean() == pytest.approx(1e7, rel=0.05)
 
 
 @pytest.mark.parametrize(("options", "block"), [({"paired": True}, "subject"), ({"batches": 3}, "batch")])
 def test_samples_of_a_block_share_an_effect(options, block):
-    table = simulate(conditions=2, changed=0, bcv=0, bcv_trend=0, depth=1e9, depth_span=1, **options).table
+    table = simulate(
+        SimulateOptions(conditions=2, changed=0, bcv=0, bcv_trend=0, depth=1e9, depth_span=1, **options)
+    ).table
     logs = np.log2(table.counts)
     assert table.experiment.formula == f"~ {block} + condition"
     assert np.std(logs[0] - logs[3]) < 0.05
@@ -46,8 +55,8 @@ def test_samples_of_a_block_share_an_effect(options, block):
 
 
 def test_unequal_and_many_conditions_get_distinct_names():
-    assert simulate(replicates=(2, 1)).table.samples == ("A1", "A2", "B1")
-    assert len(set(simulate(genes=2, conditions=30, replicates=12).table.samples)) == 360
+    assert simulate(SimulateOptions(replicates=(2, 1))).table.samples == ("A1", "A2", "B1")
+    assert len(set(simulate(SimulateOptions(genes=2, conditions=30, replicates=12)).table.samples)) == 360
 
 
 @pytest.mark.parametrize(
@@ -68,4 +77,4 @@ def test_unequal_and_many_conditions_get_distinct_names():
 )
 def test_impossible_scenarios_are_refused(options):
     with pytest.raises(UsageError):
-        simulate(**options)
+        simulate(SimulateOptions(**options))

@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from deseq_mc.cli.handler import handled
-from deseq_mc.cli.several_tables import (
-    HIT_OPTIONS,
+from deseq_mc.cli.handler import handled, refuse_overwriting
+from deseq_mc.cli.options import (
     contrast_option,
-    hit_options,
-    load_tables,
+    options_of,
+    parsed,
     refuse_inapplicable,
-    refuse_overwriting,
     sources_argument,
 )
 from deseq_mc.errors import DataError, UsageError, listing
+from deseq_mc.steps.options.results import HitOptions
 
 if TYPE_CHECKING:
     from deseq_mc.model.counts import CountTable
-    from deseq_mc.model.hits import Outcome
+    from deseq_mc.model.hits import ContrastResults
 
+HIT_OPTIONS = tuple(HitOptions.__dataclass_fields__)
 APPLICABLE = {"rnk": ("rank_by", "id_column"), "xlsx": (), "genes": ("list", "id_column", *HIT_OPTIONS)}
 
 
@@ -56,9 +56,11 @@ APPLICABLE = {"rnk": ("rank_by", "id_column"), "xlsx": (), "genes": ("list", "id
     type=click.Choice(["hits", "up", "down", "background"]),
     help="Only this gene list. [default: all into a folder, else hits]",
 )
-@hit_options
+@options_of(HitOptions)
 @handled
-def command(sources: list[str], kind: str, output: str, contrast: tuple[str, ...], **options: Any) -> None:
+def command(
+    sources: list[str], kind: str, output: str, chosen_names: tuple[str, ...], **options: Any
+) -> None:
     """Write results for GSEA, a spreadsheet, or an enrichment tool.
 
     \b
@@ -67,51 +69,56 @@ def command(sources: list[str], kind: str, output: str, contrast: tuple[str, ...
       deseq-mc export multi.tsv pairwise.tsv normalized.tsv --as xlsx -o results.xlsx
       deseq-mc export pairwise.tsv --as genes --fold-change 2 -o lists/
     """
-    from deseq_mc.steps.present.contrasts import choose, hit_rule, outcomes_of
+    from deseq_mc.cli.loading import load_tables
+    from deseq_mc.steps.present.contrasts import choose, hit_rule, split_by_contrast
 
     refuse_inapplicable(f"--as {kind}", options, APPLICABLE[kind])
-    rule = hit_rule(**{name: options[name] for name in HIT_OPTIONS})
-    counts, results = load_tables(sources, {}, {})
-    outcomes = choose(outcomes_of(results, rule), contrast)
+    rule = hit_rule(parsed(HitOptions))
+    counts, results = load_tables()
+    contrasts = choose(split_by_contrast(results, rule), chosen_names)
     if kind == "xlsx":
-        _write_workbook(outcomes, counts, output)
+        _write_workbook(contrasts, counts, output)
     elif counts is not None:
         raise DataError(
             f"--as {kind} needs test results, not a count table. Run test-pairwise and adjust first."
         )
     else:
-        _write_lists(kind, outcomes, output, options)
+        _write_lists(kind, contrasts, output, options)
 
 
-def _write_workbook(outcomes: Sequence["Outcome"], counts: "CountTable | None", output: str) -> None:
+def _write_workbook(contrasts: Sequence["ContrastResults"], counts: "CountTable | None", output: str) -> None:
     from deseq_mc.io.outputs.excel import write_workbook
     from deseq_mc.steps.export import sheets
 
-    refuse_overwriting([output])
-    write_workbook(sheets(outcomes, counts), output)
+    write_workbook(sheets(contrasts, counts), output)
 
 
-def _write_lists(kind: str, outcomes: Sequence["Outcome"], output: str, options: dict[str, Any]) -> None:
+def _write_lists(
+    kind: str, contrasts: Sequence["ContrastResults"], output: str, options: dict[str, Any]
+) -> None:
     """Everything is computed first, so that a refusal leaves no folder behind."""
-    from deseq_mc.io.outputs.lists import file_stems, is_folder, ranking_lines, write_lines
-    from deseq_mc.steps.export import gene_lists, ranking
+    from deseq_mc.io.outputs.lists import file_stems, is_folder, ranking_lines, warn_of_stale, write_lines
+    from deseq_mc.steps.export import LISTS, gene_lists, ranking
 
     folder = is_folder(output)
-    if len(outcomes) > 1 and not folder:
+    if len(contrasts) > 1 and not folder:
         raise UsageError(
-            f"The results hold {len(outcomes)} contrasts: {listing(outcome.name for outcome in outcomes)}. "
+            f"The results hold {len(contrasts)} contrasts: {listing(each.name for each in contrasts)}. "
             "Choose one with --contrast, or give a folder, as in -o lists/, to get them all."
         )
     files = {}
-    for outcome, stem in zip(outcomes, file_stems([outcome.name for outcome in outcomes]), strict=True):
+    for contrast, stem in zip(contrasts, file_stems([contrast.name for contrast in contrasts]), strict=True):
         if kind == "rnk":
-            files[f"{stem}.rnk"] = ranking_lines(*ranking(outcome, options["rank_by"], options["id_column"]))
+            files[f"{stem}.rnk"] = ranking_lines(*ranking(contrast, options["rank_by"], options["id_column"]))
         else:
-            lists = gene_lists(outcome, options["id_column"], options["list"] or (None if folder else "hits"))
+            lists = gene_lists(
+                contrast, options["id_column"], options["list"] or (None if folder else "hits")
+            )
             files |= {f"{stem}.{name}.txt": genes for name, genes in lists.items()}
     paths = [str(Path(output, name)) for name in files] if folder else [output]
     refuse_overwriting(paths)
     if folder:
+        warn_of_stale(Path(output), files, ("rnk",) if kind == "rnk" else [f"{name}.txt" for name in LISTS])
         Path(output).mkdir(parents=True, exist_ok=True)
     for path, lines in zip(paths, files.values(), strict=True):
         write_lines(lines, path)

@@ -5,24 +5,23 @@ from typing import Any
 import click
 
 from deseq_mc.cli.handler import handled
-from deseq_mc.cli.several_tables import (
-    HIT_OPTIONS,
-    LoadTables,
+from deseq_mc.cli.options import (
     contrast_option,
-    hit_options,
+    options_of,
+    output_option,
     refuse_inapplicable,
-    refuse_overwriting,
     tables_input,
 )
+from deseq_mc.steps.options.results import HitOptions
 
-OF_HITS = ("contrast", *HIT_OPTIONS)
+OF_HITS = ("chosen_names", *HitOptions.__dataclass_fields__)
 OF_GENES = ("top", "gene", "genes")
 # The options that each kind takes. `cli.figures` has a function of the same name.
 KINDS = {
     "ma": (*OF_HITS, *OF_GENES, "unshrunk"),
     "volcano": (*OF_HITS, *OF_GENES, "unshrunk"),
-    "pvalues": ("contrast",),
-    "filtering": ("contrast", "alpha"),
+    "pvalues": ("chosen_names",),
+    "filtering": ("chosen_names", "padj"),
     "dispersion": (),
     "mean-variance": (),
     "distribution": ("sample",),
@@ -37,7 +36,7 @@ KINDS = {
 
 @click.command("plot")
 @click.argument("kind", metavar="KIND", type=click.Choice(list(KINDS)))
-@click.option("-o", "--output", metavar="PATH", default="-", help="Write here, not to standard output.")
+@output_option
 @click.option(
     "--format",
     "file_format",
@@ -55,7 +54,7 @@ KINDS = {
     "--dpi", type=click.IntRange(30, 1200), default=200, metavar="N", help="Pixels an inch. [default: 200]"
 )
 @contrast_option
-@hit_options
+@options_of(HitOptions)
 @click.option(
     "--top",
     type=click.IntRange(min=0),
@@ -90,7 +89,6 @@ KINDS = {
 @tables_input
 @handled
 def command(
-    load: LoadTables,
     kind: str,
     output: str,
     file_format: str | None,
@@ -125,11 +123,12 @@ def command(
       deseq-mc plot heatmap normalized.tsv multi.tsv --top 30 -o heatmap.svg
     """
     from deseq_mc.cli import figures
+    from deseq_mc.cli.loading import load_tables
     from deseq_mc.io.outputs.lists import write_binary
     from deseq_mc.report.plots.canvas import picture_format, render
 
+    options = {name: value for name, value in options.items() if name in figures.Request.__dataclass_fields__}
     refuse_inapplicable(f"plot {kind}", options, KINDS[kind])
-    refuse_overwriting([output])
     file_format = picture_format(output, file_format)
-    drawing = getattr(figures, kind.replace("-", "_"))(figures.Request(kind, load(), **options))
+    drawing = getattr(figures, kind.replace("-", "_"))(figures.Request(kind, load_tables(), **options))
     write_binary(render(drawing, file_format, dpi, size), output, f"{kind}.{file_format}")

@@ -5,28 +5,27 @@ from typing import Any
 import click
 
 from deseq_mc.cli.handler import handled
-from deseq_mc.cli.several_tables import (
-    LoadTables,
+from deseq_mc.cli.options import (
     contrast_option,
-    hit_options,
-    refuse_overwriting,
+    options_of,
+    output_option,
+    parsed,
     tables_input,
     title_option,
 )
 from deseq_mc.cli.terminal import WarningList, listening
 from deseq_mc.errors import UsageError
+from deseq_mc.steps.options.results import HitOptions
 
 
 @click.command("report")
-@click.option("-o", "--output", metavar="PATH", default="-", help="Write here, not to standard output.")
+@output_option
 @contrast_option
-@hit_options
+@options_of(HitOptions)
 @title_option
 @tables_input
 @handled
-def command(
-    load: LoadTables, output: str, contrast: tuple[str, ...], title: str | None, **limits: Any
-) -> None:
+def command(output: str, chosen_names: tuple[str, ...], title: str | None, **_: Any) -> None:
     """Write one HTML page from a fitted count table and its adjusted results.
 
     The page needs no network. Give whole result tables, not the output of `filter`.
@@ -36,19 +35,19 @@ def command(
       deseq-mc report fit.parquet multi.parquet pairwise.parquet -o report.html
       deseq-mc report fit.tsv il6.tsv --fold-change 2 --title 'IL-6, 4 hours' -o il6.html
     """
+    from deseq_mc.cli.loading import load_tables
     from deseq_mc.io.outputs.lists import write_binary
     from deseq_mc.report.page import page
-    from deseq_mc.steps.present.contrasts import choose, hit_rule, outcomes_of
+    from deseq_mc.steps.present.contrasts import choose, hit_rule, split_by_contrast
     from deseq_mc.steps.present.overview import overview_of
 
-    rule = hit_rule(**limits)
-    refuse_overwriting([output])
+    rule = hit_rule(parsed(HitOptions))
     with listening(warnings := WarningList()):
-        counts, results = load()
+        counts, results = load_tables()
         if counts is None or not results:
             raise UsageError(
                 "A report needs the count table and at least one table of results, "
                 "as in `deseq-mc report fit.parquet results.tsv`. `deseq-mc run` makes all of them."
             )
-        overview = overview_of(counts, choose(outcomes_of(results, rule), contrast))
+        overview = overview_of(counts, choose(split_by_contrast(results, rule), chosen_names))
     write_binary(page(overview, title, warnings.messages), output, "report.html")

@@ -1,9 +1,7 @@
 """`deseq-mc run`."""
 
-import copy
 import logging
 import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,18 +9,17 @@ import click
 from click.core import ParameterSource
 
 from deseq_mc import __version__
-from deseq_mc.cli.commands import adjust, dispersion, multi, normalize, pairwise
-from deseq_mc.cli.commands import filter as filtering
-from deseq_mc.cli.handler import handled
-from deseq_mc.cli.options import LoadCounts, count_input
-from deseq_mc.cli.several_tables import (
-    input_files,
-    refuse_overwriting,
-    size_options,
+from deseq_mc.cli.handler import handled, input_files, refuse_overwriting
+from deseq_mc.cli.options import (
+    options_of,
+    parsed,
+    table_input,
     title_option,
 )
-from deseq_mc.cli.terminal import WarningList, listening
+from deseq_mc.cli.terminal import WarningList, is_watched, listening
 from deseq_mc.errors import UsageError
+from deseq_mc.steps.options.results import HitOptions, SizeOptions
+from deseq_mc.steps.options.run import RunOptions
 
 if TYPE_CHECKING:
     from deseq_mc.model.diagnostics import Overview
@@ -30,9 +27,13 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-TABLES = ("multi.tsv", "pairwise.tsv", "normalized.tsv")
-PAGE, RECORD = "report.html", "run.json"
-GENE_LISTS = ("control_genes", "genes", "exclude_genes")
+TABLES = {
+    "multi.tsv": "multi",
+    "pairwise.tsv": "pairwise",
+    "normalized.tsv": "normalized",
+    "fit.parquet": "fitted",
+}
+PAGE = "report.html"
 UNRECORDED = ("source", "output", "quiet", "threads", "debug")
 
 
@@ -40,16 +41,17 @@ UNRECORDED = ("source", "output", "quiet", "threads", "debug")
 @click.option(
     "-o", "--output", metavar="DIR", required=True, help="The folder to write into. It is made if need be."
 )
-@count_input
+@table_input
+@options_of(RunOptions)
 @click.option("--padj", type=float, metavar="P", help="A hit has padj below this. [default: --alpha]")
-@size_options
+@options_of(SizeOptions)
 @title_option
 @handled
-def command(load: LoadCounts, output: str, title: str | None, padj: float | None, **options: Any) -> None:
+def command(output: str, title: str | None, padj: float | None, **_: Any) -> None:
     """Do the whole analysis, and write tables and a report.
 
-    The folder gets multi.tsv and pairwise.tsv (every gene, adjusted), normalized.tsv, report.html and
-    run.json. The options are those of the single steps, each step's --method under its own name.
+    The folder gets multi.tsv and pairwise.tsv (every gene, adjusted), normalized.tsv, fit.parquet,
+    report.html and run.json. The options are the single steps', each --method under its own name.
 
     \b
     Examples:
@@ -57,25 +59,24 @@ def command(load: LoadCounts, output: str, title: str | None, padj: float | None
       deseq-mc run counts.tsv -s samples.tsv --design '~ donor + treatment' --reference control \\
         --shrink --fold-change 2 -o results/
     """
-    from deseq_mc.io.inputs.gene_lists import read_gene_list
+    from deseq_mc.cli.loading import load_counts
     from deseq_mc.io.outputs.run_record import checksum, data_checksum
-    from deseq_mc.steps.present.contrasts import hit_rule, outcomes_of
+    from deseq_mc.steps.present.contrasts import hit_rule, split_by_contrast
     from deseq_mc.steps.present.overview import overview_of
     from deseq_mc.steps.run import analyze
 
     folder = _usable_folder(output)
-    sizes = {name: options.pop(name) for name in ("fold_change", "lfc", "min_mean")}
-    rule = hit_rule(options["alpha"] if padj is None else padj, **sizes)
+    options = parsed(RunOptions)
+    rule = hit_rule(HitOptions.taken_from(parsed(SizeOptions), padj=options.alpha if padj is None else padj))
     inputs = {
         name.replace("source", "counts"): {"path": path, "sha256": checksum(path)}
         for name, path in input_files().items()
     }
     with listening(warnings := WarningList()):
-        options |= {name: read_gene_list(options[name]) for name in GENE_LISTS if options[name]}
-        table = load()
-        analysis = analyze(table, **options)
-        outcomes = outcomes_of({"multi": analysis.multi, "pairwise": analysis.pairwise}, rule)
-        overview = overview_of(analysis.fitted, outcomes)
+        table = load_counts()
+        analysis = analyze(table, options)
+        contrasts = split_by_contrast({"multi": analysis.multi, "pairwise": analysis.pairwise}, rule)
+        overview = overview_of(analysis.fitted, contrasts)
     record = {
         "version": __version__,
         "inputs": inputs,
@@ -83,10 +84,10 @@ def command(load: LoadCounts, output: str, title: str | None, padj: float | None
         "warnings": warnings.messages,
     }
     _write(folder, analysis, overview, title, record | _findings(analysis, overview))
-    if sys.stderr.isatty() and not click.get_current_context().params["quiet"]:
+    if is_watched():
         from deseq_mc.cli.summary import print_summary
 
-        print_summary(overview.outcomes)
+        print_summary(overview.contrasts)
     log.info(f"Wrote the tables. Open '{folder / PAGE}' for the report.")
 
 
@@ -96,11 +97,13 @@ def _usable_folder(output: str) -> Path:
         raise UsageError("run writes several files. Give a folder for them with -o.")
     if not (nearest := next(path for path in (folder, *folder.parents) if path.exists())).is_dir():
         raise UsageError(f"run writes several files, and '{nearest}' is no folder. Give one with -o.")
-    refuse_overwriting(folder / name for name in (*TABLES, PAGE, RECORD))
+    refuse_overwriting(folder / name for name in (*TABLES, PAGE, "run.json"))
     return folder
 
 
 def _findings(analysis: "Analysis", overview: "Overview") -> dict[str, Any]:
+    from deseq_mc.io.stored import describe_results
+
     context = click.get_current_context()
     given = [name for name in context.params if context.get_parameter_source(name) != ParameterSource.DEFAULT]
     history = (*analysis.multi.history, *analysis.pairwise.history)
@@ -113,16 +116,19 @@ def _findings(analysis: "Analysis", overview: "Overview") -> dict[str, Any]:
         "suspect_samples": [{"kind": f.kind, "samples": f.samples} for f in overview.check.findings],
         "samples": len(overview.table.samples),
         "genes": overview.table.genes.num_rows,
-        "hit_rule": vars(overview.outcomes[0].rule),
+        "hit_rule": vars(overview.contrasts[0].rule),
         "hits": {
             kind: {
-                o.label("contrast"): o.tally() for o in overview.outcomes if o.is_multi == (kind == "multi")
+                o.hypothesis.name: o.tally() for o in overview.contrasts if o.is_multi == (kind == "multi")
             }
             for kind in ("multi", "pairwise")
         },
         "options": {name: context.params[name] for name in sorted(given) if name not in UNRECORDED},
         "steps": steps,
-        "outputs": [*TABLES, PAGE],
+        "descriptions": {
+            "multi.tsv": describe_results(analysis.multi),
+            "pairwise.tsv": describe_results(analysis.pairwise),
+        },
     }
 
 
@@ -135,32 +141,11 @@ def _write(
     from deseq_mc.io.write import write_table
 
     folder.mkdir(parents=True, exist_ok=True)
-    with recording(folder / RECORD, record):
+    with recording(folder, record, [*TABLES, PAGE]):
         if (folder / PAGE).is_file():  # An old page must not stand beside new tables.
             os.unlink(os.path.realpath(folder / PAGE))
-        for name, table in zip(TABLES, (analysis.multi, analysis.pairwise, analysis.normalized), strict=True):
-            write_table(table, folder / name)
+        for name, part in TABLES.items():
+            write_table(getattr(analysis, part), folder / name)
         from deseq_mc.report.page import page
 
         write_binary(page(overview, title, record["warnings"]), folder / PAGE, PAGE)
-
-
-def _borrow_options(step: click.Command, *names: str) -> None:
-    """Give `run` the step's options of these names, or else all that it does not have yet."""
-    known = [parameter.name for parameter in command.params]
-    wanted = names or {parameter.name for parameter in step.params} - {"file_format", *known}
-    options = [copy.copy(parameter) for parameter in step.params if parameter.name in wanted]
-    for option in options:
-        if option.name == "method":
-            short_name = (step.name or "").removeprefix("test-")
-            option.name, option.opts = f"{short_name}_method", [f"--{short_name}-method"]
-    place = known.index("quiet")
-    command.params[place:place] = options
-
-
-_borrow_options(filtering.command, "min_count", "min_samples", "genes", "exclude_genes")
-_borrow_options(normalize.command)
-_borrow_options(dispersion.command)
-_borrow_options(pairwise.command)
-_borrow_options(multi.command)
-_borrow_options(adjust.command, "method", "scope", "alpha", "independent_filtering")

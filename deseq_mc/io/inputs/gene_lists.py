@@ -8,7 +8,8 @@ from deseq_mc.io.tabular.dialect import SPACES, find_delimiter, split_rows
 from deseq_mc.io.tabular.formats import WORKBOOK_STARTS, grid_of, is_parquet
 from deseq_mc.io.tabular.text_input import line_blocks
 
-HEADING = re.compile(r"genes?(?:[ _.]?(?:ids?|names?))?|ids?|symbols?|x", re.I)
+# `IDS`, `Ids` and `ids` are a gene of humans, mice and fish, and `X` is one of some viruses.
+HEADING = re.compile(r"(?i:genes?(?:[ _.]?(?:ids?|names?))?|id|symbols?)|IDs|x")
 
 
 def read_gene_list(path: FilePath) -> tuple[str, ...]:

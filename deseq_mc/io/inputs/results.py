@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from deseq_mc.errors import DataError
-from deseq_mc.io.stored import history_of
+from deseq_mc.io.stored import restore_results
 from deseq_mc.io.tabular.grid import Grid, number_matrix, text_table
 from deseq_mc.model.columns import arrow_of
 from deseq_mc.model.names import made_unique
-from deseq_mc.model.results import LABEL_COLUMNS, MEAN_PREFIX, NUMBER_COLUMNS, Results
+from deseq_mc.model.results import LABEL_COLUMNS, NUMBER_COLUMNS, Results, mean_columns
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +24,12 @@ def read_result_table(grid: Grid, number_columns: Sequence[str] = ()) -> Results
     columns = dict(zip(texts, text_table(batches, [names[c] for c in texts]).columns, strict=True))
     columns |= zip(numbers, map(arrow_of, number_matrix(batches, len(numbers))), strict=True)
     table = pa.Table.from_arrays([columns[column] for column in range(len(names))], names)
-    return Results(_with_gene_first(table), history_of(grid.metadata))
+    return restore_results(grid.metadata, _with_gene_first(table))
 
 
 def _is_number_column(grid: Grid, column: int) -> bool:
-    name, before = grid.header[column], grid.header[:column]
-    is_mean = name.startswith(MEAN_PREFIX) and "baseMean" in before and "highest" in grid.header[column:]
+    name = grid.header[column]
+    is_mean = name in mean_columns(grid.header)
     # Gene ids are text even where a frame holds them as integers.
     return (
         name in NUMBER_COLUMNS or is_mean or (column > 0 and name != "gene" and grid.holds_fractions(column))

@@ -26,8 +26,9 @@ def write_workbook(tables: Mapping[str, pa.Table], path: FilePath) -> None:
                 f"'{name}' has {table.num_rows:,} rows and {table.num_columns:,} columns, and a sheet holds "
                 f"{MOST_ROWS:,} and {MOST_COLUMNS:,}. Use `deseq-mc filter` first."
             )
+    # In memory, because XlsxWriter leaves its scratch files behind when the disk is full.
     content = io.BytesIO()
-    with Workbook(content, {"constant_memory": True, "use_zip64": True}) as workbook:
+    with Workbook(content, {"in_memory": True, "use_zip64": True}) as workbook:
         workbook.set_properties({"created": datetime(2000, 1, 1)})  # The same tables give the same bytes.
         for name, table in zip(sheet_names([*tables]), tables.values(), strict=True):
             _add_sheet(workbook, name, table)

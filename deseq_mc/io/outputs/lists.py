@@ -3,7 +3,8 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 
 from deseq_mc.errors import UsageError, listing
 from deseq_mc.io.streams import STANDARD_STREAM, FilePath, atomic_output
@@ -32,11 +33,22 @@ def write_binary(content: bytes, path: FilePath, example: str) -> None:
         file.write(content)
 
 
-def is_folder(path: str) -> bool:
-    """A path that does not exist yet is meant as one if it ends in a slash or has no extension."""
+def warn_of_stale(folder: Path, written: Collection[str], endings: Iterable[str]) -> None:
+    """Files are never deleted, since the user may have put them there."""
+    found = (path.name for ending in endings for path in folder.glob(f"*.{ending}"))
+    if stale := sorted(set(found) - set(written)):
+        log.warning(
+            f"'{folder}' also holds lists that are not from this export: {listing(stale, most=6)}. "
+            "Delete them if they are out of date."
+        )
+
+
+def is_folder(path: str, file_suffixes: Collection[str] = ()) -> bool:
+    """A path that does not exist yet is meant as one if it ends in a slash or has no file's extension."""
     if path == STANDARD_STREAM or os.path.exists(path):
         return path != STANDARD_STREAM and os.path.isdir(path)
-    return not os.path.splitext(path)[1]
+    suffix = os.path.splitext(path)[1].lower()
+    return suffix not in file_suffixes if file_suffixes else not suffix
 
 
 def file_stems(names: Sequence[str]) -> list[str]:

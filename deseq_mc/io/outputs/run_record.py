@@ -3,13 +3,19 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from deseq_mc.errors import DataError
+from deseq_mc.io.stored import from_json, restore_results
 from deseq_mc.io.streams import STANDARD_STREAM, atomic_output
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.results import Results
+
+RECORD, LOCK = "run.json", ".run.lock"
+LOCK_SECONDS = 5
 
 
 def checksum(path: str) -> str | None:
@@ -32,18 +38,58 @@ def data_checksum(table: CountTable) -> str:
 
 
 @contextmanager
-def recording(path: Path, record: dict[str, Any]) -> Iterator[None]:
-    """The status is `incomplete` while the block writes the outputs, so that even a kill leaves no `ok`."""
-    _write(path, {"status": "incomplete"} | record)
+def recording(folder: Path, record: dict[str, Any], outputs: Sequence[str]) -> Iterator[None]:
+    """Hold the folder while the block writes the outputs. Even a kill leaves no `ok` beside a mixture."""
+    with _locked(folder):
+        earlier, record = _read(folder).get("checksums", {}), record | {"outputs": list(outputs)}
+        _write(folder, {"status": "incomplete"} | record)
+        try:
+            for name in earlier.keys() - set(outputs):  # An old output must not stand beside the new ones.
+                if name == Path(name).name and checksum(str(folder / name)) == earlier[name]:
+                    (folder / name).unlink()
+            yield
+        except BaseException as error:
+            with suppress(OSError):  # On a full disk, `incomplete` stands.
+                _write(folder, {"status": "failed", "error": str(error) or type(error).__name__} | record)
+            raise
+        checksums = {name: checksum(str(folder / name)) for name in outputs}
+        _write(folder, {"status": "ok"} | record | {"checksums": checksums})
+
+
+def with_recorded_history(results: Results, path: str) -> Results:
+    """A TSV has no history. If `run` wrote this very file, the record beside it has."""
+    record, name = _read(Path(path).parent), Path(path).name
+    description = record.get("descriptions", {}).get(name)
+    if not description or record.get("checksums", {}).get(name, "") != checksum(path):
+        return results
+    return restore_results(from_json(json.dumps(description), f"'{RECORD}'"), results.table)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
     try:
-        yield
-    except BaseException as error:
-        with suppress(OSError):  # On a full disk, `incomplete` stands.
-            _write(path, {"status": "failed", "error": str(error) or type(error).__name__} | record)
-        raise
-    _write(path, {"status": "ok"} | record)
+        with FileLock(folder / LOCK, timeout=LOCK_SECONDS):
+            try:
+                yield
+            finally:
+                with suppress(OSError):  # While it is held, so that a waiting run locks a new one.
+                    (folder / LOCK).unlink()
+    except Timeout:
+        raise DataError(
+            f"Another run is writing into '{folder}'. Wait for it to end, or choose another -o."
+        ) from None
 
 
-def _write(path: Path, record: dict[str, Any]) -> None:
-    with atomic_output(path) as file:
+def _read(folder: Path) -> dict[str, Any]:
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def _write(folder: Path, record: dict[str, Any]) -> None:
+    with atomic_output(folder / RECORD) as file:
         file.write(f"{json.dumps(record, indent=2)}\n".encode())

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from deseq_mc.errors import UsageError
 
@@ -20,6 +20,8 @@ class Formula:
     """Terms in R's order: main effects first. There is always an intercept."""
 
     terms: tuple[Term, ...]
+    # It was written `~ 0 + …`. With a category that spans the same model, and contrasts go by level.
+    drops_intercept: bool = field(default=False, compare=False)
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -41,7 +43,7 @@ def parse_formula(text: str, column_name: Callable[[str], str]) -> Formula:
     terms = parser.sum()
     if parser.tokens:
         raise parser.error(f"'{parser.tokens[0]}' is out of place")
-    return Formula(tuple(sorted((term for term in terms if term), key=len)))
+    return Formula(tuple(sorted((term for term in terms if term), key=len)), parser.drops_intercept)
 
 
 class _Parser:
@@ -49,6 +51,7 @@ class _Parser:
 
     def __init__(self, text: str, column_name: Callable[[str], str]) -> None:
         self.text = text
+        self.drops_intercept = False
         self.column_name = column_name
         self.tokens = TOKEN.findall(text.strip().removeprefix("~"))
         if len(self.tokens) > MOST_TOKENS:
@@ -84,7 +87,7 @@ class _Parser:
         name = self.tokens.pop(0)
         if self.tokens[:1] == ["("]:
             raise self.error(f"functions such as {name}() are not supported (for a number, use --numeric)")
-        # `~ 0 + group` spans the same model as `~ group`, and contrasts are asked for by level.
+        self.drops_intercept |= name == "0"
         return [()] if name in ("0", "1") else [(self.column_name(name.strip("`")),)]
 
     def accept(self, operator: str) -> bool:

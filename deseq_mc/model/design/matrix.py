@@ -7,7 +7,7 @@ from itertools import islice, product
 import numpy as np
 from numpy.typing import NDArray
 
-from deseq_mc.errors import DataError
+from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.design.formula import Formula, Term
 
 MOST_COEFFICIENTS = 5000
@@ -54,6 +54,11 @@ class ModelMatrix:
 
 
 def model_matrix(formula: Formula, variables: Mapping[str, Variable], samples: int) -> ModelMatrix:
+    if formula.drops_intercept and not any(all(variables[n].levels for n in term) for term in formula.terms):
+        raise UsageError(
+            "A formula that starts with '0 +' and has no category would give every gene one read where its "
+            f"numbers are 0. Keep the intercept: '{formula}'."
+        )
     coefficients = [Coefficient("Intercept", {})]
     for position, term in enumerate(formula.terms):
         coefficients += islice(_coefficients(term, formula.terms[:position], variables), MOST_COEFFICIENTS)

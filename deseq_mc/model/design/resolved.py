@@ -8,11 +8,9 @@ from numpy.typing import NDArray
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.confounding import refuse_confounding
-from deseq_mc.model.design.formula import Formula, parse_formula
+from deseq_mc.model.design.formula import Formula
 from deseq_mc.model.design.matrix import ModelMatrix, Variable, model_matrix
-from deseq_mc.model.design.sheet import Experiment, SampleSheet
-
-CONDITION = "condition"
+from deseq_mc.model.design.sheet import CONDITION, Experiment, SampleSheet, formula_of
 
 
 @dataclass(frozen=True)
@@ -78,16 +76,6 @@ def tested_design(table: CountTable) -> Design:
     if not design.factor:
         raise UsageError("The design '~ 1' has nothing to test. Give one such as --design '~ condition'.")
     return design
-
-
-def formula_of(experiment: Experiment) -> Formula | None:
-    """The formula as given, or the default one if the sheet suggests it."""
-    sheet = experiment.sheet
-    if experiment.formula:
-        return parse_formula(experiment.formula, sheet.column_name)
-    if experiment.factor or CONDITION in map(str.casefold, sheet.columns):
-        return Formula(((sheet.column_name(experiment.factor or CONDITION),),))
-    return Formula((tuple(sheet.columns),)) if len(sheet.columns) == 1 else None
 
 
 def _factor(terms: Formula, experiment: Experiment) -> str:

@@ -5,7 +5,10 @@ import re
 from dataclasses import dataclass
 
 from deseq_mc.errors import DataError, listing
+from deseq_mc.model.design.formula import Formula, parse_formula
+from deseq_mc.model.numbers import plain_number
 
+CONDITION = "condition"
 DECIMAL_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -59,10 +62,17 @@ def number_of(text: str, place: str, has_decimal_comma: bool = False) -> float:
             f"The {place} is '{text}', which may have decimals or thousands. "
             f"Write {text.replace(',', '.')} or {text.replace(',', '')}."
         )
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
+    number = plain_number(text)
+    if number is None or not math.isfinite(number):
         raise DataError(f"The {place} is '{text}', which is not a number. Give a plain number, with no unit.")
     return number
+
+
+def formula_of(experiment: Experiment) -> Formula | None:
+    """The formula as given, or the default one if the sheet suggests it."""
+    sheet = experiment.sheet
+    if experiment.formula:
+        return parse_formula(experiment.formula, sheet.column_name)
+    if experiment.factor or CONDITION in map(str.casefold, sheet.columns):
+        return Formula(((sheet.column_name(experiment.factor or CONDITION),),))
+    return Formula((tuple(sheet.columns),)) if len(sheet.columns) == 1 else None

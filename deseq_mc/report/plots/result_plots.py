@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.model.diagnostics import Filtering
 from deseq_mc.model.genes import gene_labels
-from deseq_mc.model.hits import Outcome
+from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.results import SMALLEST_PVALUE
 from deseq_mc.report import wording
 from deseq_mc.report.plots import canvas
@@ -23,26 +23,26 @@ SMALL_PANEL = (3.75, 2.9)
 BINS = 20
 SHRUNK = "log2FoldChangeShrunk"
 
-Named = dict[str, Integers]  # by outcome: the rows to label
+Named = dict[str, Integers]  # by contrast: the rows to label
 
 
-def top_hits(outcomes: Sequence[Outcome], count: int = NAMED_GENES) -> Named:
-    return {outcome.name: outcome.ranked(outcome.hits)[:count] for outcome in outcomes}
+def top_hits(contrasts: Sequence[ContrastResults], count: int = NAMED_GENES) -> Named:
+    return {contrast.name: contrast.ranked(contrast.hits)[:count] for contrast in contrasts}
 
 
-def ma(outcomes: Sequence[Outcome], named: Named) -> Figure:
-    return _for_each(outcomes, named, _ma)
+def ma(contrasts: Sequence[ContrastResults], named: Named) -> Figure:
+    return _for_each(contrasts, named, _ma)
 
 
-def volcano(outcomes: Sequence[Outcome], named: Named) -> Figure:
-    return _for_each(outcomes, named, _volcano)
+def volcano(contrasts: Sequence[ContrastResults], named: Named) -> Figure:
+    return _for_each(contrasts, named, _volcano)
 
 
-def pvalues(outcomes: Sequence[Outcome]) -> Figure:
-    figure, panels = canvas.panels(len(outcomes), SMALL_PANEL if len(outcomes) > 1 else canvas.SIZE)
-    for axes, outcome in zip(panels, outcomes, strict=True):
-        values = outcome.numbers("pvalue")
-        removed = np.isnan(outcome.numbers("padj")) & outcome.results.has("padj")
+def pvalues(contrasts: Sequence[ContrastResults]) -> Figure:
+    figure, panels = canvas.panels(len(contrasts), SMALL_PANEL if len(contrasts) > 1 else canvas.SIZE)
+    for axes, contrast in zip(panels, contrasts, strict=True):
+        values = contrast.numbers("pvalue")
+        removed = np.isnan(contrast.numbers("padj")) & contrast.results.has("padj")
         (kept, edges), (faint, _) = (np.histogram(values[rows], BINS, (0, 1)) for rows in (~removed, removed))
         axes.stairs(kept, edges, fill=True, color=canvas.BLUE, label="tested")
         if faint.any():
@@ -50,13 +50,13 @@ def pvalues(outcomes: Sequence[Outcome]) -> Figure:
                 kept + faint, edges, baseline=kept, fill=True, color=canvas.PALE, label="filtered out"
             )
         axes.axhline(np.median(kept[BINS // 2 :]), color=canvas.VERMILION, linewidth=1.2, label="chance")
-        canvas.describe(axes, wording.title(outcome), "p-value", "Genes")
+        canvas.describe(axes, wording.title(contrast), "p-value", "Genes")
         _finish_counts(axes, (0, 1))
     return figure
 
 
-def filtering(curves: Sequence[Filtering], outcomes: Sequence[Outcome]) -> Figure:
-    titles = {outcome.name: wording.title(outcome) for outcome in outcomes}
+def filtering(curves: Sequence[Filtering], contrasts: Sequence[ContrastResults]) -> Figure:
+    titles = {contrast.name: wording.title(contrast) for contrast in contrasts}
     figure, panels = canvas.panels(len(curves), SMALL_PANEL if len(curves) > 1 else canvas.SIZE)
     for axes, curve in zip(panels, curves, strict=True):
         axes.plot(curve.quantiles, curve.hits, "o", color=canvas.BLUE, markersize=2.5, clip_on=False)
@@ -73,58 +73,64 @@ def filtering(curves: Sequence[Filtering], outcomes: Sequence[Outcome]) -> Figur
 
 
 def _for_each(
-    outcomes: Sequence[Outcome], named: Named, draw: Callable[[Axes, Outcome, Integers], None]
+    contrasts: Sequence[ContrastResults],
+    named: Named,
+    draw: Callable[[Axes, ContrastResults, Integers], None],
 ) -> Figure:
-    figure, panels = canvas.panels(len(outcomes))
-    for axes, outcome in zip(panels, outcomes, strict=True):
-        draw(axes, outcome, named[outcome.name])
+    figure, panels = canvas.panels(len(contrasts))
+    for axes, contrast in zip(panels, contrasts, strict=True):
+        draw(axes, contrast, named[contrast.name])
     return figure
 
 
-def _ma(axes: Axes, outcome: Outcome, named: Integers) -> None:
-    means = outcome.numbers("baseMean")
+def _ma(axes: Axes, contrast: ContrastResults, named: Integers) -> None:
+    means = contrast.numbers("baseMean")
     x = np.log10(np.where(means > 0, means, np.nan))
-    y, beyond = _bounded_changes(outcome)
-    canvas.describe(axes, wording.title(outcome), MEAN_LABEL, _change_label(outcome))
+    y, beyond = _bounded_changes(contrast)
+    canvas.describe(axes, wording.title(contrast), MEAN_LABEL, _change_label(contrast))
     canvas.as_powers_of_ten(axes.xaxis)
     axes.axhline(0, color=canvas.BLACK, linewidth=0.6)
-    _scatter(axes, outcome, (x, y), {"^": beyond & (y > 0), "v": beyond & (y < 0)}, named)
+    _scatter(axes, contrast, (x, y), {"^": beyond & (y > 0), "v": beyond & (y < 0)}, named)
 
 
-def _volcano(axes: Axes, outcome: Outcome, named: Integers) -> None:
-    x, beyond = _bounded_changes(outcome)
-    y = -outcome.log10_pvalues
-    canvas.describe(axes, wording.title(outcome), _change_label(outcome), "−log10 p-value")
-    if not outcome.is_multi:
+def _volcano(axes: Axes, contrast: ContrastResults, named: Integers) -> None:
+    x, beyond = _bounded_changes(contrast)
+    y = -contrast.log10_pvalues
+    canvas.describe(axes, wording.title(contrast), _change_label(contrast), "−log10 p-value")
+    if not contrast.is_multi:
         reach = np.max(np.abs(x), where=~np.isnan(x), initial=1)
         axes.set_xlim(-1.1 * reach, 1.1 * reach)
     underflowed = ~beyond & (y == -np.log10(SMALLEST_PVALUE))
-    _scatter(axes, outcome, (x, y), {">": beyond & (x > 0), "<": beyond & (x < 0), "^": underflowed}, named)
+    _scatter(axes, contrast, (x, y), {">": beyond & (x > 0), "<": beyond & (x < 0), "^": underflowed}, named)
 
 
-def _change_label(outcome: Outcome) -> str:
-    if outcome.is_multi:
+def _change_label(contrast: ContrastResults) -> str:
+    if contrast.is_multi:
         return "log2 of highest mean over lowest"
-    return "Shrunken log2 fold change" if outcome.results.has(SHRUNK) else "log2 fold change"
+    return "Shrunken log2 fold change" if contrast.results.has(SHRUNK) else "log2 fold change"
 
 
-def _bounded_changes(outcome: Outcome) -> tuple[Floats, Flags]:
+def _bounded_changes(contrast: ContrastResults) -> tuple[Floats, Flags]:
     """Infinite changes, and stray ones beyond every hit, are drawn at the edge."""
-    changes = outcome.numbers(SHRUNK) if outcome.results.has(SHRUNK) else outcome.changes
+    changes = contrast.numbers(SHRUNK) if contrast.results.has(SHRUNK) else contrast.changes
     sizes, finite = np.abs(changes), np.isfinite(changes)
     usual = np.quantile(sizes[finite], 0.999) if finite.any() else 1
-    limit = 1.05 * np.max(sizes, where=finite & outcome.hits, initial=max(usual, 1))
+    limit = 1.05 * np.max(sizes, where=finite & contrast.hits, initial=max(usual, 1))
     return np.clip(changes, -limit, limit), sizes > limit
 
 
 def _scatter(
-    axes: Axes, outcome: Outcome, points: tuple[Floats, Floats], edges: dict[str, Flags], named: Integers
+    axes: Axes,
+    contrast: ContrastResults,
+    points: tuple[Floats, Floats],
+    edges: dict[str, Flags],
+    named: Integers,
 ) -> None:
     x, y = points
     shown = ~np.isnan(x + y)
     inside = shown & ~np.any([*edges.values()], axis=0)
-    for genes, color, label in _classes(outcome):
-        size = 2 if color == canvas.GREY else 3 if np.count_nonzero(outcome.hits) > 200 else 4.5
+    for genes, color, label in _classes(contrast):
+        size = 2 if color == canvas.GREY else 3 if np.count_nonzero(contrast.hits) > 200 else 4.5
         alpha = 0.4 if color == canvas.GREY else 0.8
         cloud(axes, x[genes & inside], y[genes & inside], color, label, markersize=size, alpha=alpha)
         for marker, at_edge in edges.items():
@@ -142,19 +148,19 @@ def _scatter(
         markeredgewidth=0.5,
     )
     places = np.column_stack(points)
-    label_points(axes, places[named], gene_labels(outcome.results.table, named), places[shown])
+    label_points(axes, places[named], gene_labels(contrast.results.table, named), places[shown])
 
 
-def _classes(outcome: Outcome) -> list[tuple[Flags, str, str]]:
-    if not outcome.results.has("padj"):
-        return [(~outcome.hits, canvas.GREY, "genes (no padj)")]
-    if not outcome.is_directed:
-        classes = [(outcome.hits, canvas.VERMILION, "hits")]
+def _classes(contrast: ContrastResults) -> list[tuple[Flags, str, str]]:
+    if not contrast.results.has("padj"):
+        return [(~contrast.hits, canvas.GREY, "genes (no padj)")]
+    if not contrast.is_directed:
+        classes = [(contrast.hits, canvas.VERMILION, "hits")]
     else:
-        up, down = (short(words, 24) for words in wording.brief_directions(outcome))
-        classes = [(outcome.down, canvas.BLUE, down), (outcome.up, canvas.VERMILION, up)]
+        up, down = (short(words, 24) for words in wording.brief_directions(contrast))
+        classes = [(contrast.down, canvas.BLUE, down), (contrast.up, canvas.VERMILION, up)]
     counted = [(genes, color, f"{np.count_nonzero(genes):,} {words}") for genes, color, words in classes]
-    return [(~outcome.hits, canvas.GREY, "other"), *counted]
+    return [(~contrast.hits, canvas.GREY, "other"), *counted]
 
 
 def _finish_counts(axes: Axes, x_limits: tuple[float, float]) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import fdtri
 
 from deseq_mc.arrays import Flags, Floats
+from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.fit import DESEQ2_MEAN_FLOOR, information_weights
 from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
 from deseq_mc.stats.numerics.trimmed import trimmed_mean
@@ -24,13 +25,11 @@ class Outliers(NamedTuple):
     untestable: Flags  # genes with an outlying count among too few replicates
 
 
-def find_outliers(
-    counts: Floats, size_factors: Floats, model: LinearModel, means: Floats, dispersions: Floats
-) -> Outliers:
-    replicates = np.bincount(model.cells)[model.cells]
+def find_outliers(data: Observations, model: LinearModel, means: Floats, dispersions: Floats) -> Outliers:
+    counts, replicates = data.counts, np.bincount(model.cells)[model.cells]
     if replicates.max() < FEWEST_TO_JUDGE:
         return Outliers(np.zeros(counts.shape, dtype=bool), np.zeros(counts.shape[1], dtype=bool))
-    distances = cooks_distances(counts, size_factors, model, means, dispersions)
+    distances = cooks_distances(data, model, means, dispersions)
     outlying = distances > fdtri(model.rank, model.residual_df, CUTOFF_QUANTILE)
     untestable = outlying[(replicates >= FEWEST_TO_JUDGE) & (replicates < FEWEST_TO_REPLACE)].any(axis=0)
     if model.rank == 2 and model.is_group_means:
@@ -40,20 +39,18 @@ def find_outliers(
     return Outliers(outlying & (replicates >= FEWEST_TO_REPLACE)[:, None], untestable)
 
 
-def cooks_distances(
-    counts: Floats, size_factors: Floats, model: LinearModel, means: Floats, dispersions: Floats
-) -> Floats:
+def cooks_distances(data: Observations, model: LinearModel, means: Floats, dispersions: Floats) -> Floats:
     weights = information_weights(np.maximum(means, DESEQ2_MEAN_FLOOR), dispersions)
     leverage = NormalEquations(model, weights).leverage()
-    variances = means * (1 + _robust_dispersions(counts / size_factors[:, None], model) * means)
+    variances = means * (1 + _robust_dispersions(data.normalized(), model) * means)
     # A sample without replicates has a leverage of 1, and is never judged.
     influence = leverage / np.maximum(1 - leverage, 1e-12) ** 2
-    return (counts - means) ** 2 / np.maximum(variances, 1e-100) * influence / model.rank
+    return (data.counts - means) ** 2 / np.maximum(variances, 1e-100) * influence / model.rank
 
 
-def with_replacements(counts: Floats, size_factors: Floats, replaceable: Flags) -> Floats:
-    typical = trimmed_mean(counts / size_factors[:, None], REPLACEMENT_TRIM)
-    return np.where(replaceable, np.floor(typical * size_factors[:, None]), counts)
+def with_replacements(data: Observations, replaceable: Flags) -> Floats:
+    typical = trimmed_mean(data.normalized(), REPLACEMENT_TRIM)
+    return np.where(replaceable, np.floor(typical * data.size_factors), data.counts)
 
 
 def _robust_dispersions(normalized: Floats, model: LinearModel) -> Floats:

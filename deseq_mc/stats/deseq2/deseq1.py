@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
+from deseq_mc.observations import Observations
 from deseq_mc.stats.deseq2.trend import SMALLEST_DISPERSION, Trend
 
 LARGEST_CORRECTED = 15
@@ -12,16 +13,15 @@ MOST_SAMPLES_CORRECTED = 15  # With more the bias is small, and DESeq leaves it.
 
 
 def deseq1_dispersions(
-    counts: Floats, size_factors: Floats, groups: Integers, fit_trend: Callable[[Floats, Floats], Trend]
+    data: Observations, groups: Integers, fit_trend: Callable[[Floats, Floats], Trend]
 ) -> tuple[Floats, Trend, Floats]:
     """The gene-wise dispersion, its trend, and the final one, which is the larger of the two.
 
     Every gene has a read, and some group has replicates.
     """
-    shot_noise = float(np.mean(1 / size_factors))
-    means, gene_wise = pooled_moments(counts / size_factors[:, None], shot_noise, groups)
+    means, gene_wise = pooled_moments(data.normalized(), data.shot_noise().item(), groups)
     gene_wise = np.maximum(gene_wise, SMALLEST_DISPERSION)
-    trend = fit_trend(means, without_bias(gene_wise, len(counts)))
+    trend = fit_trend(means, without_bias(gene_wise, len(groups)))
     return gene_wise, trend, np.maximum(gene_wise, trend(means))
 
 

@@ -7,8 +7,6 @@ from deseq_mc.arrays import Floats
 from deseq_mc.stats.glm.fit import DESEQ2_MEAN_FLOOR, information_weights
 from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
 
-ALTERNATIVES = ("greater-abs", "less-abs", "greater", "less")
-
 
 def standard_errors(model: LinearModel, means: Floats, dispersions: Floats, contrasts: Floats) -> Floats:
     """Contrasts × genes, in natural logs. Each row of `contrasts` weights the model's parameters."""

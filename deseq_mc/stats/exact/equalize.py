@@ -7,6 +7,7 @@ weight it by its information. With equal size factors they are the raw totals.
 import numpy as np
 
 from deseq_mc.arrays import Floats
+from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.fit import fit_glm
 from deseq_mc.stats.glm.linear import LinearModel
 
@@ -15,16 +16,15 @@ MEAN_FLOOR = 1e-10
 
 
 def equalized_null(
-    counts: Floats, size_factors: Floats, conditions: LinearModel, dispersions: Floats
+    data: Observations, conditions: LinearModel, dispersions: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Totals, means and sizes (conditions × genes) of a Dirichlet-multinomial null."""
     pooled = LinearModel.of_groups(np.zeros_like(conditions.groups))
     common, own = (
-        np.exp(fit_glm(counts, size_factors, model, dispersions, MEAN_FLOOR).parameters)
-        for model in (pooled, conditions)
+        np.exp(fit_glm(data, model, dispersions, MEAN_FLOOR).parameters) for model in (pooled, conditions)
     )
-    damping = 1 / (1 + dispersions * common * size_factors[:, None])
-    information = conditions.indicators @ (size_factors[:, None] * damping)  # per unit of the common mean
+    damping = 1 / (1 + dispersions * common * data.size_factors)
+    information = conditions.indicators @ (data.size_factors * damping)  # per unit of the common mean
     shares = information / information.sum(axis=0)
     totals = np.rint(own * information / damping.mean(axis=0))
-    return totals, shares * totals.sum(axis=0), shares * len(counts) / dispersions
+    return totals, shares * totals.sum(axis=0), shares * conditions.samples / dispersions

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
+from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
 
 DESEQ2_MEAN_FLOOR = 0.5
@@ -19,8 +20,7 @@ class GlmFit(NamedTuple):
 
 
 def fit_glm(
-    counts: Floats,
-    size_factors: Floats,
+    data: Observations,
     model: LinearModel,
     dispersions: Floats,
     floor: float = DESEQ2_MEAN_FLOOR,
@@ -31,10 +31,10 @@ def fit_glm(
     That maximum is the fixed point of IRLS with floored means, which is what DESeq2 reports, and it is
     finite for a group of zeros. A tiny floor gives the plain maximum-likelihood fit.
     """
-    parameters = _start(counts, size_factors, model, floor) if start is None else start.copy()
-    offsets = np.log(size_factors)[:, None]
-    active = np.arange(counts.shape[1])
-    log_means = model.predict(parameters) + offsets
+    parameters = _start(data, model, floor) if start is None else start.copy()
+    counts, dispersions = data.counts, data.dispersions(dispersions)
+    active = np.arange(data.gene_count)
+    log_means = model.predict(parameters) + np.log(data.size_factors)
     for _ in range(MOST_STEPS):
         step = _newton_step(counts, log_means, model, dispersions, floor)
         change = model.predict(step)
@@ -45,7 +45,7 @@ def fit_glm(
         log_means += change * damping
         moving = np.flatnonzero(size > LAST_STEP)
         if len(moving) < len(active):
-            active, dispersions = active[moving], dispersions[moving]
+            active, dispersions = active[moving], dispersions.take(moving, axis=-1)
             counts, log_means = counts.take(moving, axis=1), log_means.take(moving, axis=1)
         if len(active) == 0:
             break
@@ -54,8 +54,8 @@ def fit_glm(
     return GlmFit(parameters, converged)
 
 
-def fitted_means(parameters: Floats, size_factors: Floats, model: LinearModel) -> Floats:
-    return np.exp(model.predict(parameters)) * size_factors[:, None]
+def fitted_means(parameters: Floats, data: Observations, model: LinearModel) -> Floats:
+    return np.exp(model.predict(parameters)) * data.size_factors
 
 
 def information_weights(means: Floats, dispersions: Floats | float) -> Floats:
@@ -69,9 +69,9 @@ def likelihood_ratio(counts: Floats, full: Floats, reduced: Floats, dispersions:
     return 2 * np.sum(counts * np.log(full / reduced) - (counts + 1 / dispersions) * spread, axis=0)
 
 
-def _start(counts: Floats, size_factors: Floats, model: LinearModel, floor: float) -> Floats:
-    group_means = model.group_means(np.maximum(counts, floor / np.e) / size_factors[:, None])
-    return np.vstack([np.log(group_means), np.zeros((len(model.covariates), counts.shape[1]))])
+def _start(data: Observations, model: LinearModel, floor: float) -> Floats:
+    group_means = model.group_means(np.maximum(data.counts, floor / np.e) / data.size_factors)
+    return np.vstack([np.log(group_means), np.zeros((len(model.covariates), data.gene_count))])
 
 
 def _newton_step(

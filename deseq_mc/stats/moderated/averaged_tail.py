@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats, Integers
+from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.fit import likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.grid import NODES, fit_means
@@ -49,12 +50,10 @@ class Tail(NamedTuple):
     stat: Floats
 
 
-def fit_nested(
-    counts: Floats, size_factors: Floats, comparison: Comparison, dispersions: Floats
-) -> NestedFit:
-    """`counts` and `size_factors` are those of the compared samples."""
-    full, full_converged = fit_means(counts, size_factors, comparison.full, dispersions)
-    reduced, reduced_converged = fit_means(counts, size_factors, comparison.reduced, dispersions)
+def fit_nested(data: Observations, comparison: Comparison, dispersions: Floats) -> NestedFit:
+    """`data` is that of the compared samples."""
+    full, full_converged = fit_means(data, comparison.full, dispersions)
+    reduced, reduced_converged = fit_means(data, comparison.reduced, dispersions)
     return NestedFit(full, reduced, full_converged & reduced_converged)
 
 

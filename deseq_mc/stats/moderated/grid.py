@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
+from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.cox_reid import cox_reid_likelihood
 from deseq_mc.stats.glm.fit import fit_glm, fitted_means
 from deseq_mc.stats.glm.linear import LinearModel
@@ -48,23 +49,21 @@ def _shapes(x: Floats) -> Floats:
 MEAN_FLOOR = 1e-3
 
 
-def node_likelihood(counts: Floats, size_factors: Floats, model: LinearModel) -> Floats:
+def node_likelihood(data: Observations, model: LinearModel) -> Floats:
     """Each gene's Cox-Reid log-likelihood at the grid's nodes."""
 
     def of_block(block: slice) -> tuple[Floats]:
-        chosen = np.ascontiguousarray(counts[:, block])
-        means, _ = fit_means(chosen, size_factors, model, _rough_dispersions(chosen, size_factors, model))
-        return (cox_reid_likelihood(chosen, means, model, NODES),)
+        chosen = data.of_genes(np.arange(block.start, block.stop))
+        means, _ = fit_means(chosen, model, _rough_dispersions(chosen, model))
+        return (cox_reid_likelihood(chosen.counts, means, model, NODES),)
 
-    return map_blocks(of_block, counts.shape[1], model.samples)[0]
+    return map_blocks(of_block, data.gene_count, model.samples)[0]
 
 
-def fit_means(
-    counts: Floats, size_factors: Floats, model: LinearModel, dispersions: Floats
-) -> tuple[Floats, Flags]:
+def fit_means(data: Observations, model: LinearModel, dispersions: Floats) -> tuple[Floats, Flags]:
     """Maximum-likelihood means, samples × genes, and whether each fit converged."""
-    fit = fit_glm(counts, size_factors, model, dispersions, MEAN_FLOOR)
-    return fitted_means(fit.parameters, size_factors, model), fit.converged
+    fit = fit_glm(data, model, dispersions, MEAN_FLOOR)
+    return fitted_means(fit.parameters, data, model), fit.converged
 
 
 def log_mean(counts: Floats) -> Floats:
@@ -72,8 +71,8 @@ def log_mean(counts: Floats) -> Floats:
     return np.log(np.maximum(counts.sum(axis=0), 0.5) / len(counts))
 
 
-def _rough_dispersions(counts: Floats, size_factors: Floats, model: LinearModel) -> Floats:
+def _rough_dispersions(data: Observations, model: LinearModel) -> Floats:
     """Good enough to weight the samples in a fit of the means."""
-    logs = np.log((counts + 0.5) / size_factors[:, None])
+    logs = np.log((data.counts + 0.5) / data.size_factors)
     variance = np.sum((logs - model.project(logs)) ** 2, axis=0) / max(model.residual_df, 1)
-    return np.clip(variance - np.mean(1 / (counts + 0.5), axis=0), variance / 10 + 1e-7, 10)
+    return np.clip(variance - np.mean(1 / (data.counts + 0.5), axis=0), variance / 10 + 1e-7, 10)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
+from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.grid import log_mean, node_likelihood
 from deseq_mc.stats.moderated.marginal import fit_mixture
@@ -31,22 +32,22 @@ class Prior:
         return np.interp(log_means, self.log_means, self.shapes)
 
 
-def fit_prior(counts: Floats, size_factors: Floats, model: LinearModel) -> Prior:
+def fit_prior(data: Observations, model: LinearModel) -> Prior:
     """Maximise the marginal likelihood of a subset of the genes. At least one gene has a count."""
-    counts = counts.take(_spread_subset(counts, size_factors, model), axis=1)
-    fitted = fit_mixture(node_likelihood(counts, size_factors, model), log_mean(counts))
+    data = data.of_genes(_spread_subset(data, model))
+    fitted = fit_mixture(node_likelihood(data, model), log_mean(data.counts))
     return Prior(*(values.tolist() for values in fitted))
 
 
-def _spread_subset(counts: Floats, size_factors: Floats, model: LinearModel) -> Integers:
+def _spread_subset(data: Observations, model: LinearModel) -> Integers:
     """Genes at even steps through the order of their totals; wider steps where counts are low."""
-    totals = counts.sum(axis=0)
+    totals = data.counts.sum(axis=0)
     expressed = np.flatnonzero(totals > 0)
     if len(expressed) <= MOST_GENES:
         return expressed
 
     (tie_breaker,) = map_blocks(
-        lambda block: (_fingerprint(counts[:, block], size_factors, model),), counts.shape[1], model.samples
+        lambda block: (_fingerprint(data.of_genes(block), model),), data.gene_count, model.samples
     )
     order = expressed[np.lexsort((tie_breaker[expressed], totals[expressed]))]
     reach = np.cumsum(totals[order] / (totals[order] + HALF_INFORMATIVE_MEAN * model.samples))
@@ -54,11 +55,11 @@ def _spread_subset(counts: Floats, size_factors: Floats, model: LinearModel) -> 
     return order[np.unique(np.searchsorted(reach, steps))]
 
 
-def _fingerprint(counts: Floats, size_factors: Floats, model: LinearModel) -> Floats:
+def _fingerprint(data: Observations, model: LinearModel) -> Floats:
     """A number that genes share only if they are alike to the model, whatever the order of the samples.
 
     It is no polynomial, because small counts in a balanced design make many sums coincide.
     """
-    roots = np.sqrt((counts + 0.5) / size_factors[:, None])
+    roots = np.sqrt((data.counts + 0.5) / data.size_factors)
     mixed = np.log1p(roots + model.group_means(roots)[model.groups] ** 2)
     return np.sum(np.log1p(roots + model.project(mixed) ** 2), axis=0)

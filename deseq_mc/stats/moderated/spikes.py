@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from deseq_mc.arrays import Flags, Floats, Integers
+from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.fit import fit_glm, fitted_means, information_weights, likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
 from deseq_mc.stats.moderated.grid import MEAN_FLOOR
@@ -52,11 +53,10 @@ def _is_suspect(
     return (count > SPIKE_RATIO * predicted) & (from_others > limit) & (from_fit > masked_limit)
 
 
-def has_dominant_count(counts: Floats, size_factors: Floats, model: LinearModel) -> Flags:
+def has_dominant_count(data: Observations, model: LinearModel) -> Flags:
     """One replicated sample has many times the counts of all others together: an outlier under any prior."""
-    normalized = counts / size_factors[:, None]
-    others = size_factors[:, None] * normalized.sum(axis=0) - counts
-    return (counts > DOMINANT_RATIO * (1 + others))[replicated(model)].any(axis=0)
+    others = data.size_factors * data.normalized().sum(axis=0) - data.counts
+    return (data.counts > DOMINANT_RATIO * (1 + others))[replicated(model)].any(axis=0)
 
 
 def replicated(model: LinearModel) -> Flags:
@@ -64,21 +64,19 @@ def replicated(model: LinearModel) -> Flags:
     return model.leverage < 1 - 1e-8
 
 
-def means_without(
-    counts: Floats, left_out: Flags, size_factors: Floats, model: LinearModel, dispersions: Floats
-) -> Floats:
+def means_without(data: Observations, left_out: Flags, model: LinearModel, dispersions: Floats) -> Floats:
     """Fitted means that ignore the cell `left_out` of each gene, by Yates's missing-plot technique.
 
     A count that equals its own fitted mean has no pull on the fit. So genes that leave out different samples
     can share one batch.
     """
-    counts = np.where(left_out, 0, counts)
-    fit = fit_glm(counts, size_factors, model, dispersions, MEAN_FLOOR)
+    counts = np.where(left_out, 0, data.counts)
+    fit = fit_glm(data.with_counts(counts), model, dispersions, MEAN_FLOOR)
     for _ in range(IMPUTATIONS):
-        means = fitted_means(fit.parameters, size_factors, model)
+        means = fitted_means(fit.parameters, data, model)
         counts = np.where(left_out, _predicted_by_others(counts, means, model, dispersions)[0], counts)
-        fit = fit_glm(counts, size_factors, model, dispersions, MEAN_FLOOR, start=fit.parameters)
-    return fitted_means(fit.parameters, size_factors, model)
+        fit = fit_glm(data.with_counts(counts), model, dispersions, MEAN_FLOOR, start=fit.parameters)
+    return fitted_means(fit.parameters, data, model)
 
 
 def _predicted_by_others(

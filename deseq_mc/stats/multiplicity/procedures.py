@@ -39,3 +39,12 @@ def storey(rising: Floats, tests: int) -> Floats:
     """Q-values, with the share of true nulls of Storey, Taylor and Siegmund 2004. Needs the whole family."""
     nulls = (np.count_nonzero(rising > NULL_PVALUES_ABOVE) + 1) / (1 - NULL_PVALUES_ABOVE)
     return benjamini_hochberg(rising, tests) * nulls / max(nulls, tests)
+
+
+PROCEDURES = {
+    "bh": benjamini_hochberg,
+    "by": benjamini_yekutieli,
+    "holm": holm,
+    "bonferroni": bonferroni,
+    "qvalue": storey,
+}

@@ -10,55 +10,42 @@ from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.columns import arrow_of
 from deseq_mc.model.results import (
+    Loss,
     Results,
     gene_at,
     numbers_in,
     numbers_or_missing,
     rows_by_contrast,
-    seems_selected,
 )
-from deseq_mc.stats.multiplicity import procedures as multiple_testing
 from deseq_mc.stats.multiplicity.independent_filtering import FilteringCurve, choose_threshold
+from deseq_mc.stats.multiplicity.procedures import PROCEDURES, adjusted
+from deseq_mc.steps.adjust.completeness import lost_rows
 from deseq_mc.steps.adjust.stacking import stack
 from deseq_mc.steps.adjust.staged import Stages
 from deseq_mc.steps.adjust.status import with_low_counts, with_status_of, without_low_counts
-from deseq_mc.steps.options import require_choice
+from deseq_mc.steps.options.results import AdjustOptions
 
 log = logging.getLogger(__name__)
 
-PROCEDURES = {
-    "bh": multiple_testing.benjamini_hochberg,
-    "by": multiple_testing.benjamini_yekutieli,
-    "holm": multiple_testing.holm,
-    "bonferroni": multiple_testing.bonferroni,
-    "qvalue": multiple_testing.storey,
-}
 # The others promise their error rate in the worst case, which a threshold picked for its hits would void.
 FILTERED_BY_DEFAULT = ("bh", "qvalue")
-SCOPES = ("contrast", "pooled", "staged")
 ALL_CONTRASTS = "all contrasts"
 
 
-def adjust(
-    tables: Sequence[Results],
-    column: str = "pvalue",
-    method: str = "bh",
-    scope: str = "contrast",
-    alpha: float = 0.05,
-    independent_filtering: bool | None = None,
-    replace: bool = False,
-    names: Sequence[str] | None = None,
-) -> Results:
+def adjust(tables: Sequence[Results], options: AdjustOptions, names: Sequence[str] | None = None) -> Results:
     """All rows of all tables, in order, with `padj`. `names` label the tables, as their files do.
 
     Independent filtering is by default on for `bh` and `qvalue`, where there is a `baseMean`.
     """
-    _check_options(column, method, scope, alpha)
+    _check_options(options)
+    column, method, scope, alpha = options.column, options.method, options.scope, options.alpha
     names = _table_names(tables, names)
-    results = stack([_checked(*named, column, replace) for named in zip(tables, names, strict=True)], names)
+    results = stack(
+        [_checked(*named, column, options.replace) for named in zip(tables, names, strict=True)], names
+    )
     pvalues = numbers_in(results, column)
     families = _families(results, scope)
-    curves = _curves(results, families, pvalues, method, alpha, independent_filtering)
+    curves = _curves(results, families, pvalues, method, alpha, options.independent_filtering)
     faint = _below_thresholds(results, families, curves) & ~np.isnan(pvalues)
     padj = _by_family(np.where(faint, np.nan, pvalues), families, method)
     results = with_low_counts(results, faint)
@@ -74,25 +61,22 @@ def adjust(
     )
 
 
-def filtering_curves(
-    results: Results, column: str = "pvalue", method: str = "bh", scope: str = "contrast", alpha: float = 0.05
-) -> dict[str, FilteringCurve]:
+def filtering_curves(results: Results, options: AdjustOptions) -> dict[str, FilteringCurve]:
     """How `adjust` with these options picks each family's threshold, for a table before or after it."""
-    _check_options(column, method, scope, alpha)
-    return _curves(
-        results, _families(results, scope), numbers_in(results, column), method, alpha, wanted=True
-    )
+    _check_options(options)
+    families, pvalues = _families(results, options.scope), numbers_in(results, options.column)
+    return _curves(results, families, pvalues, options.method, options.alpha, wanted=True)
 
 
-def _check_options(column: str, method: str, scope: str, alpha: float) -> None:
-    require_choice("--method", method, PROCEDURES)
-    require_choice("--scope", scope, SCOPES)
-    if not 0 < alpha < 1:
-        raise UsageError(f"--alpha cannot be {alpha:g}. Give a level between 0 and 1, such as 0.05.")
-    if column == "padj":
+def _check_options(options: AdjustOptions) -> None:
+    if not 0 < options.alpha < 1:
+        raise UsageError(f"--alpha cannot be {options.alpha:g}. Give a level between 0 and 1, such as 0.05.")
+    if options.column == "padj":
         raise UsageError("--column padj would adjust twice. Name the column of raw p-values.")
-    if scope == "staged" and method != "bh":
-        raise UsageError("--scope staged screens with bh and confirms with holm, so leave out --method.")
+    if options.scope == "staged" and options.method != "bh":
+        raise UsageError(
+            f"--scope staged screens with bh and confirms with holm, so leave out {options.method_flag}."
+        )
 
 
 def _table_names(tables: Sequence[Results], names: Sequence[str] | None) -> Sequence[str]:
@@ -119,16 +103,19 @@ def _checked(results: Results, name: str, column: str, replace: bool) -> Results
     if not results.has("padj"):
         return results
     _check_replaceable(results, name, column, replace)
-    return without_low_counts(Results(results.table.drop_columns("padj"), results.history))
+    return without_low_counts(results.with_table(results.table.drop_columns("padj")))
 
 
 def _check_replaceable(results: Results, name: str, column: str, replace: bool) -> None:
     danger = "Adjusting rows that were chosen for their outcome makes false discoveries."
-    if results.was_filtered:
-        raise DataError(f"{name} has been through `filter`. {danger} Adjust the test's whole table.")
+    loss = lost_rows(results, column)
+    if loss == Loss.CERTAIN:
+        raise DataError(
+            f"{name} has lost rows, as after going through `filter`. {danger} Adjust the whole table."
+        )
     if not replace:
         raise DataError(f"{name} already has padj. {danger} If it still holds every row, add --replace.")
-    if seems_selected(results, column):
+    if loss == Loss.LIKELY:
         log.warning(f"The padj of {name} suggests that it has lost rows, as after `filter`. {danger}")
 
 
@@ -178,7 +165,7 @@ def _below_thresholds(
 def _by_family(pvalues: Floats, families: dict[str, Integers], method: str) -> Floats:
     padj = np.full(len(pvalues), np.nan)
     for rows in families.values():
-        padj[rows] = multiple_testing.adjusted(pvalues[rows], PROCEDURES[method])
+        padj[rows] = adjusted(pvalues[rows], PROCEDURES[method])
     return padj
 
 

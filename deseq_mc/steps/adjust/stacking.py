@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 from deseq_mc.errors import DataError
 from deseq_mc.model.columns import arrow_of, codes_of, labels_of
 from deseq_mc.model.history import Step
-from deseq_mc.model.results import Results
+from deseq_mc.model.results import Results, TestRecord, rows_by_contrast
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,19 @@ def stack(tables: Sequence[Results], names: Sequence[str]) -> Results:
     ]
     stacked = _concatenated(labelled)
     sources = np.repeat(np.arange(len(tables)), [table.table.num_rows for table in tables])
-    return _with_distinct_contrasts(stacked, sources, names)
+    stacked = _with_distinct_contrasts(stacked, sources, names)
+    return replace(stacked, records=_records(labelled, stacked, sources))
+
+
+def _records(tables: Sequence[Results], stacked: Results, sources: np.ndarray) -> dict[str, TestRecord]:
+    """Under the contrasts' new names. Pieces of one contrast that were tested differently have none."""
+    found: dict[str, list[TestRecord | None]] = {}
+    for source, table in enumerate(tables):
+        start = int(np.searchsorted(sources, source))
+        for name, rows in rows_by_contrast(table).items():
+            new_name = stacked.column("contrast")[start + rows[0]].as_py()
+            found.setdefault(new_name, []).append(table.records.get(name))
+    return {name: each[0] for name, each in found.items() if each[0] and each.count(each[0]) == len(each)}
 
 
 def _concatenated(tables: Sequence[Results]) -> Results:

@@ -6,26 +6,21 @@ from dataclasses import replace
 
 from deseq_mc.errors import UsageError, listing
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.resolved import CONDITION, design_of, formula_of
-from deseq_mc.model.design.sheet import Experiment, SampleSheet
+from deseq_mc.model.design.resolved import design_of
+from deseq_mc.model.design.sheet import CONDITION, Experiment, SampleSheet, formula_of
 from deseq_mc.model.history import last_settings
 from deseq_mc.steps.experiment.joining import collapsed_counts, collapsed_sheet, join_sheet
 from deseq_mc.steps.experiment.screening import screen_levels, screen_replicates, screen_samples
+from deseq_mc.steps.options.experiment import ExperimentOptions
 
 log = logging.getLogger(__name__)
 
 
-def set_experiment(
-    table: CountTable,
-    sheet: SampleSheet | None = None,
-    conditions: Sequence[str] | str | None = None,
-    design: str | None = None,
-    factor: str | None = None,
-    numeric: Sequence[str] = (),
-    collapse: str | None = None,
-) -> CountTable:
+def set_experiment(table: CountTable, sheet: SampleSheet | None, options: ExperimentOptions) -> CountTable:
     """What is not given stays as it is. What a change makes stale is dropped, to be fitted again."""
-    sheet = _chosen_sheet(table, sheet, conditions)
+    design, factor, collapse = options.design, options.factor, options.collapse
+    numeric = tuple(options.numeric)
+    sheet = _chosen_sheet(table, sheet, options.conditions)
     if sheet is None:
         if design or factor or numeric or collapse:
             raise UsageError(
@@ -34,7 +29,6 @@ def set_experiment(
         if table.normalization is None:
             screen_samples(table)
         return table
-    numeric = (numeric,) if isinstance(numeric, str) else tuple(numeric)
     experiment = _merged(table.experiment, Experiment(sheet, design, factor, numeric))
     changed = _with_experiment(table, experiment, collapse)
     if design or factor or numeric:

@@ -7,12 +7,11 @@ import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.errors import listing
-from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.diagnostics import Finding, Grouping, SampleCheck
 from deseq_mc.stats.samples import mislabels, ordination
 from deseq_mc.stats.samples.mislabels import Labels, Move
-from deseq_mc.steps.experiment.screening import LEAST_LIBRARY, SHALLOW_SHARE
+from deseq_mc.steps.experiment.screening import shallow_libraries
 from deseq_mc.steps.present.expression import PCA_GENES, Expression
 from deseq_mc.steps.present.groupings import condition_variables, conditions_of, covariates_of
 
@@ -27,8 +26,8 @@ MOST_OTHER_COLUMNS = 10
 def check_samples(expression: Expression) -> SampleCheck:
     """Warn of each finding, except a shallow library, which the reading of the counts warns of."""
     table, design = expression.table, expression.design
-    shallow = _is_shallow(table)
-    findings = [_shallow(table, sample) for sample in np.flatnonzero(shallow).tolist()]
+    findings = shallow_libraries(table)
+    shallow = np.isin(table.samples, [finding.samples[0] for finding in findings])
     means = table.base_mean()
     counted = np.argsort(-means, kind="stable")[: min(np.count_nonzero(means >= COUNTED_MEAN), MOST_COUNTED)]
     if design is None or len(counted) < FEWEST_GENES:
@@ -49,21 +48,6 @@ def _labels(design: Design, conditions: Grouping) -> Labels:
         columns = design.matrix.values[:, 1:]
         return Labels(0 * conditions.codes, columns / np.linalg.norm(columns, axis=0))
     return Labels(conditions.codes, covariates_of(design)[1])
-
-
-def _is_shallow(table: CountTable) -> Flags:
-    totals = table.counts.sum(axis=1)
-    return (totals < SHALLOW_SHARE * np.median(totals)) & (np.median(totals) >= LEAST_LIBRARY)
-
-
-def _shallow(table: CountTable, sample: int) -> Finding:
-    totals, name = table.counts.sum(axis=1), table.samples[sample]
-    return Finding(
-        "shallow",
-        (name,),
-        f"Sample '{name}' has {totals[sample]:,.0f} reads, against a median of {np.median(totals):,.0f}, "
-        "so its library may have failed. Sequence it again, or leave it out of the sample sheet.",
-    )
 
 
 def _outlier(name: str, isolation: float) -> Finding:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.diagnostics import Finding
 from deseq_mc.model.names import folded
 
 log = logging.getLogger(__name__)
@@ -21,20 +22,32 @@ LEAST_LIBRARY = 10_000
 # Among 100 genes with means above 100, a biological variation of 6% already exceeds this multiple of
 # the Poisson variance, and lanes stay under it.
 POISSON_MULTIPLE, POISSON_MEAN, POISSON_GENES = 1.3, 100, 100
-MOST_COMPARED = 1000
+MOST_COMPARED, MOST_NAMED = 1000, 8
 
 
 def screen_samples(table: CountTable) -> None:
     totals = table.counts.sum(axis=1)
     _refuse_empty(table, totals)
     _refuse_identical(table, totals)
-    shallow = np.flatnonzero(totals < SHALLOW_SHARE * (median := np.sort(totals)[len(totals) // 2]))
-    if len(shallow) and median >= LEAST_LIBRARY:
-        libraries = ", ".join(f"'{table.samples[i]}' has {totals[i]:,.0f} reads" for i in shallow[:8])
-        log.warning(
-            f"Some libraries are far shallower than the rest: {libraries}, against a median of "
-            f"{median:,.0f}. If one failed, leave it out of the sample sheet."
+    for finding in shallow_libraries(table)[:MOST_NAMED]:
+        log.warning(finding.message)
+
+
+def shallow_libraries(table: CountTable) -> list[Finding]:
+    """By the reads outside each library's few largest genes, which may be all that it holds."""
+    kept = table.genes.num_rows - table.genes.num_rows // 100
+    totals = np.array([np.partition(counts, kept - 1)[:kept].sum() for counts in table.counts])
+    median = np.sort(totals)[len(totals) // 2]  # the upper one, since half of the libraries may have failed
+    shallow = (totals < SHALLOW_SHARE * median) & (median >= LEAST_LIBRARY)
+    return [
+        Finding(
+            "shallow",
+            (table.samples[sample],),
+            f"Sample '{table.samples[sample]}' has {totals[sample]:,.0f} reads outside its top 1% of genes, "
+            f"far shallower than the median of {median:,.0f}. If it failed, leave it out of the sheet.",
         )
+        for sample in np.flatnonzero(shallow)
+    ]
 
 
 def screen_levels(variable: str, levels: Sequence[str]) -> None:

@@ -15,6 +15,7 @@ from deseq_mc.stats.samples import ordination
 from deseq_mc.stats.samples.ordination import high_groups, standardized
 from deseq_mc.stats.samples.transforms import without_effects
 from deseq_mc.steps.normalize import ensure_normalized
+from deseq_mc.steps.options.transform import TransformOptions
 from deseq_mc.steps.present.groupings import conditions_of, covariates_of, optional_design
 from deseq_mc.steps.transform import transformed
 
@@ -30,7 +31,7 @@ class Expression:
         if len(table.samples) < 2:
             raise DataError("This figure compares samples, and the table has only one. Give it at least two.")
         self.table = ensure_normalized(table)
-        self.values = transformed(self.table, remove_batch=remove_batch)
+        self.values = transformed(self.table, TransformOptions(remove_batch=remove_batch))
         self.removed = () if remove_batch is None else (remove_batch,)
         self.design = optional_design(table)
 

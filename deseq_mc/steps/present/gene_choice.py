@@ -8,10 +8,9 @@ import pyarrow as pa
 
 from deseq_mc.arrays import Integers
 from deseq_mc.errors import DataError
-from deseq_mc.model.columns import arrow_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.genes import find_genes
-from deseq_mc.model.hits import Outcome
+from deseq_mc.model.hits import ContrastResults
 from deseq_mc.steps.present.contrasts import require_columns
 from deseq_mc.steps.present.provenance import gene_rows
 
@@ -23,26 +22,22 @@ def named_rows(table: pa.Table, names: Sequence[str]) -> Integers:
     found = find_genes(table, names)
     if found.unknown:
         raise DataError(f"--gene: {found.complaint}. Give ids or values of gene_name.")
-    rows = np.flatnonzero(found.rows)
-    few = table.take(arrow_of(rows))
-    return rows[
-        list(dict.fromkeys(row for name in names for row in np.flatnonzero(find_genes(few, [name]).rows)))
-    ]
+    return found.ordered
 
 
-def best_rows(table: CountTable, outcomes: Sequence[Outcome], by_change: bool = False) -> Integers:
-    """The rows of the hits of any outcome, best first; or of all tested genes, largest change first."""
-    require_columns(outcomes, "pvalue" if by_change else "padj")
-    has_hits = any(outcome.hits.any() for outcome in outcomes)
+def best_rows(table: CountTable, contrasts: Sequence[ContrastResults], by_change: bool = False) -> Integers:
+    """The rows of the hits of any contrast, best first; or of all tested genes, largest change first."""
+    require_columns(contrasts, "pvalue" if by_change else "padj")
+    has_hits = any(contrast.hits.any() for contrast in contrasts)
     if not (has_hits or by_change):
         log.info("No gene is a hit: showing those with the smallest p-values.")
     rows, keys = [], []
-    for outcome in outcomes:
-        chosen = outcome.ranked(
-            outcome.hits if has_hits and not by_change else ~np.isnan(outcome.log10_pvalues)
+    for contrast in contrasts:
+        chosen = contrast.ranked(
+            contrast.hits if has_hits and not by_change else ~np.isnan(contrast.log10_pvalues)
         )
-        rows.append(gene_rows(table, outcome)[chosen])
-        keys.append((-np.abs(outcome.changes) if by_change else outcome.log10_pvalues)[chosen])
+        rows.append(gene_rows(table, contrast)[chosen])
+        keys.append((-np.abs(contrast.changes) if by_change else contrast.log10_pvalues)[chosen])
     ranked = np.concatenate(rows)[np.argsort(np.concatenate(keys), kind="stable")]
     if not len(ranked):
         raise DataError(

@@ -5,9 +5,10 @@ import numpy as np
 from deseq_mc.arrays import Floats
 from deseq_mc.errors import UsageError
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.resolved import Design, design_of, formula_of
+from deseq_mc.model.design.resolved import Design, design_of
+from deseq_mc.model.design.sheet import formula_of
 from deseq_mc.model.diagnostics import Grouping
-from deseq_mc.model.hits import Outcome
+from deseq_mc.model.hits import ContrastResults
 
 ALL_SAMPLES = "all samples"
 
@@ -70,15 +71,9 @@ def covariate_grouping(table: CountTable) -> Grouping | None:
     return by_columns(table, (names[0],)) if names else None
 
 
-def tested_grouping(table: CountTable, outcome: Outcome) -> Grouping:
-    """The conditions, unless the outcome is a multi-condition test of another variable."""
-    design = optional_design(table)
-    if design and outcome.levels:
-        holders = variables_with_levels(design, outcome.levels)
-        if holders and set(holders).isdisjoint(condition_variables(design)):
-            return by_columns(table, (holders[-1],))
+def tested_grouping(table: CountTable, contrast: ContrastResults) -> Grouping:
+    """The conditions, unless this is a multi-condition test of another variable."""
+    design, factor = optional_design(table), contrast.hypothesis.factor
+    if design and contrast.is_multi and factor in design.variables.keys() - set(condition_variables(design)):
+        return by_columns(table, (factor,))
     return conditions_of(table)
-
-
-def variables_with_levels(design: Design, levels: tuple[str, ...]) -> list[str]:
-    return [name for name in design.variables if set(levels) <= set(design.sheet.levels(name))]

@@ -5,47 +5,76 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
-from deseq_mc.model.counts import CountTable, expressed_counts
+from deseq_mc.model.counts import CountTable, expressed_data
+from deseq_mc.model.design.contrasts import Contrast, Reduced
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.results import Status
+from deseq_mc.observations import Observations
 from deseq_mc.stats.exact.engine import Sampling, exact_test
 from deseq_mc.stats.exact.equalize import equalized_null
 from deseq_mc.stats.exact.null import classic_null
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import Comparison
-from deseq_mc.stats.moderated.testing import Verdict
+from deseq_mc.stats.moderated.testing import ModeratedTest
 from deseq_mc.stats.numerics.blocks import map_blocks
-from deseq_mc.steps.testing.moderated import dispersions_of, over_all_genes, status_of
-from deseq_mc.steps.testing.rows import Evidence
+from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
+from deseq_mc.steps.testing.deseq2 import fit_model
+from deseq_mc.steps.testing.moderated import dispersions_of, status_of
+from deseq_mc.steps.testing.rows import ContrastTest, Significance
 
 NullArrays = tuple[Floats, Floats, Floats]  # totals, means and sizes, conditions × genes
 
 
-def exact_evidences(
+def test_contrasts(
+    table: CountTable, design: Design, contrasts: Sequence[Contrast], options: PairwiseOptions
+) -> tuple[CountTable, Iterator[ContrastTest]]:
+    changes = fit_model(table, design.matrix).log2_fold_changes(contrasts)
+    tests = _tests(table, design, [contrast.hypothesis.sides[::-1] for contrast in contrasts], options)
+    return table, (ContrastTest(*change, test) for change, test in zip(changes, tests, strict=True))
+
+
+def test_jointly(
+    table: CountTable, design: Design, reduced: Reduced, options: MultiOptions
+) -> tuple[CountTable, Significance]:
+    return table, next(_tests(table, design, [reduced.hypothesis.sides], options))
+
+
+def _tests(
+    table: CountTable, design: Design, sides: Sequence[Sequence[str]], options: PairwiseOptions | MultiOptions
+) -> Iterator[Significance]:
+    level_sets = [[design.levels.index(level) for level in levels] for levels in sides]
+    sampling = Sampling(options.sampler or "auto", options.draws, options.seed or 0)
+    if options.method == "exact":
+        return _default_tests(table, design, level_sets, sampling)
+    ordering = options.ordering or "probability"
+    return (_classic_test(table, design, levels, ordering, sampling) for levels in level_sets)
+
+
+def _default_tests(
     table: CountTable, design: Design, level_sets: Sequence[Sequence[int]], sampling: Sampling
-) -> Iterator[Evidence]:
+) -> Iterator[Significance]:
     """The default test of each set of levels. They share the work on the dispersions."""
-    expressed, counts = expressed_counts(table)
-    dispersions = dispersions_of(table, expressed, counts, LinearModel.of_groups(design.groups))
+    expressed, data = expressed_data(table)
+    dispersions = dispersions_of(table, expressed, data, LinearModel.of_groups(design.groups))
     for levels in level_sets:
         samples, groups = _samples_of(design, levels)
         comparison = Comparison(samples, LinearModel.of_groups(groups), LinearModel.of_groups(0 * groups))
-        verdict = dispersions.test(comparison)
-        null = _equalized(counts, table.size_factors, comparison, verdict.dispersion)
-        evidence = _evidence(null, "deviance", sampling, status_of(verdict))
-        yield over_all_genes(_no_lower_for_outliers(evidence, verdict), expressed)
+        moderated = dispersions.test(comparison)
+        null = _equalized(data, comparison, moderated.dispersion)
+        exact = _summed(null, "deviance", sampling, status_of(moderated))
+        yield _no_lower_for_outliers(exact, moderated).over_all_genes(expressed)
 
 
-def classic_evidence(
+def _classic_test(
     table: CountTable, design: Design, levels: Sequence[int], ordering: str, sampling: Sampling
-) -> Evidence:
+) -> Significance:
     assert table.fit is not None
-    expressed, counts = expressed_counts(table)
+    expressed, data = expressed_data(table)
     samples, groups = _samples_of(design, levels)
     dispersions = table.fit.columns["dispersion"][expressed]
-    null = classic_null(counts[samples], table.size_factors[samples], groups, dispersions)
-    status = np.full(counts.shape[1], Status.OK, dtype=np.int8)
-    return over_all_genes(_evidence(null, ordering, sampling, status), expressed)
+    null = classic_null(data.counts[samples], table.size_factors[samples], groups, dispersions)
+    status = np.full(data.gene_count, Status.OK, dtype=np.int8)
+    return _summed(null, ordering, sampling, status).over_all_genes(expressed)
 
 
 def _samples_of(design: Design, levels: Sequence[int]) -> tuple[Integers, Integers]:
@@ -54,28 +83,26 @@ def _samples_of(design: Design, levels: Sequence[int]) -> tuple[Integers, Intege
     return samples, places
 
 
-def _equalized(
-    counts: Floats, size_factors: Floats, comparison: Comparison, dispersions: Floats
-) -> NullArrays:
+def _equalized(data: Observations, comparison: Comparison, dispersions: Floats) -> NullArrays:
     samples, conditions = comparison.samples, comparison.full
 
     def of_block(block: slice) -> NullArrays:
-        return equalized_null(counts[samples, block], size_factors[samples], conditions, dispersions[block])
+        return equalized_null(data.of_genes(block).of_samples(samples), conditions, dispersions[block])
 
-    return map_blocks(of_block, counts.shape[1], len(samples))
+    return map_blocks(of_block, data.gene_count, len(samples))
 
 
-def _evidence(null: NullArrays, ordering: str, sampling: Sampling, status: np.ndarray) -> Evidence:
+def _summed(null: NullArrays, ordering: str, sampling: Sampling, status: np.ndarray) -> Significance:
     result = exact_test(*null, ordering, sampling)
-    return Evidence(result.deviance, result.log_pvalue, status, result.mc_error)
+    return Significance(result.deviance, result.log_pvalue, status, result.mc_error)
 
 
-def _no_lower_for_outliers(evidence: Evidence, verdict: Verdict) -> Evidence:
+def _no_lower_for_outliers(exact: Significance, moderated: ModeratedTest) -> Significance:
     """The exact test sees the outlying count, so it may raise the moderated p-value but not lower it."""
-    assert evidence.mc_error is not None
-    kept = verdict.outlier & (verdict.log_pvalue > evidence.log_pvalue)
-    return evidence._replace(
-        stat=np.where(kept, verdict.stat, evidence.stat),
-        log_pvalue=np.where(kept, verdict.log_pvalue, evidence.log_pvalue),
-        mc_error=np.where(kept, 0, evidence.mc_error),
+    assert exact.mc_error is not None
+    kept = moderated.outlier & (moderated.log_pvalue > exact.log_pvalue)
+    return exact._replace(
+        stat=np.where(kept, moderated.stat, exact.stat),
+        log_pvalue=np.where(kept, moderated.log_pvalue, exact.log_pvalue),
+        mc_error=np.where(kept, 0, exact.mc_error),
     )

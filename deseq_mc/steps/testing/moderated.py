@@ -2,47 +2,42 @@
 
 import numpy as np
 
-from deseq_mc.arrays import Flags, Floats
-from deseq_mc.model.counts import CountTable, expressed_counts, spread
-from deseq_mc.model.design.matrix import ModelMatrix
+from deseq_mc.arrays import Flags
+from deseq_mc.model.counts import CountTable, expressed_data
+from deseq_mc.model.design.contrasts import Reduced
+from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.results import Status
+from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import Comparison
 from deseq_mc.stats.moderated.prior import Prior
-from deseq_mc.stats.moderated.testing import KnownDispersions, UncertainDispersions, Verdict
-from deseq_mc.steps.testing.rows import Evidence
+from deseq_mc.stats.moderated.testing import KnownDispersions, ModeratedTest, UncertainDispersions
+from deseq_mc.steps.options.testing import MultiOptions
+from deseq_mc.steps.testing.rows import Significance
 
 
-def moderated_evidence(table: CountTable, full: ModelMatrix, reduced: ModelMatrix) -> Evidence:
-    model = LinearModel(full.values, full.groups)
-    simpler = LinearModel(reduced.values, reduced.groups)
+def test_jointly(
+    table: CountTable, design: Design, reduced: Reduced, options: MultiOptions
+) -> tuple[CountTable, Significance]:
+    model = LinearModel(design.matrix.values, design.matrix.groups)
+    simpler = LinearModel(reduced.matrix.values, reduced.matrix.groups)
     comparison = Comparison(np.arange(model.samples), model, simpler, corrected=True)
-    expressed, counts = expressed_counts(table)
-    verdict = dispersions_of(table, expressed, counts, model).test(comparison)
-    return over_all_genes(Evidence(verdict.stat, verdict.log_pvalue, status_of(verdict)), expressed)
+    expressed, data = expressed_data(table)
+    tested = dispersions_of(table, expressed, data, model).test(comparison)
+    return table, Significance(tested.stat, tested.log_pvalue, status_of(tested)).over_all_genes(expressed)
 
 
 def dispersions_of(
-    table: CountTable, expressed: Flags, counts: Floats, model: LinearModel
+    table: CountTable, expressed: Flags, data: Observations, model: LinearModel
 ) -> KnownDispersions | UncertainDispersions:
-    """What a fitted table knows of the dispersions of its expressed genes, which have these counts."""
+    """What a fitted table knows of the dispersions of its expressed genes."""
     assert table.fit is not None
     if table.fit.prior is None:
         known = table.fit.columns["dispersion"][expressed]
-        return KnownDispersions(counts, table.size_factors, known)
-    return UncertainDispersions(counts, table.size_factors, model, Prior(**table.fit.prior))
+        return KnownDispersions(data, known)
+    return UncertainDispersions(data, model, Prior(**table.fit.prior))
 
 
-def status_of(verdict: Verdict) -> np.ndarray:
-    doubts = [verdict.outlier, ~verdict.converged], [Status.OUTLIER, Status.NOT_CONVERGED]
+def status_of(tested: ModeratedTest) -> np.ndarray:
+    doubts = [tested.outlier, ~tested.converged], [Status.OUTLIER, Status.NOT_CONVERGED]
     return np.select(*doubts, default=Status.OK).astype(np.int8)
-
-
-def over_all_genes(evidence: Evidence, expressed: Flags) -> Evidence:
-    stat, log_pvalue, status, mc_error = evidence
-    return Evidence(
-        spread(stat, expressed),
-        spread(log_pvalue, expressed),
-        spread(status, expressed, Status.ALL_ZERO),
-        None if mc_error is None else spread(mc_error, expressed),
-    )

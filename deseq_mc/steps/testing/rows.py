@@ -7,25 +7,41 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from deseq_mc.arrays import Floats
+from deseq_mc.arrays import Flags, Floats
 from deseq_mc.model.columns import arrow_of, labels_of
-from deseq_mc.model.results import SMALLEST_PVALUE, STATUS_NAMES
+from deseq_mc.model.counts import spread
+from deseq_mc.model.results import SMALLEST_PVALUE, STATUS_NAMES, Status
 
 
-class Evidence(NamedTuple):
-    """Arrays over all genes of the table, NaN where a gene has no test."""
+class Significance(NamedTuple):
+    """What a test found, whatever its method. NaN where a gene has no test."""
 
     stat: Floats
     log_pvalue: Floats  # natural log
     status: NDArray[np.int8]  # model.results.Status
     mc_error: Floats | None = None  # of the exact tests
 
+    def over_all_genes(self, expressed: Flags) -> "Significance":
+        """From arrays over the expressed genes."""
+        return Significance(
+            spread(self.stat, expressed),
+            spread(self.log_pvalue, expressed),
+            spread(self.status, expressed, Status.ALL_ZERO),
+            None if self.mc_error is None else spread(self.mc_error, expressed),
+        )
+
+
+class ContrastTest(NamedTuple):
+    estimates: Floats  # in log2
+    errors: Floats
+    significance: Significance
+
 
 def result_rows(
     genes: pa.Table,
     labels: Mapping[str, str],
     effects: Mapping[str, np.ndarray | pa.Array],
-    evidence: Evidence,
+    significance: Significance,
     method: str,
 ) -> pa.Table:
     """One contrast: the genes, what is compared, the size of the effect, and the test."""
@@ -33,13 +49,13 @@ def result_rows(
     columns = {
         **{name: labels_of(same, [text]) for name, text in labels.items()},
         **effects,
-        "stat": evidence.stat,
-        "pvalue": np.maximum(np.exp(evidence.log_pvalue), SMALLEST_PVALUE),
+        "stat": significance.stat,
+        "pvalue": np.maximum(np.exp(significance.log_pvalue), SMALLEST_PVALUE),
         "method": labels_of(same, [method]),
-        "status": labels_of(evidence.status, STATUS_NAMES),
+        "status": labels_of(significance.status, STATUS_NAMES),
     }
-    if evidence.mc_error is not None:
-        columns |= {"log10Pvalue": evidence.log_pvalue / np.log(10), "mcError": evidence.mc_error}
+    if significance.mc_error is not None:
+        columns |= {"log10Pvalue": significance.log_pvalue / np.log(10), "mcError": significance.mc_error}
     for name, values in columns.items():
         # Adding zero turns -0 into 0.
         genes = genes.append_column(

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import logsumexp
 
+from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import Comparison
 from deseq_mc.stats.moderated.grid import fit_means
@@ -32,7 +33,9 @@ def paired(pairs):
 def verdict_of(genes, comparison, prior=NARROW, size_factors=None):
     counts = np.array(genes, dtype=float).T
     size_factors = np.ones(len(counts)) if size_factors is None else size_factors
-    return UncertainDispersions(counts, size_factors, comparison.full, prior).test(comparison)
+    return UncertainDispersions(Observations(counts, size_factors[:, None]), comparison.full, prior).test(
+        comparison
+    )
 
 
 def brute_force(gene, size_factors, comparison, prior):
@@ -40,7 +43,8 @@ def brute_force(gene, size_factors, comparison, prior):
     alphas = np.geomspace(1e-7, 30, 600)
     counts = np.tile(gene[:, None], len(alphas))
     full, reduced = (
-        fit_means(counts, size_factors, m, alphas)[0] for m in (comparison.full, comparison.reduced)
+        fit_means(Observations(counts, size_factors[:, None]), m, alphas)[0]
+        for m in (comparison.full, comparison.reduced)
     )
     of_full, of_reduced = (
         stats.nbinom.logpmf(counts, 1 / alphas, 1 / (1 + alphas * means)).sum(axis=0)
@@ -124,9 +128,13 @@ def test_the_imputed_fit_is_the_fit_without_the_sample(model):
     size_factors, dispersions = rng.lognormal(0, 0.3, 8), np.full(20, 0.1)
     counts = rng.poisson(rng.gamma(10, 10, (8, 20))).astype(float)
     counts[0] = 90000
-    imputed = means_without(counts, np.eye(8, dtype=bool)[:, [0] * 20], size_factors, model, dispersions)
+    imputed = means_without(
+        Observations(counts, size_factors[:, None]), np.eye(8, dtype=bool)[:, [0] * 20], model, dispersions
+    )
     expected, _ = fit_means(
-        counts[1:], size_factors[1:], LinearModel(model.matrix[1:], model.groups[1:]), dispersions
+        Observations(counts[1:], size_factors[1:, None]),
+        LinearModel(model.matrix[1:], model.groups[1:]),
+        dispersions,
     )
     assert imputed[1:] == pytest.approx(expected, rel=0.005)
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
+from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.grid import node_likelihood
 from deseq_mc.stats.moderated.marginal import _Marginal
@@ -22,7 +23,7 @@ def draw(genes, log_means=(2, 8), shape=8, samples=9):
 
 
 def test_recovers_the_simulated_prior():
-    prior = fit_prior(draw(3000), EVEN, MODEL)
+    prior = fit_prior(Observations(draw(3000), EVEN[:, None]), MODEL)
     log_means = np.array([3.0, 5.0, 7.0])
     assert prior.location(log_means) == pytest.approx(np.log(0.04 + 2 / np.exp(log_means)), abs=0.1)
     assert prior.shape(log_means) == pytest.approx(8, rel=0.3)
@@ -32,14 +33,17 @@ def test_recovers_the_simulated_prior():
 def test_spiked_genes_do_not_widen_the_prior_of_the_others():
     counts = draw(3000)
     counts[0, :150] *= 30
-    prior = fit_prior(counts, EVEN, MODEL)
+    prior = fit_prior(Observations(counts, EVEN[:, None]), MODEL)
     assert prior.shape(np.array([6.0])) > 7  # The others have 8. Without the erratic part this is about 2.
     assert 0.04 < prior.erratic_odds < 0.1  # The part is broader than these spikes, so it takes more than 5%.
 
 
 def test_few_genes_give_a_wider_prior():
     counts = draw(1000)
-    shapes = [max(fit_prior(counts[:, :genes], EVEN, MODEL).shapes) for genes in (1, 10, 1000)]
+    shapes = [
+        max(fit_prior(Observations(counts[:, :genes], EVEN[:, None]), MODEL).shapes)
+        for genes in (1, 10, 1000)
+    ]
     assert shapes == sorted(shapes)
     assert shapes[0] < 0.5
 
@@ -53,8 +57,8 @@ def test_the_order_of_rows_and_columns_does_not_matter(blocks):
     counts = draw(3 * MOST_GENES, log_means=(-1, 4))  # Most totals are tied.
     rng = np.random.default_rng(2)
     genes, samples = rng.permutation(counts.shape[1]), rng.permutation(9)
-    shuffled = fit_prior(counts[samples][:, genes], EVEN, model(samples))
-    for name, values in asdict(fit_prior(counts, EVEN, model(np.arange(9)))).items():
+    shuffled = fit_prior(Observations(counts[samples][:, genes], EVEN[:, None]), model(samples))
+    for name, values in asdict(fit_prior(Observations(counts, EVEN[:, None]), model(np.arange(9)))).items():
         assert getattr(shuffled, name) == pytest.approx(values, rel=1e-7)
 
 
@@ -64,14 +68,16 @@ def test_the_order_of_rows_and_columns_does_not_matter(blocks):
     ids=["one count", "single counts", "no variance", "near zero", "huge"],
 )
 def test_degenerate_tables_give_a_prior_that_survives_json(counts):
-    prior = fit_prior(counts, EVEN, MODEL)
+    prior = fit_prior(Observations(counts, EVEN[:, None]), MODEL)
     assert Prior(**json.loads(json.dumps(asdict(prior), allow_nan=False))) == prior
     assert min(prior.shapes) > 0
 
 
 def test_the_derivatives_are_those_of_the_marginal_likelihood():
     shares = np.linspace(0, 1, 60)
-    marginal = _Marginal(node_likelihood(draw(60), EVEN, MODEL), np.stack([shares, 1 - shares]))
+    marginal = _Marginal(
+        node_likelihood(Observations(draw(60), EVEN[:, None]), MODEL), np.stack([shares, 1 - shares])
+    )
     at = np.array([-2.0, -3.0, -1.0, -2.0, -2.5])
     pairs = [(marginal.expand(at + step), marginal.expand(at - step)) for step in 1e-5 * np.eye(5)]
     here = marginal.expand(at)

@@ -1,0 +1,82 @@
+"""Load the tables that the current command names, with its reading and experiment options."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple, cast
+
+import click
+import numpy as np
+
+from deseq_mc.cli.handler import refuse_overwriting
+from deseq_mc.cli.options import parsed
+from deseq_mc.errors import UsageError, listing
+from deseq_mc.io.inputs.sample_sheet import read_sheet
+from deseq_mc.io.options import ReadOptions
+from deseq_mc.io.read import read_counts, read_table
+from deseq_mc.model.counts import CountTable
+from deseq_mc.model.results import Results
+from deseq_mc.steps.experiment.attach import set_experiment
+from deseq_mc.steps.options.experiment import ExperimentOptions
+
+Table = CountTable | Results
+
+
+class Tables(NamedTuple):
+    counts: CountTable | None
+    results: dict[str, Results]  # by file name
+
+
+def load_counts() -> CountTable:
+    (table,) = _load(read_counts).values()
+    return cast(CountTable, table)
+
+
+def load_table() -> Table:
+    """Without an experiment no sample is analysed yet, so none is refused."""
+    (table,) = (_load(read_counts) if _has_experiment() else _load(read_table, attach=False)).values()
+    return table
+
+
+def load_tables() -> Tables:
+    """Files in any order: results, and at most one count table, or the same one before and after its fit."""
+    from deseq_mc.io.outputs.run_record import with_recorded_history
+
+    tables = _load(read_table)
+    results = {
+        "results" if name == "-" else name: with_recorded_history(table, name)
+        for name, table in tables.items()
+        if isinstance(table, Results)
+    }
+    counts = {name: table for name, table in tables.items() if isinstance(table, CountTable)}
+    if not counts and (_has_experiment() or parsed(ReadOptions).given()):
+        raise UsageError("The options for samples and raw counts apply to a count table, and none is given.")
+    latest = max(counts.values(), key=lambda table: len(table.history), default=None)
+    if latest and not all(_leads_to(table, latest) for table in counts.values()):
+        raise UsageError(f"There are several count tables: {listing(counts)}. Give one.")
+    return Tables(latest, results)
+
+
+def _load(read: Callable[[str, ReadOptions], Table], attach: bool = True) -> dict[str, Table]:
+    given = click.get_current_context().params
+    sources, sheet_path = given.get("sources") or [given["source"]], given.get("samples")
+    if len({*sources, sheet_path}) <= len(sources):
+        raise UsageError("A file, or standard input, is given twice. Give each once.")
+    sheet = None if sheet_path is None else read_sheet(sheet_path)
+    reading = replace(parsed(ReadOptions), samples=sheet.samples if sheet else ())
+    tables = {source: read(source, reading) for source in sources}
+    for source, table in tables.items():
+        if isinstance(table, CountTable):
+            if table.normalization is None:
+                refuse_overwriting([given["output"]], [source])
+            if attach:
+                tables[source] = set_experiment(table, sheet, parsed(ExperimentOptions))
+    return tables
+
+
+def _has_experiment() -> bool:
+    return bool(click.get_current_context().params.get("samples") or parsed(ExperimentOptions).given())
+
+
+def _leads_to(table: CountTable, later: CountTable) -> bool:
+    is_earlier = table.history == later.history[: len(table.history)] and table.experiment == later.experiment
+    return table is later or (is_earlier and np.array_equal(table.counts, later.counts))

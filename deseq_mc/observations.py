@@ -1,0 +1,48 @@
+"""What a fit sees of the data, as one value that is sliced by gene or by sample."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from deseq_mc.arrays import Floats, Integers
+
+
+class Observations(NamedTuple):
+    """Samples × genes. An array with one column holds for every gene."""
+
+    counts: Floats
+    size_factors: Floats  # the offsets, not in logs
+    noise: Floats | None = None  # each sample's multiple of its gene's dispersion
+
+    @property
+    def gene_count(self) -> int:
+        return self.counts.shape[1]
+
+    def of_genes(self, genes: slice | Integers) -> "Observations":
+        def part(values: Floats) -> Floats:
+            return values[:, genes] if isinstance(genes, slice) else values.take(genes, axis=1)
+
+        size_factors, noise = self.size_factors, self.noise
+        return Observations(
+            part(self.counts),
+            size_factors if size_factors.shape[1] == 1 else part(size_factors),
+            noise if noise is None or noise.shape[1] == 1 else part(noise),
+        )
+
+    def of_samples(self, samples: Integers) -> "Observations":
+        noise = None if self.noise is None else self.noise[samples]
+        return Observations(self.counts[samples], self.size_factors[samples], noise)
+
+    def with_counts(self, counts: Floats) -> "Observations":
+        return self._replace(counts=counts)
+
+    def normalized(self) -> Floats:
+        return self.counts / self.size_factors
+
+    def shot_noise(self) -> Floats:
+        """The Poisson variance of a normalised count, over its mean."""
+        return np.mean(1 / self.size_factors, axis=0)
+
+    def dispersions(self, of_genes: Floats) -> Floats:
+        """Each count's dispersion."""
+        return of_genes if self.noise is None else self.noise * of_genes

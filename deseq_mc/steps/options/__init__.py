@@ -1,0 +1,1 @@
+"""The options of each step. See `deseq_mc.options`."""

@@ -1,0 +1,37 @@
+"""The options of `normalize` and `dispersion`."""
+
+from collections.abc import Sequence
+
+from deseq_mc.options import MethodOptions, Options, option
+
+TRENDS = ("parametric", "local", "mean")
+
+
+class SizeFactorOptions(Options):
+    control_genes: Sequence[str] | None = option(
+        "Estimate size factors from these genes, one a line.", "FILE", reader="gene_lists:read_gene_list"
+    )
+    size_factors: str | None = option("Take the size factors from this sheet column.", "COLUMN")
+
+
+class NormalizeOptions(SizeFactorOptions, MethodOptions):
+    method: str | None = option(
+        "DESeq2's median of ratios, its form for sparse counts, edgeR's TMM, or total reads. "
+        "[default: ratio; poscounts when nearly every gene has a zero]",
+        choices=("ratio", "poscounts", "tmm", "total"),
+    )
+
+
+class TrendOptions(Options):
+    fit: str | None = option(
+        "The trend of dispersion over the mean. [default: parametric, or local where that fails]",
+        choices=TRENDS,
+    )
+    value: float | None = option("A known dispersion for every gene. Allows no replicates.", "X")
+
+
+class DispersionOptions(TrendOptions, MethodOptions):
+    method: str | None = option(
+        "DESeq2's shrinkage, or the first DESeq's estimate, which Evans et al. used. [default: deseq2]",
+        choices=("deseq2", "deseq"),
+    )

@@ -1,0 +1,84 @@
+"""The options of `test-pairwise` and `test-multi`."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from deseq_mc.errors import UsageError
+from deseq_mc.methods import methods_of
+from deseq_mc.options import MethodOptions, Options, option
+
+ALTERNATIVES = ("greater-abs", "less-abs", "greater", "less")
+
+
+def _levels_by_column(given: Sequence[str]) -> dict[str, str]:
+    within = {column.strip(): level.strip() for column, _, level in (text.partition("=") for text in given)}
+    if len(within) < len(given) or "" in within.values():
+        raise UsageError("Write --within COLUMN=LEVEL, once for each column.")
+    return within
+
+
+class ContrastOptions(Options):
+    """Which comparisons to make."""
+
+    reference: str | None = option("Compare every level with this one. [default: all pairs]", "LEVEL")
+    contrast: Sequence[Sequence[str]] = option(
+        "One comparison. Repeatable.", "NUMERATOR DENOMINATOR", (), values=2, repeatable=True
+    )
+    within: Mapping[str, str] | None = option(
+        "Compare at this level of a variable that interacts with the factor. [default: its first level]",
+        "COLUMN=LEVEL",
+        repeatable=True,
+        from_text=_levels_by_column,
+    )
+    interaction: tuple[str, str, str] | None = option(
+        "Test the effect at level A minus the effect at B.", "COLUMN A B", values=3
+    )
+    coef: Sequence[str] = option(
+        "Test a coefficient, by DESeq2's name. Repeatable.", "NAME", (), repeatable=True
+    )
+
+
+class EffectOptions(Options):
+    lfc_threshold: float | None = option(
+        "Test against this log2 fold change. [default: 0]", "X", limits=(0, math.inf)
+    )
+    alternative: str | None = option(
+        "How a hit's fold change compares with the threshold. [default: greater-abs]", choices=ALTERNATIVES
+    )
+    shrink: bool = option("Add shrunken fold changes, for ranking and plots.", default=False)
+
+
+class NullOptions(Options):
+    """What a test of several conditions leaves out of the design."""
+
+    reduced: str | None = option("The null model. [default: the design without the factor]", "FORMULA")
+    level: Sequence[str] = option("Test only these conditions. Repeatable.", "LEVEL", (), repeatable=True)
+
+
+class SamplingOptions(Options):
+    ordering: str | None = option(
+        "Which splits count as more extreme, for the classic method; double-tail is for two conditions. "
+        "[default: probability]",
+        choices=("probability", "deviance", "double-tail"),
+    )
+    sampler: str | None = option(
+        "How the exact tests sum over splits; uniform is the paper's draw. [default: auto]",
+        choices=("auto", "enumerate", "uniform"),
+    )
+    draws: int | None = option("Draws for each sampled gene. [default: as needed]", "N", limits=(2, 1e7))
+    seed: int | None = option("Seed of the draws. [default: 0]", "N", limits=(0, math.inf))
+
+
+class PairwiseOptions(SamplingOptions, EffectOptions, ContrastOptions, MethodOptions):
+    method: str | None = option(
+        "DESeq2's Wald test, or the exact tests of test-multi on each pair. [default: wald]",
+        choices=methods_of("test-pairwise"),
+    )
+
+
+class MultiOptions(SamplingOptions, NullOptions, MethodOptions):
+    method: str | None = option(
+        "classic is the test as Evans et al. published it, and lrt is DESeq2's. "
+        "[default: exact for one factor, else moderated]",
+        choices=methods_of("test-multi"),
+    )
