@@ -29,9 +29,9 @@ from deseq_mc.steps.present.contrasts import (
     warn_if_filtered,
 )
 from deseq_mc.steps.present.expression import PCA_GENES, Expression, variances_of
-from deseq_mc.steps.present.gene_choice import best_rows, named_rows
 from deseq_mc.steps.present.groupings import conditions_of, covariate_grouping, tested_grouping
 from deseq_mc.steps.present.overview import filterings_of
+from deseq_mc.steps.present.provenance import best_rows, named_rows
 
 HIT_OPTIONS = tuple(HitOptions.__dataclass_fields__)
 HEAT_MAP_GENES, COUNT_PANELS, MOST_COUNT_PANELS = 40, 6, 60

@@ -6,18 +6,18 @@ import click
 
 from deseq_mc import __version__
 
-# Name: (module in this package, summary). The summaries are here so that `--help` loads no command.
+# Name: (its place in `commands`, summary). The summaries are here so that `--help` loads no command.
 COMMANDS = {
     "run": ("run", "Do the whole analysis and write tables and a report."),
-    "normalize": ("normalize", "Estimate size factors and write normalised counts."),
-    "dispersion": ("dispersion", "Estimate each gene's dispersion."),
-    "test-pairwise": ("pairwise", "Test pairs of conditions, or a coefficient."),
-    "test-multi": ("multi", "Test whether any of the conditions differ."),
+    "normalize": ("steps:normalize", "Estimate size factors and write normalised counts."),
+    "dispersion": ("steps:dispersion", "Estimate each gene's dispersion."),
+    "test-pairwise": ("steps:pairwise", "Test pairs of conditions, or a coefficient."),
+    "test-multi": ("steps:multi", "Test whether any of the conditions differ."),
     "adjust": ("adjust", "Adjust p-values for multiple testing."),
-    "filter": ("filter", "Keep some rows of a result table or a count table."),
+    "filter": ("steps:filter", "Keep some rows of a result table or a count table."),
     "import": ("importing", "Join one file a sample into a count table."),
     "annotate": ("annotate", "Add gene names from a GTF, a GFF3 or a table."),
-    "transform": ("transform", "Put counts on a log-like scale for PCA and heat maps."),
+    "transform": ("steps:transform", "Put counts on a log-like scale for PCA and heat maps."),
     "plot": ("plot", "Draw one figure."),
     "report": ("report", "Write one HTML page from fitted counts and results."),
     "export": ("export", "Write a GSEA ranking, a workbook or gene lists."),
@@ -33,7 +33,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return import_module(f"deseq_mc.cli.commands.{COMMANDS[cmd_name][0]}").command
+        module, _, name = COMMANDS[cmd_name][0].partition(":")
+        return getattr(import_module(f"deseq_mc.cli.commands.{module}"), name or "command")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

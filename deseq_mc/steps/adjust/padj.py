@@ -8,10 +8,12 @@ import numpy as np
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError, listing
-from deseq_mc.model.columns import arrow_of
+from deseq_mc.model.columns import arrow_of, codes_of, labels_of
 from deseq_mc.model.results import (
+    STATUS_NAMES,
     Loss,
     Results,
+    Status,
     gene_at,
     numbers_in,
     numbers_or_missing,
@@ -22,7 +24,6 @@ from deseq_mc.stats.multiplicity.procedures import PROCEDURES, adjusted
 from deseq_mc.steps.adjust.completeness import lost_rows
 from deseq_mc.steps.adjust.stacking import stack
 from deseq_mc.steps.adjust.staged import Stages
-from deseq_mc.steps.adjust.status import with_low_counts, with_status_of, without_low_counts
 from deseq_mc.steps.options.results import AdjustOptions
 
 log = logging.getLogger(__name__)
@@ -174,3 +175,35 @@ def _say_outcome(pvalues: Floats, padj: Floats, alpha: float) -> None:
     left_out = np.count_nonzero(~np.isnan(pvalues)) - tests
     aside = f"; {left_out:,} more were filtered out and have no padj" if left_out else ""
     log.info(f"{hits:,} of {tests:,} tests have padj < {alpha:g}{aside}.")
+
+
+def with_low_counts(results: Results, filtered_out: Flags) -> Results:
+    return _with_status(results, Status.LOW_COUNT, filtered_out) if results.has("status") else results
+
+
+def without_low_counts(results: Results) -> Results:
+    """`low_count` hid the test's own status. The numbers show what can be known of it."""
+    if not results.has("status"):
+        return results
+    codes, names = codes_of(results.column("status"))
+    hidden = np.array([name == STATUS_NAMES[Status.LOW_COUNT] for name in names], dtype=bool)[codes]
+    spread, change, stat = (
+        numbers_or_missing(results, name) for name in ("maxLog2FoldChange", "log2FoldChange", "stat")
+    )
+    nothing = (np.fmax(spread, change) == 0) & (stat == 0)
+    restored = np.select([nothing, np.isinf(spread)], [Status.BOTH_ZERO, Status.ZERO_GROUP], Status.OK)
+    return _with_status(results, restored, hidden)
+
+
+def with_status_of(results: Results, rows: Integers, where: Flags) -> Results:
+    """Give some rows the status of others."""
+    if not results.has("status"):
+        return results
+    sources = np.where(where, rows, np.arange(len(rows)))
+    return results.with_column("status", results.column("status").take(arrow_of(sources)))
+
+
+def _with_status(results: Results, status: Status | Integers, where: Flags) -> Results:
+    codes, names = codes_of(results.column("status"))
+    codes = np.where(where, len(names) + status, codes)
+    return results.with_column("status", labels_of(codes, [*names, *STATUS_NAMES]))

@@ -1,0 +1,128 @@
+"""The commands that take one table through one step."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from deseq_mc.cli.handler import handled
+from deseq_mc.cli.options import options_of, output_options, parsed, table_input
+from deseq_mc.options import Options
+from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
+from deseq_mc.steps.options.results import FilterOptions
+from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
+from deseq_mc.steps.options.transform import TransformOptions
+
+
+def step_command(
+    name: str,
+    step: str,
+    definition: type[Options],
+    help: str,
+    in_place: bool = False,
+    takes_results: bool = False,
+) -> click.Command:
+    """`step` is a `module:function` in `steps`, which is imported only when it runs."""
+
+    def run(output: str, file_format: str | None, **_: Any) -> None:
+        from deseq_mc.cli.loading import load_counts, load_table
+        from deseq_mc.io.write import write_table
+
+        module, function = step.split(":")
+        compute, options = getattr(import_module(f"deseq_mc.steps.{module}"), function), parsed(definition)
+        write_table(compute(load_table() if takes_results else load_counts(), options), output, file_format)
+
+    return click.command(name, help=help)(
+        options_of(definition)(table_input(output_options(handled(run, in_place))))
+    )
+
+
+normalize = step_command(
+    "normalize",
+    "normalize:normalize",
+    NormalizeOptions,
+    """Estimate size factors and write normalised counts.
+
+    The size factors and the experiment travel with the table, so later steps recover the raw counts.
+
+    \b
+    Examples:
+      deseq-mc normalize counts.tsv -s samples.tsv > normalized.tsv
+      deseq-mc normalize counts.tsv --control-genes spike-ins.txt -o normalized.parquet
+    """,
+    in_place=True,
+)
+
+dispersion = step_command(
+    "dispersion",
+    "dispersion:estimate_dispersion",
+    DispersionOptions,
+    """Estimate each gene's dispersion.
+
+    The fit travels with the table, so you can fit once and ask several questions.
+
+    \b
+    Examples:
+      deseq-mc normalize counts.tsv -s samples.tsv | deseq-mc dispersion > fit.tsv
+      deseq-mc dispersion counts.tsv -s samples.tsv --design '~ donor + treatment' -o fit.parquet
+    """,
+    in_place=True,
+)
+
+pairwise = step_command(
+    "test-pairwise",
+    "testing.pairwise:compare_pairs",
+    PairwiseOptions,
+    """Test pairs of conditions, or a coefficient.
+
+    A positive log2FoldChange means higher in the numerator.
+
+    \b
+    Examples:
+      deseq-mc test-pairwise counts.tsv -s samples.tsv --reference control | deseq-mc adjust > pairs.tsv
+      deseq-mc test-pairwise fit.parquet --contrast 'IL-6' 'no drug' --shrink | deseq-mc adjust -o il6.tsv
+    """,
+)
+
+multi = step_command(
+    "test-multi",
+    "testing.multi:compare_conditions",
+    MultiOptions,
+    """Test whether any of the conditions differ.
+
+    \b
+    Examples:
+      deseq-mc test-multi counts.tsv -s samples.tsv | deseq-mc adjust > multi.tsv
+      deseq-mc test-multi counts.tsv -s samples.tsv --design '~ strain * time' --reduced '~ strain + time'
+    """,
+)
+
+filter = step_command(
+    "filter",
+    "filter:filter_table",
+    FilterOptions,
+    """Keep the rows of a result table or a count table that meet every criterion.
+
+    \b
+    Examples:
+      deseq-mc filter results.tsv --padj 0.05 --fold-change 4 --sort > hits.tsv
+      deseq-mc filter counts.tsv -s samples.tsv --min-count 10 --min-samples 3 | deseq-mc test-multi
+    """,
+    in_place=True,
+    takes_results=True,
+)
+
+transform = step_command(
+    "transform",
+    "transform:transform",
+    TransformOptions,
+    """Put counts on a log2-like scale, for PCA, clustering and heat maps.
+
+    The output is a plain matrix. Tests need the raw counts, with any batch in the --design.
+
+    \b
+    Examples:
+      deseq-mc transform counts.tsv > vst.tsv
+      deseq-mc transform counts.tsv -s samples.tsv --remove-batch batch -o corrected.tsv
+    """,
+)
