@@ -1,30 +1,17 @@
-# Adjusted p-values of edgeR's quasi-likelihood test and DESeq2's likelihood-ratio test, each by its usual workflow.
-# Usage: Rscript error_rate_peers.R JOBS, a file that lists folders with counts.tsv and samples.tsv.
-# The design is the sum of the sheet's columns, and `condition` is tested. Each folder gets padj.tsv.
-suppressPackageStartupMessages({
-  library(edgeR)
-  library(DESeq2)
-})
+# Adjusted p-values of edgeR's robust quasi-likelihood test, by its usual workflow.
+# Usage: Rscript error_rate_peers.R JOBS CACHE. Each folder in JOBS holds counts.tsv and samples.tsv, and gets a file
+# of its name in CACHE. The design is the sum of the sheet's columns, and `condition` is tested.
+suppressPackageStartupMessages(library(edgeR))
 
-edger <- function(counts, full, condition) {
-  kept <- filterByExpr(counts, group = condition)
-  y <- estimateDisp(calcNormFactors(DGEList(counts[kept, ])), full)
-  test <- glmQLFTest(glmQLFit(y, full), coef = grep("^condition", colnames(full)))
-  replace(rep(NA, nrow(counts)), kept, p.adjust(test$table$PValue, "BH"))
-}
-
-deseq2 <- function(counts, sheet) {
-  reduced <- reformulate(c("1", setdiff(names(sheet), "condition")))
-  dds <- DESeqDataSetFromMatrix(counts, sheet, reformulate(names(sheet)))
-  results(DESeq(dds, test = "LRT", reduced = reduced, quiet = TRUE), alpha = 0.05)$padj
-}
-
-for (folder in readLines(commandArgs(trailingOnly = TRUE)[1])) {
-  counts <- unname(as.matrix(read.delim(file.path(folder, "counts.tsv"), header = FALSE)))
-  sheet <- read.delim(file.path(folder, "samples.tsv"), colClasses = "factor")
-  full <- model.matrix(reformulate(names(sheet)), sheet)
-  padj <- data.frame(edgeR = edger(counts, full, sheet$condition), DESeq2 = suppressMessages(deseq2(counts, sheet)))
-  partial <- file.path(folder, "partial.tsv")
-  write.table(padj, partial, sep = "\t", quote = FALSE, row.names = FALSE, na = "nan")
-  file.rename(partial, file.path(folder, "padj.tsv"))
+folders <- commandArgs(trailingOnly = TRUE)
+for (job in list.dirs(folders[1], recursive = FALSE)) {
+  sheet <- read.delim(file.path(job, "samples.tsv"), colClasses = "factor")
+  counts <- matrix(scan(file.path(job, "counts.tsv"), quiet = TRUE), ncol = nrow(sheet), byrow = TRUE)
+  design <- model.matrix(reformulate(names(sheet)), sheet)
+  kept <- filterByExpr(counts, group = sheet$condition)
+  y <- estimateDisp(calcNormFactors(DGEList(counts[kept, ])), design, tagwise = FALSE)
+  test <- glmQLFTest(glmQLFit(y, design, robust = TRUE), coef = grep("^condition", colnames(design)))
+  partial <- file.path(job, "padj")
+  write(replace(rep(NaN, nrow(counts)), kept, p.adjust(test$table$PValue, "BH")), partial, ncolumns = 1)
+  file.rename(partial, file.path(folders[2], basename(job)))
 }

@@ -1,36 +1,36 @@
-"""edgeR's and DESeq2's adjusted p-values for many tables: one R process, and a cache keyed by the input."""
+"""edgeR's adjusted p-values for many trials: one R process, and a cache keyed by the input."""
 
 import hashlib
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from verification.harness import run_r
 
 SCRIPT = Path(__file__).with_suffix(".R")
-PEERS = ("edgeR", "DESeq2")
 
 
-def peer_padj(tables, work):
-    """For each table, a dict from peer to adjusted p-values."""
-    folders = [_job(table, work / "error_rates") for table in tables]
-    waiting = [str(folder) for folder in folders if not (folder / "padj.tsv").exists()]
+def edger_padj(trials, work):
+    """For each trial, an adjusted p-value a gene; NaN where filterByExpr drops it."""
+    cache = work / "edger"
+    cache.mkdir(parents=True, exist_ok=True)
+    answers = [cache / _key(trial) for trial in trials]
+    waiting = {
+        answer.name: trial for answer, trial in zip(answers, trials, strict=True) if not answer.exists()
+    }
     if waiting:
-        jobs = Path(waiting[0], "jobs.txt")
-        jobs.write_text("\n".join(waiting) + "\n")
-        run_r(SCRIPT, jobs)
-    return [dict(zip(PEERS, np.loadtxt(f / "padj.tsv", skiprows=1).T, strict=True)) for f in folders]
+        with TemporaryDirectory(dir=work) as jobs:
+            for key, trial in waiting.items():
+                Path(jobs, key).mkdir()
+                trial.samples.to_csv(Path(jobs, key, "samples.tsv"), sep="\t", index=False)
+                trial.counts.to_csv(Path(jobs, key, "counts.tsv"), sep="\t", index=False, header=False)
+            run_r(SCRIPT, jobs, cache)
+    return [np.loadtxt(answer) for answer in answers]
 
 
-def _job(table, cache):
-    columns = table.experiment.sheet.columns
-    names = sorted(columns, key=lambda name: name == "condition")
-    rows = [names, *zip(*(columns[name] for name in names), strict=True)]
-    sheet = "".join("\t".join(row) + "\n" for row in rows)
-    key = hashlib.sha256(SCRIPT.read_bytes() + sheet.encode() + table.counts.tobytes())
-    folder = cache / key.hexdigest()[:20]
-    if not (folder / "padj.tsv").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "samples.tsv").write_text(sheet)
-        np.savetxt(folder / "counts.tsv", table.counts.T, fmt="%d", delimiter="\t")
-    return folder
+def _key(trial):
+    sheet = trial.samples.to_csv(index=False).encode()
+    return hashlib.sha256(SCRIPT.read_bytes() + sheet + trial.counts.to_numpy(float).tobytes()).hexdigest()[
+        :20
+    ]

@@ -1,94 +1,117 @@
-"""The false discovery rate and the power of `test-multi`, beside edgeR's and DESeq2's.
+"""The false discovery rate and the power of `test-pairwise` and `test-multi`, beside edgeR's.
 
-Writes the table of docs/choosing-a-test.md to error_rates.md in the work folder.
+`checks` also writes the table of docs/choosing-a-test.md to error_rates.md in the work folder.
+For some of the settings, or other options, see `python -m verification.error_rates --help`.
 """
 
+import logging
+from ast import literal_eval
+from pathlib import Path
 from typing import NamedTuple
 
+import click
 import numpy as np
 
-from deseq_mc.model.design.resolved import design_of
-from deseq_mc.steps.adjust.padj import adjust
-from deseq_mc.steps.dispersion import estimate_dispersion
-from deseq_mc.steps.options.fitting import DispersionOptions
-from deseq_mc.steps.options.results import AdjustOptions
-from deseq_mc.steps.options.testing import MultiOptions
-from deseq_mc.steps.testing.multi import compare_conditions
-from verification.error_rate_peers import PEERS, peer_padj
-from verification.harness import Check, MissingPrerequisiteError
+from deseq_mc import api
+from verification.error_rate_peers import edger_padj
+from verification.harness import Check, Context, MissingPrerequisiteError
 from verification.trials import SETTINGS, seeds_of
 
 LEVEL = 0.05
-METHODS = ("exact", "moderated", "classic", "lrt", *PEERS)
 MOST_FDR = 6.0
-MOST_ABOVE_EDGER = 1.5
-LEAST_POWER = {"depths spanning 10 times": 0.8}
-# With no true gene a repeat scores 0 or 100, so 200 repeats leave a standard error of 1.5 points.
-MOST_FDR_UNDER_NULL = 8.0
+STEPS = {"pairwise": api.test_pairwise, "multi": api.test_multi}
+PEER = "edgeR"
 
 
 class Score(NamedTuple):
-    fdr: float  # the mean share of false discoveries, in percent
-    fdr_error: float  # its standard error
-    found: float  # the mean number of true discoveries
+    """A value for each repeat."""
+
+    false_shares: np.ndarray  # of the discoveries, in percent
+    found: np.ndarray  # the number of true discoveries
+
+    def __str__(self):
+        return f"{self.found.mean():.1f} ({self.false_shares.mean():.1f} ± {_error(self.false_shares):.1f}%)"
 
 
 def checks(context):
-    scores, missing = {}, None
+    table, missing = {}, None
     for setting, draw in SETTINGS.items():
         try:
             trials = [draw(seed, context) for seed in seeds_of(setting)]
         except MissingPrerequisiteError as error:
             missing = error
             continue
-        scores[setting] = _scores(trials, context)
-        yield from _checks_of(setting, scores[setting])
-    (context.work / "error_rates.md").write_text(_table(scores), encoding="utf-8")
+        table[setting] = scores(trials, [*STEPS, PEER], context)
+        for test in filter(table[setting].get, STEPS):
+            yield from _checks_of(f"{setting}, test-{test}", table[setting][test], table[setting][PEER])
+    lines = [*_heading([*STEPS, PEER]), *(_row(name, row, [*STEPS, PEER]) for name, row in table.items())]
+    (context.work / "error_rates.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
     if missing:
         raise missing
 
 
-def _scores(trials, context):
-    peers = peer_padj([trial.table for trial in trials], context.work)
-    answers = [_padj(trial.table) | of_peers for trial, of_peers in zip(trials, peers, strict=True)]
-    changed = np.array([trial.changed for trial in trials])
-    return {method: _score(np.array([padj[method] for padj in answers]), changed) for method in answers[0]}
+def scores(trials, tests, context):
+    """By test: `edgeR`, or a step and its options, as in `multi method='lrt'`. Pairs need two conditions."""
+    found = {}
+    for test in tests:
+        if test == PEER:
+            found[test] = score(edger_padj(trials, context.work), trials)
+        elif len(trials[0].effects) == 2 or not test.startswith("pairwise"):
+            found[test] = score([_padj(trial, *test.split()) for trial in trials], trials)
+    return found
 
 
-def _padj(table):
-    """By method. `classic` gets the dispersion estimator that the paper used."""
-    fitted = estimate_dispersion(table, DispersionOptions())
-    fits = {"moderated": fitted, "lrt": fitted}
-    if design_of(table).is_one_factor:
-        fits |= {"exact": fitted, "classic": estimate_dispersion(table, DispersionOptions(method="deseq"))}
-    results = {method: compare_conditions(fit, MultiOptions(method=method)) for method, fit in fits.items()}
-    return {method: adjust([result], AdjustOptions()).numbers("padj") for method, result in results.items()}
-
-
-def _score(padj, changed):
-    hits = padj < LEVEL
+def score(padj, trials):
+    hits, changed = np.array(padj) < LEVEL, np.array([trial.changed for trial in trials])
     false_shares = 100 * (hits & ~changed).sum(axis=1) / np.maximum(hits.sum(axis=1), 1)
-    error = false_shares.std(ddof=1) / np.sqrt(len(hits))
-    return Score(false_shares.mean(), error, (hits & changed).sum(axis=1).mean())
+    return Score(false_shares, (hits & changed).sum(axis=1))
 
 
-def _checks_of(setting, scores):
-    ours, edger, deseq2 = scores.get("exact", scores["moderated"]), scores["edgeR"], scores["DESeq2"]
-    most = max(MOST_FDR if edger.found else MOST_FDR_UNDER_NULL, edger.fdr + MOST_ABOVE_EDGER)
-    beside = f"±{ours.fdr_error:.1f}; edgeR {edger.fdr:.1f}, DESeq2 {deseq2.fdr:.1f}"
-    yield Check(f"{setting}: FDR in %", ours.fdr, at_most=most, beside=beside)
-    if edger.found and edger.fdr <= MOST_FDR:
-        beside = f"{ours.found:.1f}; edgeR {edger.found:.1f}, DESeq2 {deseq2.found:.1f}"
-        least = LEAST_POWER.get(setting, 0.95)
-        yield Check(f"{setting}: true hits over edgeR's", ours.found / edger.found, least, beside=beside)
+def _padj(trial, step, *settings):
+    options = {name: literal_eval(value) for name, value in (setting.split("=") for setting in settings)}
+    results = STEPS[step](trial.counts, trial.samples, design=trial.design, **options)
+    return api.adjust(results)["padj"].to_numpy()
 
 
-def _table(scores):
-    def row(*cells):
-        return "| " + " | ".join(cells) + " |\n"
+def _error(values):
+    return values.std(ddof=1) / np.sqrt(len(values))
 
-    def cell(score):
-        return "" if score is None else f"{score.found:.0f} ({score.fdr:.1f}%)"
 
-    rows = [row(setting, *(cell(found.get(m)) for m in METHODS)) for setting, found in scores.items()]
-    return row("Setting", *METHODS) + row("---", *["--:"] * len(METHODS)) + "".join(rows)
+def _checks_of(name, ours, edger):
+    beside = f"± {_error(ours.false_shares):.1f}; edgeR {edger.false_shares.mean():.1f}"
+    yield Check(f"{name}: FDR in %", ours.false_shares.mean(), at_most=MOST_FDR, beside=beside)
+    if (theirs := edger.found.mean()) and edger.false_shares.mean() <= MOST_FDR:
+        beside = (
+            f"± {_error(ours.found - edger.found) / theirs:.3f}; {ours.found.mean():.1f} and {theirs:.1f}"
+        )
+        yield Check(f"{name}: true hits over edgeR's", ours.found.mean() / theirs, at_least=1, beside=beside)
+
+
+def _heading(tests):
+    return [f"| Setting | {' | '.join(tests)} |", "|---|" + "--:|" * len(tests)]
+
+
+def _row(setting, found, tests):
+    return f"| {setting} | {' | '.join(str(found.get(test, '')) for test in tests)} |"
+
+
+@click.command()
+@click.argument("words", nargs=-1)
+@click.option("--test", "-t", "tests", multiple=True, default=[*STEPS, PEER], help=scores.__doc__)
+@click.option("--repeats", "-n", type=int, help="[default: 40 to 200, by setting]")
+@click.option("--tuning", is_flag=True, help="Use the seeds that are never reported.")
+@click.option("--data", type=click.Path(exists=True, path_type=Path), help="Folder of the real data.")
+@click.option("--work", type=click.Path(path_type=Path), default="build/verify", help="Scratch folder.")
+def main(words, tests, repeats, tuning, data, work):
+    """True discoveries (FDR ± its standard error) in the settings whose names hold one of the WORDS."""
+    logging.disable(logging.WARNING)
+    context = Context(data, work)
+    click.echo("\n".join(_heading(tests)))
+    for setting, draw in SETTINGS.items():
+        if not words or any(word in setting for word in words):
+            trials = [draw(seed, context) for seed in seeds_of(setting, repeats, tuning)]
+            click.echo(_row(setting, scores(trials, tests, context), tests))
+
+
+if __name__ == "__main__":
+    main()

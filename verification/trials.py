@@ -1,51 +1,117 @@
 """Experiments with a known truth. Each setting maps a seed and the context to a Trial."""
 
-from dataclasses import replace
 from functools import cache
+from string import ascii_uppercase
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from deseq_mc.model.columns import numpy_of
-from deseq_mc.model.counts import CountTable
+from deseq_mc import api
 from deseq_mc.stats.simulation import draw_counts
-from deseq_mc.steps.options.simulate import SimulateOptions
-from deseq_mc.steps.simulate import simulate
 
 GENES = 2000
 READS_PER_GENE = 1100  # as in the paper's simulation
+FIRST_REPORTED_SEED = 1000  # the seeds below it are for tuning
+DAMPING_READS = 10  # keeps most Poisson noise out of the variation that a spare sample lends
 
 
 class Trial(NamedTuple):
-    table: CountTable
-    changed: np.ndarray
+    counts: pd.DataFrame  # genes × samples
+    samples: pd.DataFrame  # indexed by sample; the last column is `condition`: A, B, …
+    effects: np.ndarray  # conditions × genes: the true log2 fold changes over A
+
+    @property
+    def changed(self):
+        return self.effects.any(axis=0)
+
+    @property
+    def design(self):
+        return "~ " + " + ".join(self.samples.columns)
+
+    @property
+    def groups(self):
+        return pd.factorize(self.samples["condition"])[0]
+
+
+def real_split(
+    data, sizes, genes=GENES, changed=0.1, fold_change=2.0, spread=0.25, up=0.5, noisier=None, reads=None
+):
+    """Real replicates of `data`, dealt at random into groups of `sizes`, with effects added by thinning.
+
+    `genes` are drawn at random, or None for all. A share `changed` of them differs in the last group by
+    `fold_change`, give or take `spread` of its log; a share `up` of those rises. The group at position
+    `noisier` varies about three times as much. `reads` thins the table to that mean count.
+    """
+
+    def trial(seed, context):
+        rng, pool = np.random.default_rng([seed, *sizes]), replicates(data, context)
+        if genes is not None:
+            pool = pool.iloc[np.sort(rng.choice(len(pool), genes, replace=False))]
+        groups = np.repeat(np.arange(len(sizes)), sizes)
+        chosen, spare = np.split(rng.permutation(pool.to_numpy().T), [len(groups)])
+        if noisier is not None:
+            chosen[groups == noisier] = _with_variation_of(rng, chosen[groups == noisier], spare)
+
+        effects = np.zeros((len(sizes), len(pool)))
+        signs = np.where(rng.random(len(pool)) < up, 1, -1)
+        effects[-1] = signs * np.log2(fold_change) * rng.lognormal(0, spread, len(pool))
+        kept = np.exp2(effects - effects.max(axis=0))[groups]
+        # The unchanged genes lose as many reads, so that a gene's mean does not give it away.
+        unchanged = rng.permutation(len(pool)) >= round(changed * len(pool))
+        kept[:, unchanged], effects[:, unchanged] = kept[:, unchanged].mean(axis=0), 0
+        if reads is not None:
+            kept *= reads / np.mean(chosen * kept)
+
+        names = [f"{ascii_uppercase[group]}{n + 1}" for group, size in enumerate(sizes) for n in range(size)]
+        samples = pd.DataFrame({"condition": [name[0] for name in names]}, pd.Index(names, name="sample"))
+        return Trial(pd.DataFrame(rng.binomial(chosen, kept).T, pool.index, names), samples, effects)
+
+    return trial
+
+
+@cache
+def replicates(data, context):
+    """Genes × samples: the 42 clean wild types of yeast48, or the 60 people of montgomery."""
+    counts = pd.read_csv(context.real("sets", data, "counts.tsv.gz"), sep="\t", index_col=0)
+    sheet = pd.read_csv(context.real("sets", data, "samples.tsv"), sep="\t", index_col=0)
+    if data == "yeast48":
+        sheet = sheet[(sheet["condition"] == "WT") & (sheet["qc"] == "clean")]
+    return counts[sheet.index]
+
+
+def _with_variation_of(rng, counts, spare):
+    """Scale each sample by how a spare one departs from the mean, so genes vary together as real ones do."""
+    levels = spare / spare.mean(axis=1, keepdims=True) * spare.mean() + DAMPING_READS
+    factors = (levels / np.median(levels, axis=1, keepdims=True)) ** 1.5
+    whole, part = np.divmod((factors / factors.mean(axis=0))[: len(counts)], 1)
+    return counts * whole.astype(int) + rng.binomial(counts, part)
 
 
 def _simulation(seed, genes=GENES, reads_per_gene=READS_PER_GENE, **options):
-    simulation = simulate(SimulateOptions(seed=seed, genes=genes, depth=genes * reads_per_gene, **options))
-    return simulation, {name: numpy_of(simulation.truth[name]) for name in simulation.truth.column_names[1:]}
+    counts, sheet, truth = api.simulate(seed=seed, genes=genes, depth=genes * reads_per_gene, **options)
+    samples = sheet.set_index("sample").sort_index(axis=1, key=lambda names: names == "condition")
+    effects = truth.filter(like="log2Effect_").to_numpy().T
+    return Trial(counts, samples, effects - effects[0]), truth["mean"].to_numpy()
+
+
+def _with_counts(trial, counts):
+    return trial._replace(counts=pd.DataFrame(counts.astype(int), trial.counts.index, trial.counts.columns))
 
 
 def simulated(**options):
     """The product's own `simulate`."""
-
-    def trial(seed, context=None):
-        simulation, truth = _simulation(seed, **options)
-        return Trial(simulation.table, truth["changed"] == 1)
-
-    return trial
+    return lambda seed, context=None: _simulation(seed, **options)[0]
 
 
 def with_dispersions(draw, **options):
     """The same, with the dispersions `draw(rng, means)`, which need not be of the prior's family."""
 
     def trial(seed, context=None):
-        simulation, truth = _simulation(seed, **options)
-        rng = np.random.default_rng([seed, 1])
-        effects = [(_effects(truth), _groups(simulation.table))]
-        counts = draw_counts(rng, simulation.size_factors, truth["mean"], draw(rng, truth["mean"]), effects)
-        return Trial(replace(simulation.table, counts=counts), truth["changed"] == 1)
+        plain, means = _simulation(seed, **options)
+        rng, depths = np.random.default_rng([seed, 1]), plain.counts.sum().to_numpy() / means.sum()
+        counts = draw_counts(rng, depths, means, draw(rng, means), [(plain.effects, plain.groups)])
+        return _with_counts(plain, counts.T)
 
     return trial
 
@@ -54,45 +120,14 @@ def with_spikes(**options):
     """One count in each of 5% of the genes is 5 to 100 times too high."""
 
     def trial(seed, context=None):
-        table, changed = simulated(**options)(seed)
-        rng, counts = np.random.default_rng([seed, 1]), table.counts.copy()
-        genes = rng.choice(GENES, GENES // 20, replace=False)
-        cells = rng.integers(len(counts), size=len(genes)), genes
+        plain = simulated(**options)(seed)
+        rng, counts = np.random.default_rng([seed, 1]), plain.counts.to_numpy(dtype=float, copy=True)
+        genes = rng.choice(len(counts), len(counts) // 20, replace=False)
+        cells = genes, rng.integers(counts.shape[1], size=len(genes))
         counts[cells] = np.rint(counts[cells] * np.exp(rng.uniform(np.log(5), np.log(100), len(genes))))
-        return Trial(replace(table, counts=counts), changed)
+        return _with_counts(plain, counts)
 
     return trial
-
-
-def thinned_yeast(**options):
-    """Random clean wild types of yeast48 and random genes, with the effects added by binomial thinning."""
-
-    def trial(seed, context):
-        simulation, truth = _simulation(seed, **options)
-        rng, wild_types = np.random.default_rng([seed, 1]), _wild_types(context)
-        genes = rng.choice(wild_types.shape[1], GENES, replace=False)
-        chosen = rng.permutation(wild_types)[: len(simulation.size_factors), genes]
-        effects = _effects(truth)
-        kept = np.exp2(effects - effects.max(axis=0))[_groups(simulation.table)]
-        counts = rng.binomial(chosen, kept).astype(float, order="C")
-        return Trial(replace(simulation.table, counts=counts), truth["changed"] == 1)
-
-    return trial
-
-
-@cache
-def _wild_types(context):
-    counts = pd.read_csv(context.real("sets", "yeast48", "counts.tsv.gz"), sep="\t", index_col=0)
-    sheet = pd.read_csv(context.real("sets", "yeast48", "samples.tsv"), sep="\t", index_col=0)
-    return counts[sheet.index[(sheet["condition"] == "WT") & (sheet["qc"] == "clean")]].to_numpy().T
-
-
-def _effects(truth):
-    return np.stack([values for name, values in truth.items() if name.startswith("log2Effect_")])
-
-
-def _groups(table):
-    return np.unique(table.experiment.sheet.values("condition"), return_inverse=True)[1]
 
 
 def _log_normal(spread):
@@ -107,7 +142,7 @@ def _two_kinds(rng, means):
     return np.where(rng.random(len(means)) < 0.15, 0.4, 0.03) + 1 / means
 
 
-SETTINGS = {
+SIMULATED = {
     "3 × 3": simulated(),
     "6 × 2": simulated(conditions=6, replicates=2),
     "3 × 2": simulated(replicates=2),
@@ -122,7 +157,6 @@ SETTINGS = {
     "near-Poisson": simulated(bcv=0.01, bcv_trend=0, fold_change=1.25),
     "paired": simulated(replicates=4, paired=True),
     "batch": simulated(replicates=4, batches=2),
-    "yeast48, thinned": thinned_yeast(fold_change=1.5),
     "2 × 2": simulated(conditions=2, replicates=2, fold_change=3),
     "1% of genes changed": simulated(changed=0.01, fold_change=2.5),
     "40% of genes changed": simulated(changed=0.4, pattern="any"),
@@ -138,7 +172,33 @@ SETTINGS = {
     "no gene changed": simulated(genes=500, changed=0),
 }
 
+# Each row's options, with the fold changes that give yeast and human moderate power.
+SPLITS = {
+    "2 against 2": ({"sizes": (2, 2)}, 2, 6),
+    "3 against 3": ({"sizes": (3, 3)}, 1.7, 4),
+    "8 against 8": ({"sizes": (8, 8)}, 1.35, 2.5),
+    "10 against 3": ({"sizes": (10, 3)}, 1.5, 3),
+    "3 against 3, 0.5% changed": ({"sizes": (3, 3), "changed": 0.005}, 2.2, 6),
+    "8 against 8, 0.5% changed": ({"sizes": (8, 8), "changed": 0.005}, 1.6, 3),
+    "10 against 4 noisier": ({"sizes": (10, 4), "noisier": 1}, 1.8, 4),
+    "4 against 10 noisier": ({"sizes": (4, 10), "noisier": 1}, 1.8, 4),
+    "30% up": ({"sizes": (4, 4), "changed": 0.3, "up": 1}, 2, 4),
+    "sparse": ({"sizes": (8, 8), "reads": 5}, 4, 5),
+    "3 × 3": ({"sizes": (3, 3, 3)}, 1.6, 4),
+}
+REAL = {
+    f"{species}, {name}": real_split(data, fold_change=fold_changes[column], **options)
+    for column, (species, data) in enumerate([("yeast", "yeast48"), ("human", "montgomery")])
+    for name, (options, *fold_changes) in SPLITS.items()
+} | {
+    "yeast, 20 against 20": real_split("yeast48", (20, 20), fold_change=1.2),
+    "human, 25 against 25": real_split("montgomery", (25, 25), fold_change=1.6),
+}
+SETTINGS = SIMULATED | REAL
 
-def seeds_of(setting):
-    """More repeats where one repeat's share of false hits is erratic."""
-    return range(100, 300 if setting in ("100 genes", "yeast48, thinned", "no gene changed") else 140)
+
+def seeds_of(setting, repeats=None, tuning=False):
+    """By default, more repeats where one repeat's share of false hits is erratic."""
+    usual = 200 if setting in ("100 genes", "no gene changed") else 100 if setting in REAL else 40
+    first = 0 if tuning else FIRST_REPORTED_SEED
+    return range(first, first + (repeats or usual))
