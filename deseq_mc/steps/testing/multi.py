@@ -8,16 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from deseq_mc.arrays import Floats
-from deseq_mc.errors import UsageError
 from deseq_mc.methods import METHODS
 from deseq_mc.model.columns import labels_of
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.contrasts import Reduced, from_formula, with_levels_merged, without_factor
-from deseq_mc.model.design.resolved import Design, tested_design
+from deseq_mc.model.design.resolved import tested_design
 from deseq_mc.model.results import MEAN_PREFIX, Results, Status, TestRecord
 from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.options.testing import MultiOptions
 from deseq_mc.steps.testing.dispatch import checked_method, fits_exact_test, settings_of
+from deseq_mc.steps.testing.questions import null_model_of
 from deseq_mc.steps.testing.rows import Significance, result_rows
 
 log = logging.getLogger(__name__)
@@ -25,15 +24,14 @@ log = logging.getLogger(__name__)
 
 def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
     design = tested_design(table)
-    levels = _tested_levels(design, options)
-    reduced = _reduced(design, options, levels)
+    reduced = null_model_of(design, options)
     hypothesis, typed_null = reduced.hypothesis, options.reduced
     is_plain = typed_null is None or reduced.matrix.rank == 1
-    if options.method is None and is_plain and fits_exact_test(design, len(levels)):
+    if options.method is None and is_plain and fits_exact_test(design, len(hypothesis.sides)):
         options = replace(options, method="exact", reduced=None)
     method = options.method or "moderated"
     options = replace(options, method=method)
-    runner = checked_method(options, design, len(levels))
+    runner = checked_method(options, design, len(hypothesis.sides))
     table = ensure_fitted(table, [METHODS[method].needs])
     against = f" against '{hypothesis.null_design}'" if hypothesis.null_design else ""
     log.info(f"Testing {hypothesis.meaning}: the design '{design.formula}'{against}, by the {method} method.")
@@ -46,25 +44,6 @@ def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
     settings = settings_of(options, design) | {"reduced": typed_null, "levels": list(hypothesis.sides)}
     records = {hypothesis.name: TestRecord(hypothesis, settings, table.fit_digest())}
     return Results(rows, table.history, records).after("test-multi", **settings, meaning=hypothesis.meaning)
-
-
-def _tested_levels(design: Design, options: MultiOptions) -> list[int]:
-    if not options.level:
-        return list(range(len(design.levels)))
-    if options.reduced is not None:
-        raise UsageError("--level and --reduced each say what to test. Give one of them.")
-    if design.is_numeric(design.factor):
-        raise UsageError(f"'{design.factor}' is a number, so it has no levels to choose with --level.")
-    levels = sorted({design.level_index(design.factor, level) for level in options.level})
-    if len(levels) < 2:
-        raise UsageError("A test needs at least two conditions. Give --level once for each.")
-    return levels
-
-
-def _reduced(design: Design, options: MultiOptions, levels: Sequence[int]) -> Reduced:
-    if options.reduced is not None:
-        return from_formula(design, options.reduced)
-    return with_levels_merged(design, levels) if len(levels) < len(design.levels) else without_factor(design)
 
 
 def _level_means(table: CountTable, labels: Sequence[str], levels: Sequence[str]) -> Floats:
