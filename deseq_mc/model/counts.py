@@ -86,7 +86,7 @@ class CountTable:
         """A checksum of what a test rests on beside the counts: labels, design, size factors and fit."""
         assert self.experiment is not None
         sheet, formula = self.experiment.sheet, formula_of(self.experiment)
-        labels = map(sheet.values, formula.variables if formula else ())
+        labels = map(sheet.values, formula.columns if formula else ())
         samples = sorted(
             zip(self.samples, (f"{each:.8g}" for each in self.size_factors), *labels, strict=True)
         )

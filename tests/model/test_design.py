@@ -103,7 +103,7 @@ def test_a_formula_is_never_run(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@given(st.text("ab01+:*()`~ -", max_size=30))
+@given(st.text("ab01+:*()`~ -|/", max_size=30))
 def test_any_text_is_parsed_or_refused(text):
     try:
         formula = parse_formula(text, str)
@@ -115,3 +115,26 @@ def test_any_text_is_parsed_or_refused(text):
 @given(st.text(min_size=1).filter(lambda name: "`" not in name))
 def test_any_name_can_be_written_in_a_formula(name):
     assert parse_formula(str(Formula(((name,),))), str).variables == (name,)
+
+
+def test_a_random_intercept_gives_each_sample_its_subject():
+    visits = design({"arm": "aaaabbbb", "Donor": "xxyyzzww"}, "~ ( 1 | donor ) + arm")
+    assert (visits.formula, list(visits.variables)) == ("~ arm + (1|Donor)", ["arm"])
+    assert visits.subjects.tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert not visits.is_one_factor
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("a + (1 + n|b)", r"Write \(1\|b\)"),
+        ("a + (1|b) + (1|c)", "takes one"),
+        ("a + (1|b/c)", "takes one"),
+        ("a + (1|b:c)", "takes one"),
+        ("a * (1|b)", "by itself"),
+        ("a + (1|n)", "independent"),
+    ],
+)
+def test_other_random_terms_are_refused(formula, message):
+    with pytest.raises(DeseqMcError, match=message):
+        design(CROSSED, formula)

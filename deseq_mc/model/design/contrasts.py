@@ -221,6 +221,12 @@ def with_levels_merged(design: Design, levels: Sequence[int]) -> Reduced:
 
 def from_formula(design: Design, text: str) -> Reduced:
     terms = parse_formula(text, design.sheet.column_name)
+    if terms.subject not in ("", design.subject):
+        raise UsageError(
+            f"--reduced cannot add a random term to the design '{design.formula}'. "
+            f"Give --reduced '{Formula(terms.terms)}'."
+        )
+    terms = replace(terms, subject=design.subject)
     variables = {n: design.variables.get(n) or variable_of(design.sheet, n, False) for n in terms.variables}
     matrix = model_matrix(terms, variables, len(design.sheet.samples))
     if not design.matrix.contains(matrix.values) or matrix.rank == design.matrix.rank:

@@ -36,8 +36,18 @@ class Design:
         return _category(self.sheet, self.factor).values if self.factor else self.matrix.groups
 
     @property
+    def subject(self) -> str:
+        """The column of the random intercept, if there is one."""
+        return self.terms.subject
+
+    @property
+    def subjects(self) -> NDArray[np.int64] | None:
+        """Each sample's subject, numbered from 0 in order of first appearance."""
+        return _category(self.sheet, self.subject).values if self.subject else None
+
+    @property
     def is_one_factor(self) -> bool:
-        return self.terms.terms == ((self.factor,),) and not self.is_numeric(self.factor)
+        return self.terms == Formula(((self.factor,),)) and not self.is_numeric(self.factor)
 
     def is_numeric(self, variable: str) -> bool:
         return not self.variables[variable].levels
@@ -68,6 +78,8 @@ def design_of(table: CountTable) -> Design:
     variables = {name: variable_of(sheet, name, name in numeric) for name in terms.variables}
     matrix = model_matrix(terms, variables, len(sheet.samples))
     refuse_confounding(terms, matrix, sheet, numeric)
+    if terms.subject:
+        _check_subjects(terms, matrix, variable_of(sheet, terms.subject, False))
     return Design(sheet, terms, _factor(terms, table.experiment), variables, matrix)
 
 
@@ -76,6 +88,23 @@ def tested_design(table: CountTable) -> Design:
     if not design.factor:
         raise UsageError("The design '~ 1' has nothing to test. Give one such as --design '~ condition'.")
     return design
+
+
+def _check_subjects(terms: Formula, matrix: ModelMatrix, subjects: Variable) -> None:
+    subject, fixed = terms.subject, Formula(terms.terms)
+    if len(subjects.levels) == len(subjects.values):
+        raise DataError(
+            f"No two samples share a '{subject}', so they are independent. Give --design '{fixed}'."
+        )
+    if subject in terms.variables:
+        raise UsageError(
+            f"'{subject}' is both a plain term and a random one. Give --design '{terms.without(subject)}'."
+        )
+    if matrix.contains(np.eye(len(subjects.levels))[subjects.values]):
+        raise DataError(
+            f"The terms of '{fixed}' tell every '{subject}' apart, so nothing shows how much they vary. "
+            f"A comparison of groups needs more than one '{subject}' in a group."
+        )
 
 
 def _factor(terms: Formula, experiment: Experiment) -> str:

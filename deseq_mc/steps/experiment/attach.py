@@ -89,7 +89,7 @@ def _has_columns(sheet: SampleSheet, names: Sequence[str]) -> bool:
 def _variables(experiment: Experiment) -> tuple[str, ...]:
     """The sheet's columns that the design reads; none while the design is still open."""
     formula = formula_of(experiment)
-    return formula.variables if formula else ()
+    return formula.columns if formula else ()
 
 
 def _with_experiment(table: CountTable, experiment: Experiment, collapse: str | None) -> CountTable:

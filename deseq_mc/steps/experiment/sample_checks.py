@@ -83,7 +83,7 @@ def _swaps(
 def _explaining_column(design: Design, sound: Flags, points: Floats, labels: Labels) -> str | None:
     """A column of the sheet, left out of the design, that accounts for what looked like a swap."""
     sheet, fit = design.sheet, mislabels.residuals_of(points, labels)
-    for column in [name for name in sheet.columns if name not in design.variables][:MOST_OTHER_COLUMNS]:
+    for column in [name for name in sheet.columns if name not in design.terms.columns][:MOST_OTHER_COLUMNS]:
         indicators = np.array(sheet.values(column))[sound, None] == sheet.levels(column)
         wider = replace(labels, covariates=np.hstack([labels.covariates, indicators]))
         wider_fit = mislabels.residuals_of(points, wider)
