@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from deseq_mc.arrays import Floats, Integers
+from deseq_mc.arrays import Flags, Floats, Integers
 
 ABUNDANCE_LOG_SD = 1.6
 DEPTH_LOG_SD = 0.2
 DISPERSION_DF = 40
 FAINTEST_MEAN = 0.01
+SUBJECT_SD_LOG_SD = 0.5
 
 
 def draw_means(rng: np.random.Generator, genes: int, depth: float, near_zero: float) -> Floats:
@@ -44,6 +45,17 @@ def draw_profiles(rng: np.random.Generator, genes: int, conditions: int, pattern
         return np.broadcast_to(positions / (conditions - 1), (conditions, genes))
     changed = rng.integers(conditions, size=genes) if pattern == "any" else np.full(genes, conditions - 1)
     return (positions == changed).astype(float)
+
+
+def draw_subject_spreads(rng: np.random.Generator, typical: Floats) -> Floats:
+    """How much each gene differs among subjects, so that the correlation differs from gene to gene."""
+    return typical * rng.lognormal(0, SUBJECT_SD_LOG_SD, len(typical))
+
+
+def draw_attendance(rng: np.random.Generator, is_first: Flags, visits: int, missing: float) -> Flags:
+    """Subjects × visits. All come at least once, and the first of each condition every time."""
+    chances = rng.random((len(is_first), visits))
+    return (chances >= missing) | (chances == chances.max(axis=1, keepdims=True)) | is_first[:, None]
 
 
 def draw_counts(

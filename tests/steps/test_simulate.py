@@ -54,6 +54,31 @@ def test_samples_of_a_block_share_an_effect(options, block):
     assert np.std(logs[0] - logs[1]) == pytest.approx(0.5 * np.sqrt(2), rel=0.1)
 
 
+@pytest.mark.parametrize(
+    ("effect", "cells"), [("between", [0, 0, 1, 1]), ("within", [0, 1, 0, 1]), ("interaction", [0, 0, 0, 1])]
+)
+def test_repeated_measures_have_the_stated_effects_and_subjects(effect, cells):
+    noiseless = {"bcv": 0, "bcv_trend": 0, "depth": 1e11, "depth_span": 1}
+    simulation = simulate(
+        SimulateOptions(genes=40, conditions=2, replicates=400, visits=2, effect=effect, **noiseless)
+    )
+    truth = {name: simulation.truth[name].to_numpy() for name in simulation.truth.column_names}
+    effects = np.array([truth[f"log2Effect_{level}_visit{visit}"] for level in "AB" for visit in "12"])
+    assert_array_equal(effects, np.outer(cells, truth["log2FoldChange"]))
+    logs = np.log2(simulation.table.counts / truth["mean"]).reshape(2, 400, 2, 40)
+    levels = logs - effects.reshape(2, 1, 2, 40)
+    assert_allclose(levels[:, :, 0], levels[:, :, 1], atol=0.01)
+    assert_allclose(np.sqrt(np.mean(levels**2, axis=(0, 1, 2))), truth["subjectSd"], rtol=0.1)
+    assert np.std(np.log(truth["subjectSd"])) > 0.3
+
+
+def test_a_subject_may_miss_all_visits_but_one():
+    options = SimulateOptions(genes=2, replicates=(3, 2), visits=3, missing_visits=1)
+    sheet = simulate(options).table.experiment.sheet
+    assert [sheet.values("subject").count(level) for level in sheet.levels("subject")] == [3, 1, 1, 3, 1]
+    assert sheet.samples[:3] == ("A1_1", "A1_2", "A1_3")
+
+
 def test_unequal_and_many_conditions_get_distinct_names():
     assert simulate(SimulateOptions(replicates=(2, 1))).table.samples == ("A1", "A2", "B1")
     assert len(set(simulate(SimulateOptions(genes=2, conditions=30, replicates=12)).table.samples)) == 360
@@ -71,6 +96,9 @@ def test_unequal_and_many_conditions_get_distinct_names():
         {"batches": 4},
         {"paired": True, "batches": 2},
         {"block_sd": 1},
+        {"effect": "within"},
+        {"missing_visits": 0.2},
+        {"visits": 2, "paired": True},
         {"seed": -1},
         {"genes": 10**6, "replicates": 1000},
     ],

@@ -37,6 +37,13 @@ class SimulateOptions(Options):
     bcv_trend: float = option("The CV rises by this over the root of the mean.", "X", 1.0, limits=(0, 10))
     batches: int = option("Deal each condition's replicates into batches.", "N", 1, limits=(1, 1000))
     paired: bool = option("Replicate n of every condition comes from subject n.", default=False)
+    visits: int = option("Each replicate is a subject, sampled this often.", "N", 1, limits=(1, 1000))
+    missing_visits: float = option("Chance that a subject misses a visit.", "SHARE", 0.0, limits=(0, 1))
+    effect: str = option(
+        "With --visits, a gene changes between conditions, within subjects, or in their interaction.",
+        default="between",
+        choices=("between", "within", "interaction"),
+    )
     block_sd: float | None = option(
         "Effect of a batch or subject, in log2. [default: 0.5]", "X", limits=(0, 3)
     )
