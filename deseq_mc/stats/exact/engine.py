@@ -7,8 +7,8 @@ import numpy as np
 
 from deseq_mc.arrays import Floats
 from deseq_mc.errors import UsageError
+from deseq_mc.stats.exact.adaptive import sample_adaptively
 from deseq_mc.stats.exact.enumeration import enumerate_splits
-from deseq_mc.stats.exact.importance.adaptive import sample_adaptively
 from deseq_mc.stats.exact.null import Null, add_up
 from deseq_mc.stats.exact.orderings import ORDERINGS
 from deseq_mc.stats.exact.tail_sum import Estimate, TailSum

@@ -82,13 +82,11 @@ class Null:
         means = add_onward(self.means)
         return Null(means, means**2 / add_onward(self.means**2 / self.sizes))
 
-    def log_onward_constant(self) -> Floats:
-        """What turns the `log_weight` of a total under `onward` into the weight of all its splits."""
-        return add_onward(self._log_constant()) - self.onward()._log_constant()
-
     def log_dirichlet_weight(self, total: Floats) -> Floats:
         """The weight of all splits of the total, if the null is centred on it and `is_dirichlet`."""
-        return self.onward()[0].log_weight(total, np.zeros_like(total)) + self.log_onward_constant()[0]
+        merged = Null(add_up(self.means), add_up(self.sizes))
+        constant = add_up(self._log_constant()) - merged._log_constant()
+        return merged.log_weight(total, np.zeros_like(total)) + constant
 
     def is_dirichlet(self) -> Flags:
         """Whether means are proportional to sizes, which makes the splits Dirichlet-multinomial."""
@@ -100,6 +98,12 @@ class Null:
 
         Scaling every μ/(μ+r) by one factor scales the weight of every split alike.
         """
+        means = self.sizes * (total / add_up(self.sizes))
+        general = np.flatnonzero(~self.is_dirichlet())
+        means[:, general] = self.take(general)._centred_means(total[general])
+        return Null(means, self.sizes)
+
+    def _centred_means(self, total: Floats) -> Floats:
         odds = self.sizes / self.means
         least = odds.min(axis=0)
         gap = (odds - least) / (1 + least)
@@ -108,7 +112,7 @@ class Null:
             means = self.sizes / (level + gap * (1 + level))
             found = add_up(means)
             level = level + (found / total - 1) * found / add_up(means**2 * (1 + gap) / self.sizes)
-        return Null(self.sizes / (level + gap * (1 + level)), self.sizes)
+        return self.sizes / (level + gap * (1 + level))
 
 
 def _stirling(x: Floats, series_from: float) -> Floats:

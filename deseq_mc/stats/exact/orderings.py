@@ -19,6 +19,8 @@ class Stretches(NamedTuple):
 
 
 class Ordering(ABC):
+    shift = 0.0  # the score follows the deviance of counts higher by this much, and sizes lower by twice it
+
     @abstractmethod
     def scores(self, null: Null, counts: Floats, deviances: Floats) -> Floats:
         """Each condition's part of the score."""
@@ -26,21 +28,21 @@ class Ordering(ABC):
     def scores_of(self, null: Null, counts: Floats) -> Floats:
         return self.scores(null, counts, null.deviance(counts))
 
+    def tabulated_scores(self, null: Null, counts: Floats, log_weights: Floats) -> Floats:
+        """`scores_of` counts whose weights are at hand."""
+        return self.scores_of(null, counts)
+
     @abstractmethod
     def stretches(self, bar: Bar, centre: Floats) -> Stretches:
         """Together they hold each own count once."""
 
-    @abstractmethod
     def rise(self, bar: Bar, own: Floats) -> Floats:
         """About how much the score rises when the own count falls by one."""
+        return bar.rise(own, self.shift)
 
     def guide(self, null: Null, observed: Floats) -> Null | None:
         """A law to draw the leading bars from, if the null would be a poor one."""
         return None
-
-    def evenness(self, null: Null) -> Floats:
-        """How strongly each condition draws the most extreme split away from the corners."""
-        return np.zeros_like(null.sizes)
 
     def budget(self, null: Null, observed: Floats) -> Floats:
         """The deviance near which the extreme splits have most of their weight."""
@@ -56,15 +58,17 @@ class Deviance(Ordering):
         low, high = np.stack([np.zeros_like(cut), cut + 1]), np.stack([cut, bar.total])
         return Stretches(low, high, np.array([[False], [True]]))
 
-    def rise(self, bar: Bar, own: Floats) -> Floats:
-        return bar.rise(own, 0.0)
-
 
 class Probability(Ordering):
     """Less weight is more extreme. Where sizes are below 1, that favours even splits."""
 
+    shift = WEIGHT_SHIFT
+
     def scores(self, null: Null, counts: Floats, deviances: Floats) -> Floats:
         return -2 * null.log_weight(counts, deviances)
+
+    def tabulated_scores(self, null: Null, counts: Floats, log_weights: Floats) -> Floats:
+        return -2 * log_weights
 
     def stretches(self, bar: Bar, centre: Floats) -> Stretches:
         cuts = _cut(bar.turning_points(), bar)
@@ -72,12 +76,9 @@ class Probability(Ordering):
         middle = np.maximum(np.ceil((low + high) / 2), 1)
         return Stretches(low, high, self.rise(bar, middle) < 0)
 
-    def rise(self, bar: Bar, own: Floats) -> Floats:
-        return bar.rise(own, WEIGHT_SHIFT)
-
     def guide(self, null: Null, observed: Floats) -> Null | None:
         """With every size below 1, the extreme splits fill a ball round the lightest. Narrow down to it."""
-        odds, evenness = null.sizes / null.means, np.maximum(self.evenness(null), 1e-9)
+        odds, evenness = null.sizes / null.means, np.maximum(1 - null.sizes, 1e-9)
         # The lightest split has (1 − r)/a + odds alike in all conditions, which `centred` solves.
         pulls = Null(evenness / (odds.max(axis=0) - odds + 1e-12), evenness)
         lightest = pulls.centred(add_up(observed)).means
@@ -87,9 +88,6 @@ class Probability(Ordering):
         if not narrow.any():
             return None
         return Null(np.where(narrow, lightest, null.means), np.where(narrow, sizes, null.sizes))
-
-    def evenness(self, null: Null) -> Floats:
-        return np.maximum(1 - null.sizes, 0)
 
     def budget(self, null: Null, observed: Floats) -> Floats:
         """As sizes fall to 1 the weight flattens out, and the score follows the deviance less and less."""

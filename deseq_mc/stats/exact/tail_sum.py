@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deseq_mc.arrays import Floats, Integers
+from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.stats.exact.null import Null, add_up
 from deseq_mc.stats.exact.orderings import Deviance, Ordering
 
 # Scores this close are ties, as in R's exact tests; the relative part covers the rounding of large scores.
 _TIE, _RELATIVE_TIE = 1e-7, 1e-13
+_CORNERED = 0.7
 
 
 class Estimate(NamedTuple):
@@ -54,6 +55,11 @@ class TailSum:
     def about_every_split(self) -> "TailSum":
         nothing = np.zeros(self.genes)
         return replace(self, ordering=Deviance(), guide=None, threshold=nothing - 1, budget=nothing)
+
+    def is_cornered(self) -> Flags:
+        """Whether the deviance is near the most that the total allows: with every star in one condition."""
+        empty, full = self.null.deviance(np.zeros_like(self.observed)), self.null.deviance(self.total)
+        return self.budget > _CORNERED * (add_up(empty) + (full - empty).max(axis=0))
 
     def log_observed_weight(self) -> Floats:
         return add_up(self.null.log_weight(self.observed, self.null.deviance(self.observed)))

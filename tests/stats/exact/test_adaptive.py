@@ -3,9 +3,20 @@ import pytest
 from scipy import special, stats
 
 from deseq_mc.stats.exact.engine import Sampling, exact_test
+from deseq_mc.stats.exact.importance import passes
+from deseq_mc.stats.exact.null import Null
+from deseq_mc.stats.exact.orderings import ORDERINGS
+from deseq_mc.stats.exact.rays import sample_rays
+from deseq_mc.stats.exact.tail_sum import TailSum
+from deseq_mc.stats.exact.tilted.tables import sample_from_tables
 from tests.stats.exact import oracles
 from tests.stats.exact.cases import accuracy_limit, dirichlet_gene, simulated_gene
 from tests.stats.exact.oracles import Gene, stacked
+
+
+def tail_of(genes, ordering):
+    totals, means, sizes = stacked(genes)
+    return TailSum.about(totals, Null(means, sizes), ORDERINGS[ordering])
 
 
 def assert_accurate_and_honest(genes, truth, ordering):
@@ -82,6 +93,49 @@ def test_a_general_null_at_deep_counts_against_a_long_run():
     truth, oracle_error = oracles.by_importance(gene, "probability", 40_000, np.random.default_rng(0))
     result = exact_test(*stacked([gene]), "probability", Sampling(draws=4000))
     assert result.log_pvalue[0] == pytest.approx(truth, abs=3 * np.hypot(oracle_error, result.mc_error[0]))
+
+
+@pytest.mark.parametrize(("classic", "ordering"), [(False, "deviance"), (True, "probability")])
+def test_rays_agree_with_the_sum_or_leave_the_gene(classic, ordering):
+    generator = np.random.default_rng(7)
+    genes = [simulated_gene(generator, 3, (100, 700), classic) for _ in range(120)]
+    truth = np.array([oracles.by_listing(gene, ordering) for gene in genes])
+    found = sample_rays(tail_of(genes, ordering), seed=0)
+    taken = np.isfinite(found.error)
+    assert 20 < taken.sum() < 100
+    assert np.all(np.abs(found.log_value - truth)[taken] < 3 * found.error[taken])
+
+
+@pytest.mark.parametrize(("classic", "ordering"), [(False, "deviance"), (True, "probability")])
+def test_tables_are_unbiased_and_their_error_is_honest(classic, ordering):
+    generator = np.random.default_rng(8)
+    genes = [simulated_gene(generator, 4, (15, 50), classic) for _ in range(100)]
+    truth = [oracles.by_listing(gene, ordering) for gene in genes]
+    runs = [sample_from_tables(tail_of(genes, ordering), seed) for seed in range(5)]
+    scores = np.array([(run.log_value - truth) / run.error for run in runs])
+    assert abs(scores.mean()) < 0.15
+    assert 0.6 < scores.std() < 1.1
+
+
+@pytest.mark.parametrize("totals", [[36, 1, 0, 2, 0, 0], [1, 900, 0, 3]])
+def test_binned_draws_converge_on_an_on_off_gene(totals):
+    gene = dirichlet_gene(totals, np.linspace(4, 5, len(totals)))
+    if gene.total < 100:
+        truth, oracle_error = oracles.by_listing(gene, "deviance"), 0
+    else:
+        truth, oracle_error = oracles.by_importance(gene, "deviance", 60_000, np.random.default_rng(0))
+    result = exact_test(*stacked([gene]), "deviance", Sampling(draws=30_000))
+    assert 0 < result.mc_error[0] < 0.03
+    assert result.log_pvalue[0] == pytest.approx(truth, abs=3 * np.hypot(oracle_error, result.mc_error[0]))
+
+
+@pytest.mark.parametrize("on", [15, 3000])
+def test_on_off_genes_in_50_conditions_need_no_last_resort(on, monkeypatch):
+    monkeypatch.setattr(passes, "plain_walk", None)
+    generator = np.random.default_rng(on)
+    genes = [dirichlet_gene([on, *generator.poisson(0.1, 49)], size) for size in (2, 6, 20)]
+    result = exact_test(*stacked(genes), "deviance", Sampling())
+    assert np.all(result.mc_error < accuracy_limit(result.log_pvalue, 50) / 2)
 
 
 def test_given_draws_buy_accuracy():

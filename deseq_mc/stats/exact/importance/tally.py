@@ -13,7 +13,6 @@ from deseq_mc.stats.numerics.blocks import map_blocks
 Walker = Callable[[TailSum, int, np.random.Generator], Weights]
 _BATCHES = [24, 32, 48, 64, 96, 128, 192, 256, 512, 1024, 2048, 4096, 8192, *[16384] * 12]
 MOST_DRAWS = sum(_BATCHES)
-_CELLS_PER_DRAW = 4
 _STIRLING_ERROR = 3e-4
 
 
@@ -72,7 +71,9 @@ class Tally:
 
     def _add(self, genes: Integers, draws: int, batch: int) -> None:
         compute = partial(self._block, self._question[genes], draws, batch)
-        log_mean, log_variance = map_blocks(compute, genes.size, draws * _CELLS_PER_DRAW)
+        log_mean, log_variance = map_blocks(
+            compute, genes.size, draws * max(self._question.conditions // 2, 4)
+        )
         log_weight = self._order * np.log(draws)
         self._weight[genes] += draws**self._order
         self._log_sum[genes] = np.logaddexp(self._log_sum[genes], log_weight + log_mean)

@@ -1,6 +1,6 @@
 """Build splits bar by bar, for a batch of genes and draws at once, and weigh them."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +77,7 @@ def rescaled(log_weights: Floats) -> Weights:
 class Partial:
     """Splits with some bars placed: all draws of the first gene, then all of the second, and so on."""
 
-    column: Integers  # of the walk's null
+    column: Integers  # the gene
     stars: Floats  # the part of the total that is still to be shared
     threshold: Floats  # the score that the remaining conditions have to reach
     deviance: Floats  # the deviance that they should aim for
@@ -89,9 +89,6 @@ class Partial:
         gene = np.arange(tail.genes).repeat(draws)
         budget = tail.budget[gene]
         return cls(gene, tail.total[gene], tail.threshold[gene], budget, budget, np.zeros(gene.size))
-
-    def take(self, index: Integers) -> "Partial":
-        return Partial(*(getattr(self, field.name)[index] for field in fields(self)))
 
 
 class Walk:

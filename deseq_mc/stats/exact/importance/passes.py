@@ -1,19 +1,19 @@
-"""The `auto` sampler: enumerate a gene, or sample it until its p-value is accurate enough."""
+"""Sample any gene until its p-value is accurate enough, or enumerate it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
+from deseq_mc.stats.exact.accuracy import tightest_error, wanted_error
 from deseq_mc.stats.exact.enumeration import enumerate_splits, split_count
-from deseq_mc.stats.exact.importance.steering import is_cornered, steered_walk
 from deseq_mc.stats.exact.importance.tally import MOST_DRAWS, Tally, Walker
 from deseq_mc.stats.exact.importance.walk import plain_walk
 from deseq_mc.stats.exact.tail_sum import Estimate, TailSum
+from deseq_mc.stats.exact.tilted.bins import tilted_walk
 
-_ERRORS_IN_A_LIMIT = 2.1
 _SPLITS_PER_DRAW = 8  # that cost about the same
-_WORTH_STEERING = 30  # relative variance of one plain draw
+_WORTH_TILTING, _BEYOND_TILTING = 30, 300  # relative variances of one draw
 _THOROUGH_BATCH = 512  # enough that no corner goes unseen
 
 
@@ -23,17 +23,18 @@ class _Pass(NamedTuple):
     most_variance: float  # of one draw; a gene with more is left to the next pass
 
 
-def sample_adaptively(tail: TailSum, draws: int | None, seed: int) -> Estimate:
-    """Make a quick pass, then a thorough one for hard genes, but enumerate as soon as that is cheaper.
+def sample_in_passes(tail: TailSum, draws: int | None, seed: int) -> Estimate:
+    """Make a quick pass, then slower ones for hard genes, but enumerate as soon as that is cheaper.
 
     Given `draws`, every sampled gene gets that many, however accurate they are.
     """
     results = np.empty((2, tail.genes))
-    cornered = is_cornered(tail) & (tail.conditions > 2)
+    cornered = tail.is_cornered() & (tail.conditions > 2)
     lacking = np.where(cornered, 150.0, 20.0) * tail.conditions**2  # the draws that are typically needed
-    quick = _Pass(plain_walk, _first_batch(tail), _WORTH_STEERING if tail.conditions > 3 else np.inf)
-    thorough = _Pass(steered_walk if tail.conditions > 3 else plain_walk, _THOROUGH_BATCH, np.inf)
-    for attempt, suited in ((quick, ~cornered), (thorough, True)):
+    quick = _Pass(plain_walk, _first_batch(tail), _WORTH_TILTING if tail.conditions > 3 else np.inf)
+    thorough = _Pass(plain_walk, _THOROUGH_BATCH, np.inf)
+    tilted = _Pass(tilted_walk, _THOROUGH_BATCH // 2, _BEYOND_TILTING)
+    for attempt, suited in ((quick, ~cornered), (tilted, tail.conditions > 3), (thorough, True)):
         genes = np.flatnonzero(suited & (lacking > 0) & ~_cheaper_to_enumerate(tail, lacking))
         if genes.size:
             results[:, genes], lacking[genes] = _sample(attempt, tail[genes], draws, seed)
@@ -52,7 +53,7 @@ def _sample(attempt: _Pass, tail: TailSum, draws: int | None, seed: int) -> tupl
         return Estimate(log_share, np.hypot(extreme.error, whole.error))
 
     def wanted(extreme: Estimate) -> Floats:
-        error = _wanted_error(tail.conditions, pvalue(extreme))
+        error = wanted_error(tail.conditions, pvalue(extreme))
         return np.sqrt(error**2 - np.minimum(whole.error, error / 2) ** 2)
 
     def gives_up(lacking: Floats) -> Flags:
@@ -69,26 +70,13 @@ def _whole_weight(tail: TailSum, draws: int | None, seed: int) -> Estimate:
     genes = np.flatnonzero(~tail.null.is_dirichlet())
     if genes.size:
         tally = Tally(plain_walk, tail[genes].about_every_split(), seed)
-        wanted = np.full(genes.size, _tightest_error(tail.conditions) / 2)
+        wanted = np.full(genes.size, tightest_error(tail.conditions) / 2)
         if draws:
             tally.draw_exactly(draws)
         else:
             tally.draw_until(2 * _first_batch(tail), lambda _: wanted, lambda lacking: lacking == 0)
         whole[:, genes] = tally.estimate()
     return Estimate(*whole)
-
-
-def _tightest_error(conditions: int) -> float:
-    """For p-values from 1e-8 to 0.05, where decisions are made."""
-    return (0.03 if conditions <= 3 else 0.1) / _ERRORS_IN_A_LIMIT
-
-
-def _wanted_error(conditions: int, pvalue: Estimate) -> Floats:
-    """A p-value that is surely above 0.05 may be off by 10%, and one surely below 1e-8 by 1% of its log."""
-    large = pvalue.log_value - 2 * pvalue.error > np.log(0.05)
-    tiny = pvalue.log_value + 2 * pvalue.error < np.log(1e-8)
-    limit = np.where(tiny, -0.01 * pvalue.log_value, 0.1)
-    return np.where(large | tiny, limit / _ERRORS_IN_A_LIMIT, _tightest_error(conditions))
 
 
 def _first_batch(tail: TailSum) -> int:
