@@ -11,6 +11,7 @@ from deseq_mc.methods import PRIOR
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.diagnostics import Overview
+from deseq_mc.model.history import last_settings
 from deseq_mc.model.hits import ContrastResults
 from deseq_mc.report.wording import joined, plural, replication, rule_words, title
 
@@ -62,11 +63,16 @@ REFERENCES = {
 
 
 NORMALIZATIONS = {
+    "stable": "by the median-of-ratios method (Anders and Huber 2010)",
     "ratio": "by the median-of-ratios method (Anders and Huber 2010)",
     "poscounts": "by the median-of-ratios method over positive counts (Love et al. 2014)",
     "tmm": "by the trimmed mean of M-values (Robinson and Oshlack 2010)",
     "total": "by their total counts",
     "given": "with size factors given in the sample sheet",
+}
+CORRECTIONS = {
+    "sparse": " Weighted read totals took its place in libraries too sparse for it.",
+    "one-sided": " As many genes changed one way, the factors were set so that the modal fold change is one.",
 }
 TRENDS = {"parametric": "a parametric trend", "local": "a local-regression trend", "mean": "their mean"}
 ALTERNATIVES = {
@@ -169,7 +175,9 @@ def _normalization(table: CountTable) -> str:
     assert table.normalization is not None
     controls = table.normalization.control_genes
     basis = f", using {plural(len(controls), 'control gene')}" if controls else ""
-    return f"Libraries were normalised {NORMALIZATIONS[table.normalization.method]}{basis}."
+    corrections = (last_settings(table.history, "normalize") or {}).get("corrections", ())
+    sentence = f"Libraries were normalised {NORMALIZATIONS[table.normalization.method]}{basis}."
+    return sentence + "".join(CORRECTIONS[name] for name in corrections)
 
 
 def _model(table: CountTable, contrasts: Sequence[ContrastResults]) -> Iterator[str]:

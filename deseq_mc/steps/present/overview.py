@@ -81,9 +81,8 @@ def _filtering(name: str, family: Sequence[ContrastResults], alpha: float | None
         first.adjustment.get("method", "bh"),
         first.adjustment.get("alpha", first.rule.padj or DEFAULT_PADJ),
     )
-    tests = Results(
-        pa.concat_tables(contrast.results.table.select(["gene", "baseMean", "pvalue"]) for contrast in family)
-    )
+    columns = [column for column in ("gene", "baseMean", "pvalue", "method") if first.results.has(column)]
+    tests = Results(pa.concat_tables(contrast.results.table.select(columns) for contrast in family))
     curves = filtering_curves(tests, AdjustOptions(method=method, scope="pooled", alpha=alpha or level))
     if not curves:
         raise DataError(f"The results of '{name}' have no rows. Give the whole table that the test wrote.")
