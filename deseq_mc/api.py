@@ -6,7 +6,10 @@ counts has genes in rows. A frame that a step returns carries its experiment and
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 import pandas as pd
@@ -15,10 +18,14 @@ from deseq_mc.errors import UsageError, listing
 from deseq_mc.io.frames import (
     counts_from_frame,
     frame_of,
+    indexed_grid,
     plain_from_frame,
     results_from_frame,
     sheet_from_frame,
 )
+from deseq_mc.io.inputs.cells.in_memory import cells_in_memory
+from deseq_mc.io.inputs.cells.read import open_cells, with_cell_table
+from deseq_mc.io.inputs.lengths import AS_THEY_ARE
 from deseq_mc.io.options import ReadingOptions, ReadOptions
 from deseq_mc.io.read import read_table
 from deseq_mc.io.stored import METADATA_KEY
@@ -29,6 +36,7 @@ from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.results import Results
 from deseq_mc.options import Options
 from deseq_mc.steps import normalize as normalizing
+from deseq_mc.steps import pseudobulk as summing
 from deseq_mc.steps import simulate as simulating
 from deseq_mc.steps import transform as transforming
 from deseq_mc.steps.adjust import padj as adjusting
@@ -37,6 +45,7 @@ from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.filter import filter_table
 from deseq_mc.steps.options.experiment import ExperimentOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
+from deseq_mc.steps.options.pseudobulk import PseudobulkOptions
 from deseq_mc.steps.options.results import AdjustOptions, FilterOptions
 from deseq_mc.steps.options.run import RunOptions
 from deseq_mc.steps.options.simulate import SimulateOptions
@@ -121,6 +130,15 @@ def write(frame: Frame, path: FilePath, file_format: str | None = None) -> None:
     write_table(_either(frame, None, _Input()) if is_ours else plain_from_frame(frame), path, file_format)
 
 
+@_with_keywords(PseudobulkOptions)
+def pseudobulk(data: Any, cells: Frame | None = None, *, options: PseudobulkOptions) -> Frame:
+    """Counts that carry their sheet, from an AnnData or a path. `cells` has a row for each barcode."""
+    is_path = isinstance(data, str | os.PathLike)
+    with open_cells(data) if is_path else nullcontext(cells_in_memory(data)) as opened:
+        described = opened if cells is None else with_cell_table(opened, indexed_grid(cells))
+        return frame_of(summing.pseudobulk(described, options))
+
+
 @_with_keywords(_Normalize)
 def normalize(counts: Frame, samples: Frame | None = None, *, options: _Normalize) -> Frame:
     """Normalised counts."""
@@ -193,7 +211,9 @@ def coefficients(counts: Frame, samples: Frame | None = None, *, options: _Input
 
 def _counts(frame: Frame, samples: Frame | None, options: _Input) -> CountTable:
     sheet = None if samples is None else sheet_from_frame(samples)
-    reading = ReadOptions.taken_from(options, samples=sheet.samples if sheet else ())
+    reading = ReadOptions.taken_from(options, sheet=sheet, keeps_fractions=options.lengths is not None)
+    if options.lengths is not None:
+        options = replace(options, lengths=counts_from_frame(options.lengths, AS_THEY_ARE))
     return set_experiment(counts_from_frame(frame, reading), sheet, options)
 
 

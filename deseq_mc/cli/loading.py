@@ -62,7 +62,7 @@ def _load(read: Callable[[str, ReadOptions], Table], attach: bool = True) -> dic
     if len({*sources, sheet_path}) <= len(sources):
         raise UsageError("A file, or standard input, is given twice. Give each once.")
     sheet = None if sheet_path is None else read_sheet(sheet_path)
-    reading = replace(parsed(ReadOptions), samples=sheet.samples if sheet else ())
+    reading = replace(parsed(ReadOptions), sheet=sheet, keeps_fractions=bool(given.get("lengths")))
     tables = {source: read(source, reading) for source in sources}
     for source, table in tables.items():
         if isinstance(table, CountTable):

@@ -16,6 +16,7 @@ COMMANDS = {
     "adjust": ("adjust", "Adjust p-values for multiple testing."),
     "filter": ("steps:filter", "Keep some rows of a result table or a count table."),
     "import": ("importing", "Join one file a sample into a count table."),
+    "pseudobulk": ("pseudobulk", "Sum single cells into a count table of samples."),
     "annotate": ("annotate", "Add gene names from a GTF, a GFF3 or a table."),
     "transform": ("steps:transform", "Put counts on a log-like scale for PCA and heat maps."),
     "plot": ("plot", "Draw one figure."),

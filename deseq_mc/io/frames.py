@@ -65,6 +65,10 @@ def sheet_from_frame(frame: pd.DataFrame) -> SampleSheet:
     return sheet_of(_grid(frame, None))
 
 
+def indexed_grid(frame: pd.DataFrame) -> TypedGrid:
+    return _grid(frame if _numbers_rows(frame.index) else _index_first(frame, ""), None)
+
+
 def _metadata(frame: pd.DataFrame) -> Metadata | None:
     stored = frame.attrs.get(METADATA_KEY)
     return from_json(stored, NAME) if stored else None

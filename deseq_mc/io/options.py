@@ -1,5 +1,6 @@
 """What a user can say about how to read a table of raw counts."""
 
+from deseq_mc.model.design.sheet import SampleSheet
 from deseq_mc.options import Options, option
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
@@ -21,4 +22,5 @@ class ReadingOptions(Options):
 
 
 class ReadOptions(ReadingOptions):
-    samples: tuple[str, ...] = ()  # a sheet's: only these columns are read, if they are all there
+    sheet: SampleSheet | None = None  # only its samples' columns are read, if they are all there
+    keeps_fractions: bool = False  # for --lengths, which rounds the estimates once they are scaled

@@ -13,6 +13,7 @@ from deseq_mc.io.streams import FilePath
 from deseq_mc.io.tabular.formats import open_grid
 from deseq_mc.io.tabular.grid import Grid
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.design.sheet_rows import names_among
 from deseq_mc.model.results import Results
 
 __all__ = ["ReadOptions", "counts_of", "read_counts", "read_results", "read_table", "results_of"]
@@ -60,7 +61,7 @@ def counts_of(grid: Grid, options: ReadOptions, whole: bool = True) -> CountTabl
     if grid.metadata:
         _refuse_raw_options(options, f"{grid.name} is a table that deseq-mc wrote")
         return read_stored_counts(grid, grid.metadata, whole)
-    if set(grid.header) - set(options.samples) >= FIT_NAMES:
+    if set(grid.header) - set(names_among(options.sheet, grid.header)) >= FIT_NAMES:
         raise DataError(
             f"The table in {grid.name} holds normalised counts and dispersions, but it has lost its `#` "
             "lines or metadata, which lead back to the raw counts. "
@@ -84,9 +85,8 @@ def _holds_results(grid: Grid, options: ReadOptions) -> bool:
     if grid.metadata:
         return grid.metadata["table"] == RESULTS
     names = [name.strip() for name in grid.header]
-    columns = [
-        c for c, name in enumerate(names) if name.lower() in P_VALUE_NAMES and name not in options.samples
-    ]
+    samples = names_among(options.sheet, names)
+    columns = [c for c, name in enumerate(names) if name.lower() in P_VALUE_NAMES and name not in samples]
     # A sample may bear such a name too, but its counts go above 1.
     cells = (row[column] for row in grid.preview for column in columns) if columns else ()
     return bool(columns) and not any(cell.isdecimal() and int(cell) > 1 for cell in cells)

@@ -36,6 +36,7 @@ OWN_COMMENT = re.compile(rb'"?# deseq-mc \w+:')
 
 def describe_counts(table: CountTable) -> Metadata:
     fit = table.fit and {field.name: getattr(table.fit, field.name) for field in fields(table.fit)}
+    unassigned = {sample: table.unassigned[sample] for sample in table.samples if sample in table.unassigned}
     return _sealed(
         COUNTS,
         genes=table.genes.num_rows,
@@ -47,6 +48,7 @@ def describe_counts(table: CountTable) -> Metadata:
         normalization=table.normalization and asdict(table.normalization),
         fit=fit and {**fit, "columns": list(fit["columns"])},
         history=[asdict(step) for step in table.history],
+        **({"unassigned": unassigned} if unassigned else {}),
     )
 
 
@@ -101,8 +103,10 @@ def restore_counts(
         normalization = Normalization(**{**_with_tuples(stored), "size_factors": size_factors_of(metadata)})
     if stored := metadata["fit"]:
         fit = DispersionFit(**{**stored, "columns": dict(zip(stored["columns"], fitted, strict=True))})
-    samples = tuple(metadata["samples"])
-    return CountTable(genes, samples, counts, experiment, normalization, fit, history_of(metadata))
+    samples, unassigned = tuple(metadata["samples"]), metadata.get("unassigned", {})
+    return CountTable(
+        genes, samples, counts, experiment, normalization, fit, history_of(metadata), unassigned
+    )
 
 
 def comment_lines(metadata: Metadata | None) -> str:

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,9 @@ from deseq_mc.model.columns import arrow_of
 from deseq_mc.model.design.sheet import Experiment, formula_of
 from deseq_mc.model.history import History, Step, last_settings
 from deseq_mc.observations import Observations
+
+# By sample, and by the kinds of `sample_file.UNASSIGNED_KINDS`, the reads that the counter gave to no gene.
+Unassigned = dict[str, dict[str, int]]
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class CountTable:
     normalization: Normalization | None = None
     fit: DispersionFit | None = None
     history: History = ()
+    unassigned: Unassigned = field(default_factory=dict)  # may lack samples, and have others
 
     @property
     def size_factors(self) -> NDArray[np.float64]:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from deseq_mc.arrays import Flags, Integers
-from deseq_mc.errors import listing
+from deseq_mc.errors import DataError, listing
 from deseq_mc.model.columns import arrow_of
 
 SYMBOL_COLUMNS = ("genename", "genesymbol", "symbol", "hgncsymbol", "mgisymbol", "externalgenename", "name")
@@ -91,19 +91,26 @@ def match_ids(ids: Sequence[str], known: Sequence[str]) -> list[str | None]:
             return stem
         if (stem == name or ACCESSION.fullmatch(stem)) and by_stem.get(stem):
             return by_stem[stem]
-        # GENCODE's FASTA files follow the id with more fields, between bars.
-        return match(name.partition("|")[0]) if name.startswith("ENS") and "|" in name else None
+        # GENCODE's FASTA files follow the id with more fields, between bars. StringTie writes `id|name`.
+        parts = name.split("|")
+        tried = parts if len(parts) == 2 else parts[: len(parts) > 2]
+        return next(filter(None, map(match, tried)), None)
 
     return [match(name) for name in ids]
 
 
 def best_column(ids: Sequence[str], table: pa.Table) -> tuple[int, list[str | None]]:
-    """The first of the table's columns that knows the most ids, and its matches."""
-    best: tuple[int, list[str | None]] = (0, [None] * len(ids))
-    for position, column in enumerate(table.columns):
-        matches = match_ids(ids, column.to_pylist())
-        if matches.count(None) < best[1].count(None):
-            best = (position, matches)
-        if 2 * matches.count(None) < len(ids):
-            break
-    return best
+    """The first of the table's columns that tells the most ids apart, and its matches."""
+    columns = [column.to_pylist() for column in table.columns]
+    matches = [match_ids(ids, column) for column in columns]
+    known = [len(set(found) - {None}) for found in matches]
+    best, *rivals = (position for position, count in enumerate(known) if count == max(known))
+    for rival in rivals:
+        rows = set(zip(columns[best], columns[rival], strict=True))
+        agreeing = sum(pair in rows for pair in zip(matches[best], matches[rival], strict=True))
+        if 2 * agreeing < known[best]:
+            raise DataError(
+                f"The columns {listing(table.column_names[i] for i in (best, rival))} both hold these ids, "
+                "but in different rows. Remove the one that does not."
+            )
+    return best, matches[best]

@@ -10,6 +10,7 @@ ALIGNMENT_FILE = re.compile(r"\.(?:bam|sam|cram)$", re.I)
 TOOL_ENDING = re.compile(
     r"(?:\.(?i:bam|sam|cram|gz|bz2|xz|txt|tsv|csv|tab|out|sf|gbgout|results|genes|isoforms)"
     r"|(?:^|[._-])(?i:quant|abundance|counts?|htseq|featureCounts|sorted|sortedByCoord|markdup|accepted_hits)"
+    r"|\.rna_seq\.(?:augmented_)?star_gene_counts"
     r"|[._-]?(?:Aligned|ReadsPerGene))$"
 )
 

@@ -44,17 +44,19 @@ def is_number(cell: str) -> bool:
     return cell.isdecimal() or any(spelling.fullmatch(_plain(cell)) for spelling in SPELLINGS.values())
 
 
-def decimal_mark(rows: Sequence[Sequence[str]], usual: str) -> tuple[str | None, str]:
+def decimal_mark(
+    rows: Sequence[Sequence[str]], usual: str, mixes_styles: bool = False
+) -> tuple[str | None, str]:
     """The decimal mark of these rows of counts, or None if it is open, and a cell that depends on it."""
     rows = [[_plain(cell) for cell in row] for row in rows]
-    marked = [cell for row in rows for cell in row if _is_marked(cell)]
+    marked = [cell for row in rows for cell in row if is_marked(cell)]
     fitting = {mark: sum(1 for cell in marked if SPELLINGS[mark].fullmatch(cell)) for mark in OTHER_MARK}
     if not marked or fitting["."] != fitting[","]:
         return max(fitting, key=fitting.__getitem__), "".join(marked[:1])
     # Every marked number is now like 1.234: three decimals, or thousands.
     seen = "." if "." in marked[0] else ","
     whole = [cell for row in rows for cell in row if cell.isdecimal()]
-    if any(len(cell) > 3 for cell in whole):
+    if not mixes_styles and any(len(cell) > 3 for cell in whole):
         return seen, marked[0]
     votes = [vote for row in rows for vote in _thousands_votes(row)]
     if votes and not SURE_SHARE > sum(votes) / len(votes) > 1 - SURE_SHARE:
@@ -63,7 +65,7 @@ def decimal_mark(rows: Sequence[Sequence[str]], usual: str) -> tuple[str | None,
     return seen if is_plain else None, marked[0]
 
 
-def _is_marked(cell: str) -> bool:
+def is_marked(cell: str) -> bool:
     return ("." in cell or "," in cell) and is_number(cell)
 
 

@@ -8,6 +8,19 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 STRANDS = ("unstranded", "forward", "reverse")
+# The rows in which htseq-count, after its `__`, and STAR count the reads of no gene, and each one's kind.
+UNASSIGNED_KINDS = {
+    "no_feature": "no_feature",
+    "ambiguous": "ambiguous",
+    "too_low_aQual": "too_low_aQual",
+    "not_aligned": "not_aligned",
+    "alignment_not_unique": "alignment_not_unique",
+    "N_noFeature": "no_feature",
+    "N_ambiguous": "ambiguous",
+    "N_unmapped": "not_aligned",
+    "N_multimapping": "alignment_not_unique",
+}
+GDC_COLUMNS = ("unstranded", "stranded_first", "stranded_second")  # STAR's, as the GDC names them
 
 
 class Tool(StrEnum):
@@ -38,3 +51,5 @@ class SampleFile:
     tool: Tool
     features: pa.Table  # `gene`, which holds the ids of genes or transcripts, then any text columns
     values: dict[str, NDArray[np.float64]]
+    unassigned: dict[str, dict[str, float]]  # for each of `values`, the reads of no gene by kind
+    heading: str = ""  # of the counts, if the file has a header

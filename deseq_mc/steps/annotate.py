@@ -23,7 +23,13 @@ def annotate(table: CountTable | Results, annotation: pa.Table) -> CountTable | 
     key, matches = best_column(genes, annotation)
     _report(genes, matches, annotation)
     keys = annotation.column(key).to_pylist()
-    added = [name for position, name in enumerate(annotation.column_names) if position != key]
+    name = annotation.column_names[key]
+    # A GTF's `gene` lists every id that its `gene_id` goes by, so it is only for finding the genes.
+    known = {"gene", "gene_id"} if name == "gene" else {"gene", name}
+    added = [other for other in annotation.column_names if other not in known]
+    log.info(
+        f"Found the genes by {'their ids' if name == 'gene' else repr(name)}, and added {listing(added)}."
+    )
     for name in added:
         values = _values(keys, annotation.column(name).to_pylist(), matches)
         columns = _with_text(columns, name, labels_of(codes, values))

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -12,12 +11,13 @@ import pyarrow.compute as pc
 
 from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, UsageError, listing
-from deseq_mc.model.columns import arrow_of, codes_of, numpy_of, text_of
-from deseq_mc.model.genes import best_column
+from deseq_mc.model.columns import arrow_of, numpy_of, text_of
 from deseq_mc.model.names import made_unique, short_names
 from deseq_mc.model.sample_file import STRANDS, SampleFile, Tool
+from deseq_mc.model.scale import refuse_scaled, rounded
 from deseq_mc.options import require_choice
-from deseq_mc.stats.samples.length_scaling import gene_lengths, length_scaled_counts, sum_by_gene
+from deseq_mc.stats.samples.length_scaling import length_scaled_counts
+from deseq_mc.steps.transcripts import summed_by_gene
 
 log = logging.getLogger(__name__)
 
@@ -33,30 +33,51 @@ def import_samples(
     tx2gene: pa.Table | None = None,
     strand: str | None = None,
     transcripts: bool = False,
+    assume_counts: bool = False,
+    unassigned: bool = False,
 ) -> pa.Table:
     """Estimated counts are scaled for length and rounded. With `transcripts` they are not summed by gene."""
     samples = _aligned(files)
     _check_options(samples[0].tool, tx2gene is not None, strand, transcripts)
     names = _sample_names([sample.path for sample in samples], names)
-    genes, counts = _gene_counts(samples, tx2gene, strand, transcripts)
+    column = strand or _inferred_strand(samples) if samples[0].tool == Tool.STAR else "counts"
+    genes, counts = samples[0].features, _matrix(samples, column)
+    if "tpm" in samples[0].values:
+        genes, counts = _scaled_estimates(samples, tx2gene, transcripts)
+    else:
+        if not assume_counts:
+            labels = [f"{os.path.basename(sample.path)} {sample.heading}".strip() for sample in samples]
+            refuse_scaled(counts, labels, "the files")
+        counts = rounded(counts, "the files")
     log.info(
         f"Read {len(genes):,} rows from {len(names)} {samples[0].tool} files, as samples {listing(names)}."
     )
+    if unassigned:
+        genes, counts = _with_unassigned(genes, counts, [sample.unassigned[column] for sample in samples])
     columns = [arrow_of(np.rint(sample).astype(np.int64)) for sample in counts]
     return pa.Table.from_arrays([*genes.columns, *columns], made_unique([*genes.column_names, *names]))
 
 
-def _gene_counts(
-    samples: list[SampleFile], tx2gene: pa.Table | None, strand: str | None, transcripts: bool
+def _matrix(samples: list[SampleFile], column: str) -> Floats:
+    return np.stack([sample.values[column] for sample in samples])
+
+
+def _with_unassigned(
+    genes: pa.Table, counts: Floats, reads: list[dict[str, float]]
+) -> tuple[pa.Table, Floats]:
+    """In rows after the genes, as htseq-count writes them."""
+    kinds = [kind for kind in reads[0] if all(kind in sample for sample in reads)]
+    texts = [[f"__{kind}" for kind in kinds]] + [[""] * len(kinds)] * (genes.num_columns - 1)
+    rows = pa.Table.from_arrays([text_of(column) for column in texts], genes.column_names)
+    values = np.array([[sample[kind] for kind in kinds] for sample in reads])
+    return pa.concat_tables([genes, rows]), np.hstack([counts, values])
+
+
+def _scaled_estimates(
+    samples: list[SampleFile], tx2gene: pa.Table | None, transcripts: bool
 ) -> tuple[pa.Table, Floats]:
     tool, features = samples[0].tool, samples[0].features
-
-    def matrix(name: str) -> Floats:
-        return np.stack([sample.values[name] for sample in samples])
-
-    if "tpm" not in samples[0].values:
-        return features, matrix(strand or _inferred_strand(samples) if tool == Tool.STAR else "counts")
-    estimates = matrix("counts"), matrix("tpm"), matrix("length")
+    estimates = _matrix(samples, "counts"), _matrix(samples, "tpm"), _matrix(samples, "length")
     if tool in TRANSCRIPT_TOOLS and not transcripts:
         features, estimates = summed_by_gene(features, features if tx2gene is None else tx2gene, *estimates)
     log.info("Estimated counts are scaled for transcript length, as tximport's lengthScaledTPM, and rounded.")
@@ -152,52 +173,3 @@ def _strand_of(forward_share: float) -> str:
     if larger >= STRANDED_SHARE:
         return "forward" if forward_share > 0.5 else "reverse"
     return "unstranded" if larger <= UNSTRANDED_SHARE else "unclear"
-
-
-NOTABLE_LOSS = 0.05  # of the reads
-GENE_ID_HEADING = re.compile(r"gene(?!.*(?:name|symbol|type))", re.I)
-
-
-def summed_by_gene(
-    features: pa.Table, tx2gene: pa.Table, counts: Floats, tpm: Floats, lengths: Floats
-) -> tuple[pa.Table, tuple[Floats, Floats, Floats]]:
-    """The genes in order of first appearance, with their counts, TPM and lengths."""
-    transcripts = features.column(0).to_pylist()
-    genes = _genes_of(transcripts, tx2gene)
-    known = np.array([bool(gene) for gene in genes])
-    _report_unknown(transcripts, known, counts, tx2gene)
-    codes, names = codes_of(text_of([gene for gene in genes if gene]))
-    counts, tpm, lengths = counts[:, known], tpm[:, known], lengths[:, known]
-    sums = sum_by_gene(counts, codes), sum_by_gene(tpm, codes), gene_lengths(tpm, lengths, codes)
-    return pa.Table.from_arrays([text_of(names)], ["gene"]), sums
-
-
-def _genes_of(transcripts: list[str], tx2gene: pa.Table) -> list[str]:
-    key, matches = best_column(transcripts, tx2gene)
-    others = [name for position, name in enumerate(tx2gene.column_names) if position != key]
-    genes = tx2gene.column(next(filter(GENE_ID_HEADING.search, others), others[0])).to_pylist()
-    gene_of: dict[str | None, str] = {}
-    needed = set(matches)
-    for transcript, gene in zip(tx2gene.column(key).to_pylist(), genes, strict=True):
-        if transcript in needed and gene not in ("", "NA") and gene_of.setdefault(transcript, gene) != gene:
-            raise DataError(
-                f"--tx2gene gives transcript '{transcript}' two genes, '{gene_of[transcript]}' and '{gene}'. "
-                "Keep one of those rows."
-            )
-    return [gene_of.get(match, "") for match in matches]
-
-
-def _report_unknown(transcripts: list[str], known: np.ndarray, counts: Floats, tx2gene: pa.Table) -> None:
-    if not known.any():
-        raise DataError(
-            f"None of the transcripts ({listing(transcripts[:3])}, ...) is in --tx2gene, whose ids are like "
-            f"{listing(tx2gene.column(0)[:3].to_pylist())}. Use the annotation that the index was built from."
-        )
-    if not known.all():
-        unknown = [transcripts[i] for i in np.flatnonzero(~known)]
-        lost = counts[:, ~known].sum() / max(counts.sum(), 1)
-        log.log(
-            logging.WARNING if lost > NOTABLE_LOSS else logging.INFO,
-            f"Left out {len(unknown):,} transcripts, with {lost:.1%} of the reads, that have no gene in "
-            f"--tx2gene: {listing(unknown, most=3)}.",
-        )

@@ -7,14 +7,17 @@ import pyarrow as pa
 
 from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, UsageError
-from deseq_mc.model.counts import CountTable, plain_table
+from deseq_mc.methods import COLUMN
+from deseq_mc.model.counts import CountTable, expressed_data, plain_table, spread
 from deseq_mc.model.design.formula import Formula
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.history import last_settings
+from deseq_mc.stats.deseq2.rlog import regularized_log
 from deseq_mc.stats.deseq2.trend import Trend
 from deseq_mc.stats.samples.transforms import stabilized, stabilized_numerically, without_effects
-from deseq_mc.steps.dispersion import blind_trend
+from deseq_mc.steps.dispersion import blind_trend, estimate_dispersion
 from deseq_mc.steps.normalize import ensure_normalized
+from deseq_mc.steps.options.fitting import DispersionOptions
 from deseq_mc.steps.options.transform import TransformOptions
 
 
@@ -24,21 +27,41 @@ def transform(table: CountTable, options: TransformOptions) -> pa.Table:
 
 def transformed(table: CountTable, options: TransformOptions) -> Floats:
     """Samples × genes, in log2 units."""
-    method, fit, remove_batch = options.method, options.fit, options.remove_batch
-    if fit is not None and method != "vst":
-        raise UsageError("--fit shapes the dispersion trend of --method vst; log2 has none. Leave it out.")
-    model = None if remove_batch is None else _batch_model(table, remove_batch)
+    if options.method == "log2" and (options.fit or not options.blind):
+        raise UsageError(
+            "--fit and --no-blind shape the dispersion trend of vst and rlog; log2 has none. Leave them out."
+        )
+    model = None if options.remove_batch is None else _batch_model(table, options.remove_batch)
     table = ensure_normalized(table)
-    values = stabilized_by(_trend(table, fit), table) if method == "vst" else np.log2(table.normalized() + 1)
+    if options.method == "log2":
+        values = np.log2(table.normalized() + 1)
+    else:
+        values = (stabilized_by if options.method == "vst" else _regularized)(_trend(table, options), table)
     return values if model is None else without_effects(values, *model)
 
 
-def _trend(table: CountTable, fit: str | None) -> Trend:
-    """The trend ignores the design, so that a plot of the values cannot be made to show it."""
+def _trend(table: CountTable, options: TransformOptions) -> Trend:
+    """A blind trend ignores the design, so that a plot of the values cannot be made to show it."""
     if len(table.samples) < 2:
-        raise DataError("--method vst needs at least two samples to see the variance. Use --method log2.")
-    earlier = last_settings(table.history, "dispersion") or {}
-    return blind_trend(table, fit or earlier.get("fit"))
+        raise DataError(
+            f"--method {options.method} needs at least two samples to see the variance. Use --method log2."
+        )
+    fit = options.fit or (last_settings(table.history, "dispersion") or {}).get("fit")
+    if options.blind:
+        return blind_trend(table, fit)
+    shrinkage = table.fit.shrinkage if table.fit and not options.fit else None
+    if shrinkage is None:
+        fitted = estimate_dispersion(table, DispersionOptions(fit=fit), [COLUMN]).fit
+        assert fitted is not None and fitted.shrinkage is not None
+        shrinkage = fitted.shrinkage
+    return Trend.from_json(**shrinkage["trend"])
+
+
+def _regularized(trend: Trend, table: CountTable) -> Floats:
+    """A gene without reads is 0, as in DESeq2."""
+    expressed, data = expressed_data(table)
+    dispersions = trend(table.base_mean()[expressed])
+    return spread(regularized_log(data, dispersions), expressed, missing=0)
 
 
 def stabilized_by(trend: Trend, table: CountTable) -> Floats:

@@ -8,3 +8,8 @@ deseq-mc simulate --genes 1000 --conditions 2 --replicates 3 --batches 2 --block
 rm truth.tsv
 Rscript peers.R counts.tsv samples.tsv . batch
 "${ASHR_RSCRIPT:-Rscript}" ashr.R .
+Rscript ../../verification/transforms.R counts.tsv samples.tsv '~ condition' ./
+for name in rlog-blind rlog-design vst-design; do
+  head -n 101 $name.csv | gzip -n > $name.csv.gz
+  rm $name.csv
+done

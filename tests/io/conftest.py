@@ -3,6 +3,7 @@ import logging
 import pytest
 
 from deseq_mc.io.read import ReadOptions, read_counts
+from deseq_mc.model.design.sheet import SampleSheet
 
 
 @pytest.fixture(autouse=True)
@@ -25,4 +26,8 @@ def saved(tmp_path):
 
 @pytest.fixture
 def read(saved):
-    return lambda content, **options: read_counts(saved(content), ReadOptions(**options))
+    def read(content, samples=(), **options):
+        sheet = SampleSheet(samples, {}) if samples else None
+        return read_counts(saved(content), ReadOptions(sheet=sheet, **options))
+
+    return read

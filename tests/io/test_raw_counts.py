@@ -10,6 +10,7 @@ import xlsxwriter
 
 from deseq_mc.errors import DataError
 from deseq_mc.io import streams
+from deseq_mc.io.read import read_counts
 from deseq_mc.io.tabular import grid, limits, text_input
 
 GENES = ["NA", "nan", "007", "1E5", "#7", "5'x", "µ-1"]
@@ -41,15 +42,18 @@ def with_column(position, name, value):
     return text([[*row[:position], value if i else name, *row[position:]] for i, row in enumerate(ROWS)])
 
 
-def workbook():
+def workbook(as_text=None):
     file = io.BytesIO()
     with xlsxwriter.Workbook(file) as book:
         book.add_worksheet("empty")
+        notes = book.add_worksheet("notes")
+        notes.write_column(0, 0, ["Exported by", "Organism", "Reads"])
+        notes.write_column(0, 1, ["a core facility", "mouse", "paired"])
         sheet = book.add_worksheet("counts")
         sheet.write(0, 1, "Raw counts")
         sheet.write_row(2, 1, ROWS[0])
         for row, (gene, counts) in enumerate(zip(GENES, COUNTS, strict=True), 3):
-            sheet.write_row(row, 1, [gene, *counts])
+            sheet.write_row(row, 1, [gene, *((as_text or {}).get(count, count) for count in counts)])
     return file.getvalue()
 
 
@@ -89,6 +93,27 @@ FORMS = {
     "stray spaces": text(cell=" {} ".format),
     "row numbers": FRAME.reset_index(names="gene").to_csv(),
     "ids last": text([[*row[1:], row[0]] for row in ROWS]),
+    "ids last, as symbols": text([[*row[1:], "symbol" if i == 0 else row[0]] for i, row in enumerate(ROWS)]),
+    "row numbers with gaps": FRAME.reset_index(names="symbol").set_axis([9, 2, 3, 40, 11, 5, 8]).to_csv(),
+    "biotypes first": with_column(0, "gene_biotype", "lncRNA"),
+    "shared labels first": with_column(0, "kind", "coding"),
+    "gtex": "#1.3\n7\t3\t2\t0\n"
+    + text(
+        [
+            [i - 1, row[0], "x", *row[1:]] if i else ["id", "Name", "Description", *SAMPLES]
+            for i, row in enumerate(ROWS)
+        ]
+    ),
+    "htseq with attributes": text(
+        [
+            ["", "", "", *(f"{name}.bam" for name in SAMPLES)],
+            *([row[0], 7, "x", *row[1:]] for row in ROWS[1:]),
+        ]
+    ),
+    "escaped quotes": text([[*row, 'a 5\\" b\\"'] for row in ROWS], cell=quoted),
+    "escaped quotes between spaces": text([[*row, 'a 5\\" b\\"'] for row in ROWS], " ", cell=quoted),
+    "a backslash ends a cell": text([[*row, "C:\\"] for row in ROWS], cell=quoted),
+    "xlsx with a number left as text": workbook({1255: "1.255"}),
     "exponents": numbers_as("{:.4e}".format),
     "thousands commas": numbers_as("{:,}".format),
     "thousands points": numbers_as(lambda count: f"{count:,}".replace(",", "."), ";"),
@@ -153,6 +178,52 @@ def test_a_sheet_decides_which_columns_are_samples(read):
     assert (table.samples, table.counts.tolist()) == (("start", "GC"), [[1, 3], [2, 4]])
 
 
+@pytest.mark.parametrize(
+    ("content", "ids"),
+    [
+        ("sgRNA\tGene\ta\tb\n1\tX\t5\t6\n2\tX\t7\t8\n3\tY\t1\t2\n", ["1", "2", "3"]),
+        (",symbol,a,b\n672,BRCA1,5,6\n7157,TP53,7,8\n", ["672", "7157"]),
+        (",gene_id,a,b\n672,x,5,6\n7157,y,7,8\n", ["x", "y"]),
+        (",entrez,a,b\n0,672,5,6\n1,7157,7,8\n", ["672", "7157"]),
+        ("chr,start,end,name,a,b\n1,100,200,x,5,6\n2,300,400,y,7,8\n", ["x", "y"]),
+    ],
+)
+def test_numbers_in_the_first_column_may_be_ids(read, content, ids):
+    table = read(content)
+    assert (table.genes["gene"].to_pylist(), table.samples) == (ids, ("a", "b"))
+
+
+@pytest.mark.parametrize("name", ["GC", "pos", "start"])
+def test_the_values_tell_a_sample_from_a_measure_of_the_same_name(read, demo, name):
+    counts = demo[0].rename(columns={"A2": name})
+    assert read(counts.to_csv()).samples == tuple(counts)
+    counts[name] = np.random.default_rng(0).integers(30, 70 if name == "GC" else 10**7, len(counts))
+    assert read(counts.to_csv()).samples == tuple(counts.drop(columns=name))
+
+
+def test_a_total_is_dropped_only_if_it_is_one(read, demo):
+    assert read(demo[0].assign(Total=demo[0].sum(axis=1)).to_csv()).samples == tuple(demo[0])
+    with pytest.raises(DataError, match=r"'Total'.*sample sheet"):
+        read(demo[0].rename(columns={"A2": "Total"}).to_csv())
+
+
+def test_shallow_counts_are_not_taken_for_logs(read):
+    generator = np.random.default_rng(0)
+    counts = pd.DataFrame(generator.poisson(generator.uniform(0, 9, (200, 1)), (200, 2)), columns=["a", "b"])
+    assert read(counts.to_csv(index_label="gene")).counts.max() < 30
+
+
+@pytest.mark.parametrize("output", ["out.tsv", "out.parquet"])
+def test_unassigned_reads_travel_with_their_samples(cli, saved, tmp_path, output):
+    sheet = saved("sample,library\nb 1,y\na1,x\na2,x\n", "sheet")
+    counts = saved(CLEAN + "__no_feature\t7\t8\t9\nN_unmapped\t1\t2\t4\n")
+    cli("normalize", counts, "-s", sheet, "--collapse", "library", "-o", tmp_path / output)
+    assert read_counts(tmp_path / output).unassigned == {
+        "x": {"no_feature": 15, "not_aligned": 3},
+        "y": {"no_feature": 9, "not_aligned": 4},
+    }
+
+
 def test_a_text_column_cannot_take_the_name_of_a_result_column(read):
     assert read(with_column(1, "status", "KNOWN")).genes.column_names == ["gene", "status.1"]
 
@@ -198,6 +269,9 @@ REFUSALS = {
     "genes as columns": (",ENSG00000000003,ENSG00000000005\ns1,1,2\n", "transposed"),
     "cut gct": ("#1.2\n8\t3\n" + with_column(1, "Description", "na"), "announces 8 genes"),
     "one salmon file": ("Name\tLength\tEffectiveLength\tTPM\tNumReads\nt\t9\t8\t1\t2\n", "deseq-mc import"),
+    "one GDC file": ("gene_id\tunstranded\tstranded_first\tstranded_second\ng\t3\t1\t2\n", "deseq-mc import"),
+    "recount3": ("##annotation=G026\n##date.generated=2020\n" + CLEAN, "bases, not reads"),
+    "hdf5": (b"\x89HDF\r\n\x1a\n\0\0", "deseq-mc pseudobulk"),
     "results": ("gene\tbaseMean\tpvalue\ng\t10\t0.5\n", "holds test results"),
     "nothing": ("", "empty"),
     "blank": ("\n \n", "empty"),
@@ -234,6 +308,7 @@ def test_a_transposed_table_is_known_by_the_sheet_and_read_on_request(read):
         (lambda counts: counts / counts.sum() * 1e6, "million"),
         (lambda counts: (counts / counts.sum() * 1e6).round(), "million"),
         (lambda counts: np.log2(counts + 1), "logged"),
+        (lambda counts: np.log2(counts + 1).round(), "logged"),
         (lambda counts: counts / counts.sum() * 2e7, "already scaled"),
         (lambda counts: (counts / np.linspace(0.7, 1.3, 9)).add_suffix("_FPKM").round(2), "abundances"),
         (lambda counts: counts / np.geomspace(0.7, 1.3, 9), "times one factor"),

@@ -1,10 +1,12 @@
 import gzip
+import re
 
 import pytest
 
 from deseq_mc.errors import DataError
 from deseq_mc.io.inputs.gene_lists import read_gene_list
 from deseq_mc.io.inputs.sample_sheet import read_sheet
+from deseq_mc.io.read import read_counts
 
 SAMPLES = ("007", "s 2", "s3", "s4", "s5", "s6")
 LEVELS = ("None", "null", "no drug", "IL-6", "10 µM", "0")
@@ -29,7 +31,6 @@ FORMS = {
     "write.csv": sheet('"","condition"\n', '"{sample}","{level}"\n'),
     "row numbers": sheet('"","name","condition"\n', '"{n}","{sample}","{level}"\n'),
     "header as a comment": sheet("# our samples\n#sample\tcondition\n"),
-    "lanes of one sample": sheet("sample\trun\tcondition\n", "x\t{sample}\t{level}\n"),
 }
 
 
@@ -42,8 +43,6 @@ def test_every_form_gives_the_values_as_typed(saved, form):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("sample,condition\na,x\nb,y\na,y\n", "Duplicate sample name 'a'.* lines 2 and 4"),
-        ("sample,condition\na,x\n,y\n", "no sample name on line 3"),
         ("sample,condition\na,x,extra\nb,y\nc,y\n", "Line 2 .* 3 fields"),
         ("sample,dose,dose\na,1,2\n", "two columns named 'dose'"),
         ("sample,condition\n", "lists no samples"),
@@ -55,6 +54,66 @@ def test_every_form_gives_the_values_as_typed(saved, form):
 def test_a_faulty_sheet_is_refused(saved, content, message):
     with pytest.raises(DataError, match=message):
         read_sheet(saved(content))
+
+
+COUNTS = "gene\tA1\tA2\tB1\tB2\ng\t1\t2\t3\t4\nh\t5\t6\t7\t9\n"
+LANES = "sample,fastq_1,condition\nA1,p.fq,a\nA1,q.fq,a\nA2,r.fq,a\nB1,s.fq,b\nB2,t.fq,b\nB1,u.fq,b\n"
+RUNS = "Run,Sample Name,Library Name,condition\n" + "".join(
+    f"SRR{i},GSM{i // 2},{name},{name[0].lower()}\n" for i, name in enumerate(["A1", "A2", "B1", "B2"])
+)
+
+
+@pytest.fixture
+def joined(cli, saved):
+    def join(sheet, *options, counts=COUNTS):
+        done = cli("normalize", saved(counts, "counts"), "-s", saved(sheet, "sheet"), *options)
+        return done.stderr, read_counts(saved(done.stdout, "out")) if done.exit_code == 0 else None
+
+    return join
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (LANES, []),
+        (LANES, ["--collapse", "sample"]),
+        (RUNS, []),
+        ("condition,label\na,A1\na,A2\nb,B1\nb,B2\n", []),
+        ("sample,condition\nA1,a\nA1,a\nA2,a\nB1,b\nB2,b\n", []),
+    ],
+)
+def test_the_counts_show_which_column_names_the_samples(joined, content, options):
+    messages, table = joined(content, *options)
+    assert (table.samples, table.experiment.sheet.values("condition")) == (
+        ("A1", "A2", "B1", "B2"),
+        tuple("aabb"),
+    )
+    assert (table.counts[:, 0].tolist(), "warning" in messages) == ([1, 2, 3, 4], False)
+
+
+def test_the_column_that_the_headings_suggest_is_a_variable_if_another_names_the_samples(joined):
+    messages, table = joined(RUNS, "--collapse", "Sample Name")
+    assert "column 'Library Name'" in messages
+    assert (table.samples, table.counts[:, 0].tolist()) == (("GSM0", "GSM1"), [3, 7])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (LANES.replace("q.fq,a", "q.fq,b"), "Duplicate sample name.*'A1' differ in .*'condition'"),
+        ("sample,condition\nA1,a\nA1,a\nB1,b\nB2,b\n", "Duplicate.*'A1'.*line 2, line 3.*no row names 'A2'"),
+        ("sample,condition\nA1,a\n,b\n", "no sample name on line 3"),
+        ("id,old,new\ns1,A1,A2\ns2,A2,A1\ns3,B1,B1\n", "'old', 'new'.* equally well"),
+        ("sample,mate\nA1,B1\nA2,B2\nB1,A1\nB_2,A2\n", "'B_2' may be 'B2'"),
+    ],
+)
+def test_two_readings_of_a_sheet_are_refused(joined, content, message):
+    messages, table = joined(content)
+    assert (table, bool(re.search(message, messages))) == (None, True)
+
+
+def test_a_repeated_name_beside_an_unlisted_column_is_warned_about(joined):
+    assert "warning: Duplicate sample name 'A1'" in joined(LANES.replace("A2,r", "A1,r"))[0]
 
 
 @pytest.mark.parametrize(

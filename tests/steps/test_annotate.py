@@ -40,6 +40,29 @@ def test_columns_follow_the_gene_and_no_row_changes(annotate, form):
     assert annotate(option, ANNOTATIONS[form], table=ANNOTATED).stdout == ANNOTATED
 
 
+NCBI = {
+    "gff3": FEATURE("gene", "ID=gene-b1;Dbxref=GeneID:9;Name=thrA;locus_tag=b1")
+    + FEATURE("CDS", "ID=cds-1;Parent=gene-b1;Name=WP_1;product=kinase%2C long"),
+    "gtf": FEATURE("gene", 'gene_id "b1"; transcript_id ""; db_xref "GeneID:9"; gene "thrA";')
+    + FEATURE(
+        "transcript", 'gene_id "b1"; transcript_id "t"; product "kinase, long, transcript variant X1";'
+    ),
+}
+
+
+@pytest.mark.parametrize("form", NCBI)
+@pytest.mark.parametrize("gene", ["b1", "9", "thrA", "b1|thrA"])
+def test_the_ids_stay_whatever_they_are(annotate, form, gene):
+    lines = annotate("--gtf", NCBI[form], table=f"gene\tpvalue\n{gene}\t1\nlost\t1\n").stdout.splitlines()
+    added = "b1" if gene == "thrA" else "thrA"
+    assert lines[1:] == [f"{gene}\t{added}\tkinase, long\t1", "lost\t\t\t1"]
+
+
+def test_two_columns_that_hold_the_ids_in_different_rows_are_refused(annotate):
+    done = annotate("--table", "old_id,new_id,name\ng1,g2,x\ng2,g1,y\n", table="gene\ta\ng1\t1\ng2\t2\n")
+    assert (done.exit_code, "'old_id', 'new_id'" in done.stderr) == (1, True)
+
+
 def test_a_count_table_keeps_its_counts(annotate, tmp_path):
     annotate("--table", "g2\t7\ng1\t8\n", "-o", tmp_path / "out", table="gene\ta\ng1\t1\ng2\t2\n")
     table = read_counts(tmp_path / "out")

@@ -8,6 +8,7 @@ import pytest
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.counts import CountTable, DispersionFit, Normalization
 from deseq_mc.model.design.sheet import SampleSheet
+from deseq_mc.model.design.sheet_rows import SheetRows
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.options.experiment import ExperimentOptions
 
@@ -79,7 +80,7 @@ def test_a_design_is_checked_at_once():
 
 
 def test_lanes_are_summed_once_however_often_the_option_is_given():
-    sheet = sheet_of(library="xxyz", lane="1211")
+    sheet = SheetRows(SMALL.samples, sheet_of(library="xxyz", lane="1211").columns, "sample", "", ())
     table = set_experiment(SMALL, sheet, ExperimentOptions(collapse="library"))
     assert (table.samples, table.counts[:, 0].tolist()) == (("x", "y", "z"), [5, 7, 10])
     assert table.experiment.sheet.columns == {"condition": ("a", "b", "b"), "library": ("x", "y", "z")}

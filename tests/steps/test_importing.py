@@ -3,6 +3,9 @@ import io
 import pandas as pd
 import pytest
 
+from deseq_mc import api
+from deseq_mc.io.read import read_counts
+
 STAR_TOTALS = "".join(
     f"N_{name}\t999\t999\t999\n" for name in ("unmapped", "multimapping", "noFeature", "ambiguous")
 )
@@ -28,6 +31,21 @@ TX2GENE = {
     "no header, no versions": "".join(f"{t}\t{g}\n" for t, g in PAIRS),
     "biomart": "Gene name\tGene stable ID\tTranscript stable ID\n"
     + "".join(f"n\t{g}\t{t}\n" for t, g in PAIRS),
+    "row numbers": '"","tx_id","gene_name"\n'
+    + "".join(f"{i},{t},{g}\n" for i, (t, g) in enumerate(PAIRS, 1)),
+    "versions": "Transcript stable ID,Transcript stable ID version,Gene name\n"
+    + "".join(f"{t},{t}.1,{g}\n" for t, g in PAIRS),
+    "descriptions": "Transcript stable ID,Gene description,Gene type,Gene name\n"
+    + "".join(f"{t},a protein,coding,{g}\n" for t, g in PAIRS),
+    "no header, more columns": "".join(f"{t}.1\t{t}\t{g}\tname\t{t}-201\n" for t, g in PAIRS),
+    "refseq, placed twice": "".join(
+        FEATURE.format("gene", f"ID=gene-{g}{copy};Dbxref=GeneID:{ord(g)}")
+        + FEATURE.format("mRNA", f"ID=rna-{t}.1{copy};Parent=gene-{g}{copy};transcript_id={t}.1")
+        for t, g, copy in [("t2", "G", "-2"), *((t, g, "") for t, g in PAIRS), ("t1", "G", "-3")]
+    ),
+    "a megabyte of regions": "##gff-version 3\n"
+    + "##sequence-region scaffold 1 1000\n" * 40_000
+    + "".join(FEATURE.format("mRNA", f"ID={t};Parent={g}") for t, g in PAIRS),
     "gtf": "".join(
         FEATURE.format("exon", f'ref_gene_id "x"; gene_id "{g}"; transcript_id "{t}";') for t, g in PAIRS
     ),
@@ -64,6 +82,7 @@ def table(done):
     ("name", "content"),
     [
         ("{}.counts.txt", "g1\t{}\ng2\t5\n__no_feature\t99\n"),
+        ("{}.tsv", "\tx.bam\ng1\t{}\ng2\t5\n"),
         ("{}.featureCounts.txt", FEATURECOUNTS + "g1\t1\t1\t9\t+\t9\t{}\ng2\t1\t1\t9\t+\t9\t5\n"),
         ("{}_ReadsPerGene.out.tab", STAR_TOTALS + "g1\t77\t1\t{}\ng2\t77\t0\t5\n"),
         ("{}/ReadsPerGene.out.tab", STAR_TOTALS + "g1\t77\t{}\t1\ng2\t77\t5\t0\n"),
@@ -78,6 +97,66 @@ def test_counters_files_are_joined_under_their_names(cli, files, name, content):
 def test_genes_are_joined_by_id(cli, files):
     paths = files({"a": "g1\tX\t1\ng2\tY\t2\n", "b": "g2\tY\t4\ng1\tX\t3\n"})
     assert table(cli("import", *paths, "--names", "p,q"))["g1"] == {"gene_name": "X", "p": 1, "q": 3}
+
+
+@pytest.mark.parametrize("header", ["", "\t\t\tx.bam\n"])
+def test_any_attribute_of_htseq_is_text(cli, files, header):
+    paths = files({"a": header + "g1\t672\tX\t1\ng2\t7157\tY\t2\n__no_feature\t\t\t9\n"})
+    assert table(cli("import", *paths)) == {
+        "g1": {"attribute": 672, "gene_name": "X", "a": 1},
+        "g2": {"attribute": 7157, "gene_name": "Y", "a": 2},
+    }
+
+
+def test_the_gdcs_files_are_stars_and_unassigned_reads_can_be_kept(cli, files):
+    content = (
+        "# gene-model: GENCODE v36\ngene_id\tgene_name\tunstranded\tstranded_first\tstranded_second\ttpm\n"
+        "N_noFeature\t\t7\t99\t8\t\ng1\tX\t52\t2\t50\t1.5\n"
+    )
+    paths = files({"a.rna_seq.augmented_star_gene_counts.tsv": content})
+    assert table(cli("import", *paths)) == {"g1": {"gene_name": "X", "a": 50}}
+    kept = files({"kept": cli("import", *paths, "--unassigned").stdout})
+    assert read_counts(*kept).unassigned == {"a": {"no_feature": 8}}
+
+
+def test_a_bacterial_gene_is_its_own_transcript(cli, files):
+    lines = [("gene", "ID=gene-t1"), ("CDS", "ID=cds-1;Parent=gene-t1"), ("CDS", "ID=t2")]
+    lines += [("gene", "ID=gene-H"), ("rRNA", "ID=rna-t3;Parent=gene-H")]
+    annotation = files({"map": "".join(FEATURE.format(*line) for line in lines)})
+    done = cli("import", *files(quantified("{}/quant.sf")), "--tx2gene", *annotation)
+    assert list(table(done)) == ["t1", "t2", "H"]
+
+
+@pytest.mark.parametrize(
+    "content", ["tx,Gene description\nt1,a b\nt2,a b\nt3,c d\n", "t1,p1,G\nt2,p2,G\nt3,p3,H\n"]
+)
+def test_an_unclear_column_of_genes_is_refused(cli, files, content):
+    done = cli("import", *files(quantified("{}/quant.sf")), "--tx2gene", *files({"map": content}))
+    assert (done.exit_code, "heading 'gene_id'" in done.stderr) == (1, True)
+
+
+def test_files_are_checked_for_raw_counts_as_a_table_is(cli, files):
+    paths = files({"a.FPKM.txt": "g1\t50.21\ng2\t9.38\n", "b.FPKM.txt": "g1\t126.5\ng2\t9.96\n"})
+    assert "not raw counts" in cli("import", *paths, "--names", "a,b").stderr
+    assert table(cli("import", *paths, "--names", "a,b", "--assume-counts"))["g2"] == {"a": 9, "b": 10}
+
+
+def test_lengths_scale_a_merged_table_as_import_does_and_only_once(cli, files):
+    counts, lengths, partial = files(
+        {
+            "counts": "gene,a,b\nG,100,300\nH,200,200\nI,0.4,0.4\n",
+            "lengths": "gene,name,b,a\nH,h,200,200\nG,g,300,100\nI,i,50,50\nJ,j,0,0\n",
+            "partial": "gene,a,b\nG,100,300\n",
+        }
+    )
+    expected = [[150, 150, 0], [250, 250, 0]]
+    first = cli("normalize", counts, "--lengths", lengths)
+    again = cli("normalize", "--lengths", lengths, input=first.stdout)
+    assert read_counts(*files({"again": again.stdout})).counts.tolist() == expected
+    frames = [pd.read_csv(path, index_col=0) for path in (counts, lengths)]
+    assert api.filter(frames[0], lengths=frames[1], min_count=0).to_numpy().T.tolist() == expected
+    assert "lacks the genes 'H', 'I'" in cli("normalize", counts, "--lengths", partial).stderr
+    assert "no lengths" in cli("normalize", counts, "--lengths", counts).stderr
 
 
 def test_strands_that_disagree_are_refused_unless_one_is_chosen(cli, files):
@@ -115,6 +194,7 @@ def test_transcripts_without_a_gene_are_left_out_with_a_warning(cli, files):
         ({"a": "g\t1\ng\t2\n"}, [], 1, "Duplicate"),
         ({"a": "g\t-1\n"}, [], 1, "negative"),
         ({"a": "gene\tx\ty\ng\t1\t2\n"}, [], 1, "needs no import"),
+        ({"a": "g\t1\t2\n__no_feature\t3\t4\n"}, [], 1, "needs no import"),
         ({"a": "Status\tx.bam\nAssigned\t9\n"}, [], 1, "Leave it out"),
         ({"a": "g\t1\n"}, ["--strand", "reverse"], 2, "Leave it out"),
         ({"a": "g\t1\n"}, ["--names", "x,y"], 2, "--names"),

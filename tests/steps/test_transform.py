@@ -1,9 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from deseq_mc import api
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.steps.normalize import normalize
@@ -48,6 +50,17 @@ def test_vst_keeps_the_order_of_values_in_degenerate_tables(fit, options):
     assert np.diff(values).min() >= 0
 
 
+@pytest.mark.parametrize("name", ["rlog-blind", "rlog-design", "vst-design"])
+def test_the_values_are_deseq2s(testdata, name):
+    counts, sheet = (
+        pd.read_csv(testdata / "peers" / f"{part}.tsv", sep="\t") for part in ("counts", "samples")
+    )
+    table = api.normalize(counts, sheet, method="ratio")
+    ours = api.transform(table, method=name.partition("-")[0], blind=name.endswith("blind"))
+    theirs = pd.read_csv(testdata / "peers" / f"{name}.csv.gz", index_col=0)
+    assert_allclose(ours[: len(theirs)], theirs, atol=0.01)
+
+
 def test_vst_is_blind_to_the_design():
     table = simulate(SimulateOptions(genes=200)).table
     assert transform(table, TransformOptions()).equals(
@@ -83,7 +96,7 @@ def test_a_numeric_covariate_is_removed_around_its_mean():
         ({"remove_batch": "plate"}, DataError, "no column 'plate'"),
         ({"remove_batch": "condition"}, UsageError, "what to keep"),
         ({"method": "log2", "fit": "mean"}, UsageError, "--fit"),
-        ({"method": "rlog"}, UsageError, "Choose one of"),
+        ({"method": "log2", "blind": False}, UsageError, "--no-blind"),
     ],
 )
 def test_refusals(options, error, message):

@@ -18,6 +18,10 @@ from deseq_mc.cli.options import output_options
 @click.option(
     "--names", metavar="A,B,C", help="One sample name a file. [default: the file's or folder's name]"
 )
+@click.option("--assume-counts", is_flag=True, help="Accept values that look like TPM, logged or scaled.")
+@click.option(
+    "--unassigned", is_flag=True, help="Keep the rows of reads that no gene got, for the report to show."
+)
 @output_options
 @handled
 def command(
@@ -26,6 +30,8 @@ def command(
     transcripts: bool,
     strand: str | None,
     names: str | None,
+    assume_counts: bool,
+    unassigned: bool,
     output: str,
     file_format: str | None,
 ) -> None:
@@ -46,5 +52,6 @@ def command(
 
     genes = None if tx2gene is None else read_tx2gene(tx2gene)
     given = None if names is None else [name.strip() for name in names.split(",")]
-    counts = import_samples(map(read_sample_file, paths), given, genes, strand, transcripts)
+    files = map(read_sample_file, paths)
+    counts = import_samples(files, given, genes, strand, transcripts, assume_counts, unassigned)
     write_table(counts, output, file_format)

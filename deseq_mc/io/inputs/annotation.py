@@ -7,54 +7,68 @@ import pyarrow as pa
 
 from deseq_mc.errors import DataError
 from deseq_mc.io.inputs import gtf
-from deseq_mc.io.inputs.headings import names_ids, text_column_names
+from deseq_mc.io.inputs.headings import are_row_numbers, names_ids, numbers_rows, text_column_names
 from deseq_mc.io.streams import FilePath, Source, open_source
 from deseq_mc.io.tabular.dialect import Row, most_common
 from deseq_mc.io.tabular.formats import grid_of
 from deseq_mc.io.tabular.grid import text_table
 from deseq_mc.model.columns import text_of
+from deseq_mc.model.names import made_unique
 
 
 def read_gtf(path: FilePath) -> pa.Table:
-    """`gene`, and those of `gene_name`, `gene_biotype` and `description` that a GTF or GFF3 gives."""
+    """A row for each id that a gene goes by: that, as `gene`, its own, and what the file says of it."""
     with open_source(path) as source:
         genes = gtf.read_genes(source)
-    columns = {name: [values[i] for values in genes.values()] for i, name in enumerate(gtf.GENE_COLUMNS)}
-    filled = {name: text_of(values) for name, values in columns.items() if any(values)}
-    if not filled:
+    rows: dict[str, list[str]] = {}
+    for gene in genes:
+        values = [gene.id, *gene.values()]
+        for alias in filter(None, [*gene.aliases, gene.entrez]):
+            rows.setdefault(alias, values)
+    columns = zip(["gene_id", *gtf.GENE_COLUMNS], zip(*rows.values(), strict=True), strict=False)
+    filled = {name: text_of(values) for name, values in columns if any(values)}
+    if len(filled) < 2:
         raise DataError(
             f"{source.name} gives no names or types of genes. Use a fuller annotation, or --table."
         )
-    return pa.Table.from_arrays([text_of(list(genes)), *filled.values()], ["gene", *filled])
+    return pa.Table.from_arrays([text_of(list(rows)), *filled.values()], ["gene", *filled])
 
 
 def read_annotation_table(path: FilePath) -> pa.Table:
     with open_source(path) as source:
-        return _text_columns(source, unnamed=("gene", "gene_name"))
+        table, has_header = _text_columns(source)
+    names = table.column_names if has_header else ["gene_id", "gene_name", *table.column_names[2:]]
+    return table.rename_columns(text_column_names(names))
 
 
 def read_tx2gene(path: FilePath) -> pa.Table:
     """From a table, with or without a header, or from a GTF or GFF3."""
     with open_source(path) as source:
         if not gtf.is_annotation(source):
-            return _text_columns(source, unnamed=("transcript", "gene_id"))
-        genes = gtf.read_transcripts(source)
+            return _text_columns(source)[0]
+        genes = gtf.read_genes(source)
+    # In bacteria a coding gene has no transcript, and tools give its sequence the gene's id.
+    gene_of = {alias: gene.id for gene in genes for alias in gene.aliases}
+    gene_of |= {transcript: gene.id for gene in reversed(genes) for transcript in gene.transcripts}
     return pa.Table.from_arrays(
-        [text_of(list(genes)), text_of(list(genes.values()))], ["transcript", "gene_id"]
+        [text_of(list(gene_of)), text_of(list(gene_of.values()))], ["transcript", "gene_id"]
     )
 
 
-def _text_columns(source: Source, unnamed: Sequence[str]) -> pa.Table:
+def _text_columns(source: Source) -> tuple[pa.Table, bool]:
+    """The table, without the row numbers that R and pandas add, and whether it has a header."""
     grid = grid_of(source, _header_if_any)
     if len(grid.header) < 2:
         raise DataError(
             f"{source.name} has one column. It needs the ids and at least one column beside them."
         )
-    header = grid.header if any(grid.header) else [*unnamed, *grid.header[2:]]
-    batches = [
-        batch.stripped() for batch in grid.bounded(grid.batches(range(len(header)), []), grid.check_genes)
-    ]
-    return text_table(batches, text_column_names(header))
+    names = made_unique(name.strip() or f"column{position}" for position, name in enumerate(grid.header, 1))
+    batches = grid.bounded(grid.batches(range(len(names)), []), grid.check_genes)
+    table, has_header = text_table([batch.stripped() for batch in batches], names), any(grid.header)
+    may_be_numbered = has_header and len(names) > 2 and numbers_rows(grid.header[0])
+    if may_be_numbered and are_row_numbers(table.column(0).to_pylist()):
+        table = table.remove_column(0)
+    return table, has_header
 
 
 def _header_if_any(rows: Sequence[Row]) -> int | None:
@@ -62,6 +76,8 @@ def _header_if_any(rows: Sequence[Row]) -> int | None:
     usual = most_common(row.width for row in rows)
     first = next((i for i, row in enumerate(rows) if row.width >= max(usual - 1, 2)), 0)
     headings = [cell.strip() for cell in rows[first].cells[:2]]
+    if all(gtf.KIND_PREFIX.match(row.cells[0]) for row in rows[first : first + 2]):
+        return None  # such as NCBI's gene-thrA
     has_digits = any(re.search(r"\d", cell) and not re.fullmatch(r"V\d", cell) for cell in headings)
     is_named = any(cell and names_ids(cell) for cell in headings)
     return first if is_named or not has_digits else None

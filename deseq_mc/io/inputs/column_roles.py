@@ -1,25 +1,37 @@
-"""Which columns of a table of raw counts are gene ids, text, samples, or none of these."""
+"""Which columns of a table of raw counts are text, samples, or neither."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import pairwise
 
+import numpy as np
+
+from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs.headings import (
     ANNOTATION,
     FEATURECOUNTS,
-    GENE_HEADING,
     MEASURE,
     names_ids,
+    numbers_rows,
     plain_name,
 )
 from deseq_mc.io.tabular.grid import Grid
 from deseq_mc.model.names import ALIGNMENT_FILE, match_samples, short_names
-from deseq_mc.model.numbers import MISSING, is_number
+from deseq_mc.model.numbers import MISSING, is_number, plain_number
 
 log = logging.getLogger(__name__)
+
+# Headings that describe genes, and that people also give to samples.
+SUMS = ("total", "sum", "mean", "average")
+PLACES = ("pos", "start", "end", "stop", "tss")
+EITHER = (*SUMS, *PLACES, "gc")
+CHROMOSOME = re.compile(r"chr|seqname|seqid|contig|scaffold")
+# How far a column's logs stray from the samples', gene by gene: at most in a sample, at least in a measure.
+SAMPLE_SPREAD, MEASURE_SPREAD = 0.6, 0.9
+LARGEST_DEPTH_RATIO = 30
 
 
 class Kind(Enum):
@@ -31,63 +43,58 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Roles:
-    texts: list[int]  # the gene ids first
+    texts: list[int]  # one of which holds the gene ids
     samples: list[int]
     sample_names: list[str]
 
 
 def find_roles(grid: Grid, wanted: Sequence[str]) -> Roles:
-    """`wanted` are a sheet's samples. A column that it names is a sample, whatever it looks like."""
-    names = _column_names(grid)
+    """`wanted` is the sample of each row of a sheet. Its column is a sample, whatever it looks like."""
+    names = column_names(grid)
     cells = [[row[column].strip() for row in grid.preview] for column in range(len(names))]
-    ids, others = _id_column(names, cells)
-    named = [None if i is None else others[i] for i in match_samples(wanted, [names[c] for c in others])]
-    found = sorted(column for column in named if column is not None)
+    columns = [column for column, name in enumerate(names) if name or any(cells[column])]
+    matches = match_samples(list(dict.fromkeys(wanted)), [names[column] for column in columns])
+    found = sorted(columns[i] for i in matches if i is not None)
+    kinds = _kinds(grid, names, cells, columns) | dict.fromkeys(found, Kind.SAMPLE)
+    if not _starts_with_sample(names, cells, kinds, found):
+        kinds[columns[0]] = Kind.TEXT
     if not found:
-        _refuse_missing_header(grid, ids, [column for column in others if _mostly_numbers(cells[column])])
-    kinds = _kinds(grid, names, cells, others) | dict.fromkeys(found, Kind.SAMPLE)
-    texts, samples = ([c for c in others if kinds[c] == kind] for kind in (Kind.TEXT, Kind.SAMPLE))
-    _check_sample_names(grid, names, samples)
-    if numeric := [names[c] for c in others if kinds[c] != Kind.SAMPLE and _mostly_numbers(cells[c])]:
+        _refuse_missing_header(grid, columns[0], [c for c in columns[1:] if _mostly_numbers(cells[c])])
+        kinds |= dict.fromkeys(_misnamed_samples(grid, names, cells, kinds), Kind.SAMPLE)
+    texts, samples = ([c for c in columns if kinds[c] == kind] for kind in (Kind.TEXT, Kind.SAMPLE))
+    if numeric := [names[c] for c in columns[1:] if kinds[c] != Kind.SAMPLE and _mostly_numbers(cells[c])]:
         log.info(f"Columns of {grid.name} that describe the genes and are not samples: {listing(numeric)}.")
+    _check_sample_names(grid, names, samples)
     if 0 < len(found) == len(wanted) < len(samples):
         note_left_out([names[column] for column in sorted(set(samples) - set(found))])
         samples = found
-    return Roles([ids, *texts], samples, [names[column] for column in samples])
+    return Roles(texts, samples, [names[column] for column in samples])
 
 
 def note_left_out(samples: Sequence[str]) -> None:
     log.info(f"Left out the count columns that the sample sheet does not list: {listing(samples)}.")
 
 
-def _column_names(grid: Grid) -> list[str]:
+def column_names(grid: Grid) -> list[str]:
     names = [name.strip() for name in grid.header]
     paths = [name for name in names if ALIGNMENT_FILE.search(name)]
     short = dict(zip(paths, short_names(paths), strict=True))
     return [short.get(name, name) for name in names]
 
 
-def _id_column(names: list[str], cells: list[list[str]]) -> tuple[int, list[int]]:
-    """The column of gene ids, which is nearly always the first, and the other columns that matter."""
-    first = next((column for column, name in enumerate(names) if name or any(cells[column])), 0)
-    later = list(range(first + 1, len(names)))
-    if later and _numbers_rows(names[first], cells[first], names[first + 1], cells[first + 1]):
-        return later[0], later[1:]
-    if not names_ids(names[first]):
-        for column in later:
-            if GENE_HEADING.fullmatch(plain_name(names[column])) and _mostly_numbers(cells[first]):
-                return column, [other for other in [first, *later] if other != column]
-    return first, later
-
-
-def _numbers_rows(heading: str, cells: list[str], next_heading: str, next_cells: list[str]) -> bool:
-    """R and pandas number the rows unless told not to. Entrez ids are numbers too, but do not count up."""
-    if plain_name(heading) not in ("", "x", "unnamed_0", "index", "no") or not all(map(str.isdecimal, cells)):
+def _starts_with_sample(
+    names: list[str], cells: list[list[str]], kinds: dict[int, Kind], found: list[int]
+) -> bool:
+    """Whether the ids come later, and the first column is no numbers of genes or rows."""
+    first, *later = kinds
+    ids = [column for column in later if kinds[column] == Kind.TEXT and names_ids(names[column])]
+    if not ids or kinds[first] != Kind.SAMPLE or found:
+        return bool(ids) and first in found
+    if names_ids(names[first]) or numbers_rows(names[first]):
         return False
-    counts_up = all(int(later) == int(earlier) + 1 for earlier, later in pairwise(cells[:4]))
-    return bool(GENE_HEADING.fullmatch(plain_name(next_heading))) or (
-        counts_up and not _mostly_numbers(next_cells)
-    )
+    values = _numbers(cells[first])
+    counts_up = len(values) > 9 and (np.diff(values) > 0).all()
+    return not counts_up and any(len(set(cells[column])) >= len(set(cells[first])) for column in ids)
 
 
 def _refuse_missing_header(grid: Grid, ids: int, counted: list[int]) -> None:
@@ -101,13 +108,14 @@ def _refuse_missing_header(grid: Grid, ids: int, counted: list[int]) -> None:
 
 def _kinds(grid: Grid, names: list[str], cells: list[list[str]], columns: list[int]) -> dict[int, Kind]:
     plain = [plain_name(name) for name in names]
-    counter_columns = columns[:5] if [plain[column] for column in columns[:5]] == FEATURECOUNTS else []
-    files = {column for column in columns if ALIGNMENT_FILE.search(grid.header[column].strip())}
-    # Between featureCounts' own columns and its files stand its --extraAttributes.
-    last_text = max(grid.declared_texts, min(files, default=0) if counter_columns else 0) - 1
+    counter_columns = columns[1:6] if [plain[column] for column in columns[1:6]] == FEATURECOUNTS else []
+    files = [column for column in columns if ALIGNMENT_FILE.search(grid.header[column].strip())]
+    # Before their files, featureCounts and htseq-count put the attributes that they were asked for.
+    has_attributes = files and (counter_columns or not any(names[: files[0]]))
+    last_text = max(grid.declared_texts, files[0] if has_attributes else 0) - 1
 
     def kind(column: int) -> Kind:
-        if column in files:
+        if ALIGNMENT_FILE.search(grid.header[column].strip()):
             return Kind.SAMPLE
         if column in counter_columns or MEASURE.fullmatch(plain[column]):
             return Kind.DROPPED
@@ -117,7 +125,7 @@ def _kinds(grid: Grid, names: list[str], cells: list[list[str]], columns: list[i
 
     kinds = {column: kind(column) for column in columns}
     # After the first sample, a column without values is a sample whose counts are missing.
-    first_sample = next((column for column in columns if kinds[column] == Kind.SAMPLE), len(names))
+    first_sample = next((column for column in columns[1:] if kinds[column] == Kind.SAMPLE), len(names))
     unfilled = [column for column in columns if kinds[column] == Kind.UNFILLED]
     return kinds | {column: Kind.SAMPLE if column > first_sample else Kind.TEXT for column in unfilled}
 
@@ -125,15 +133,58 @@ def _kinds(grid: Grid, names: list[str], cells: list[list[str]], columns: list[i
 def _kind_by_content(name: str, cells: list[str], holds_numbers: bool) -> Kind:
     if holds_numbers or _mostly_numbers(cells):
         return Kind.SAMPLE
-    if set(cells) - set(MISSING):
-        return Kind.TEXT
-    return Kind.UNFILLED if name else Kind.DROPPED
+    return Kind.TEXT if set(cells) - set(MISSING) else Kind.UNFILLED
 
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:
     """A few faulty cells must not turn a sample into a text column: they are to be refused."""
     filled = [cell for cell in cells if cell not in MISSING and cell != "-"]
     return bool(filled) and 3 * sum(map(is_number, filled)) >= len(filled)
+
+
+def _numbers(cells: Sequence[str]) -> Floats:
+    return np.array([plain_number(cell) for cell in cells], dtype=float)
+
+
+def _misnamed_samples(
+    grid: Grid, names: list[str], cells: list[list[str]], kinds: dict[int, Kind]
+) -> list[int]:
+    """The columns such as `GC` and `pos` whose values go up and down with the samples'."""
+    has_chromosomes = any(CHROMOSOME.match(plain_name(names[c])) for c in kinds if kinds[c] != Kind.SAMPLE)
+    words = set(EITHER) - set(PLACES if has_chromosomes else ())
+    doubtful = [c for c in list(kinds)[1:] if plain_name(names[c]) in words and _mostly_numbers(cells[c])]
+    samples = [column for column in kinds if kinds[column] == Kind.SAMPLE]
+    if not doubtful or not samples:
+        return doubtful
+    counts = np.stack([_numbers(cells[column]) for column in samples])
+    misnamed = []
+    for column in sorted(doubtful, key=lambda column: plain_name(names[column]) in SUMS):
+        values, is_sum = _numbers(cells[column]), plain_name(names[column]) in SUMS
+        totals = counts.sum(axis=0)
+        if is_sum and not all((np.abs(values - sums) > 1).any() for sums in (totals, totals / len(counts))):
+            continue
+        spread = _spread(values, counts)
+        if spread <= SAMPLE_SPREAD and not is_sum:
+            misnamed.append(column)
+            counts = np.vstack([counts, values])
+        elif spread < MEASURE_SPREAD:
+            raise DataError(
+                f"Column '{names[column]}' of {grid.name} is named like a fact about the genes, and its "
+                "values are like a sample's. Give a sample sheet with -s to say which columns are samples."
+            )
+    return misnamed
+
+
+def _spread(values: Floats, counts: Floats) -> float:
+    """The mean deviation of the log ratio to the samples; infinite for what cannot be a sample."""
+    typical = np.median(counts, axis=0)
+    rows = (values >= 0) & (typical >= 0) & (values + typical > 0)
+    is_fractional = (values[rows] % 1).any() and not (counts[:, rows] % 1).any()
+    if is_fractional or len(set(values[rows])) < 2:
+        return np.inf
+    ratios = np.log((values[rows] + 1) / (typical[rows] + 1))
+    depth = np.median(ratios)
+    return float(np.abs(ratios - depth).mean()) if abs(depth) < np.log(LARGEST_DEPTH_RATIO) else np.inf
 
 
 def _check_sample_names(grid: Grid, names: list[str], samples: list[int]) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,23 +12,24 @@ from numpy.typing import NDArray
 
 from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs import gene_ids
-from deseq_mc.io.inputs.column_roles import Roles, find_roles, note_left_out
-from deseq_mc.io.inputs.headings import names_samples, text_column_names
-from deseq_mc.io.inputs.scale import refuse_scaled
+from deseq_mc.io.inputs.column_roles import Roles, column_names, find_roles, note_left_out
+from deseq_mc.io.inputs.headings import STABLE_GENE_ID, names_samples
 from deseq_mc.io.inputs.stored_counts import compact
 from deseq_mc.io.options import ReadOptions
 from deseq_mc.io.tabular import limits
 from deseq_mc.io.tabular.grid import Batch, Grid, lines_of, number_matrix, text_table
 from deseq_mc.model.columns import arrow_of, text_of
-from deseq_mc.model.counts import CountTable
+from deseq_mc.model.counts import CountTable, Unassigned
+from deseq_mc.model.design.sheet_rows import names_among
 from deseq_mc.model.names import match_samples
-from deseq_mc.model.sample_file import ESTIMATE_COLUMNS
+from deseq_mc.model.sample_file import ESTIMATE_COLUMNS, GDC_COLUMNS
+from deseq_mc.model.scale import refuse_scaled, rounded
 
 log = logging.getLogger(__name__)
 
 LARGEST_COUNT = 1e15  # Up to here a count survives the division by its size factor.
 MOST_TEXT_COLUMNS = 100
-STABLE_GENE_ID = re.compile(r"ENS[A-Z]*[GT]\d{11}|FBgn\d{7}|WBGene\d{8}|AT\dG\d{5}|Y[A-P][LR]\d{3}[CW]")
+RECOUNT3 = re.compile(r"##annotation=.*\n##date\.generated=")
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,8 @@ def read_raw_counts(grid: Grid, options: ReadOptions) -> CountTable:
         raise DataError(
             f"The input is empty: {grid.name} has a header and no genes. Check the step that made it."
         )
-    if any(set(names) <= set(grid.header) for names in ESTIMATE_COLUMNS.values()):
-        raise DataError(
-            f"{grid.name} holds one sample's estimates. Join the samples' files with `deseq-mc import`."
-        )
-    matrix = _without_totals(_oriented_matrix(grid, options), grid.name)
+    _refuse_other_files(grid, options)
+    matrix, unassigned = _without_totals(_oriented_matrix(grid, options), grid.name)
     genes, values = matrix.genes, matrix.values
     gene_ids.warn_of_dates(genes.column(0), grid.name)
     if options.sum_duplicates:
@@ -63,32 +62,48 @@ def read_raw_counts(grid: Grid, options: ReadOptions) -> CountTable:
     else:
         remedy = "Make the ids unique, or add their rows up with --sum-duplicates."
         gene_ids.refuse_duplicates(genes.column(0), matrix.lines, grid, remedy)
-    return CountTable(genes, tuple(matrix.samples), _whole_counts(values, matrix.samples, grid.name, options))
+    if not options.assume_counts:
+        refuse_scaled(values, matrix.samples, grid.name)
+    counts = values if options.keeps_fractions else rounded(values, grid.name)
+    return CountTable(genes, tuple(matrix.samples), counts, unassigned=unassigned)
+
+
+def _refuse_other_files(grid: Grid, options: ReadOptions) -> None:
+    if any(set(names) <= set(grid.header) for names in (*ESTIMATE_COLUMNS.values(), GDC_COLUMNS)):
+        raise DataError(f"{grid.name} holds one sample. Join the samples' files with `deseq-mc import`.")
+    if RECOUNT3.match("\n".join(grid.preamble)) and not options.assume_counts:
+        raise DataError(
+            f"The values in {grid.name} are not raw counts: recount3 sums bases, not reads. Divide each "
+            "sample by its average mapped read length, as recount3's compute_read_counts does. "
+            "If that is done already, add --assume-counts."
+        )
 
 
 def _oriented_matrix(grid: Grid, options: ReadOptions) -> Matrix:
     if options.transpose:
         return _transposed(_read_matrix(grid, find_roles(grid, ()), options), grid, options)
-    _refuse_transposed(grid, options)
-    matrix = _read_matrix(grid, find_roles(grid, options.samples), options)
+    wanted = names_among(options.sheet, column_names(grid))
+    _refuse_transposed(grid, wanted, options)
+    matrix = _read_matrix(grid, find_roles(grid, wanted), options)
     columns, rows = matrix.values.shape
-    if not options.samples and columns > max(1000, 10 * rows):
+    if not wanted and columns > max(1000, 10 * rows):
         raise _transposed_error(grid, f"it has {columns:,} columns and {rows:,} rows")
     return matrix
 
 
-def _without_totals(matrix: Matrix, source_name: str) -> Matrix:
-    """Rows of unassigned reads, and a spreadsheet's row of sums, are no genes."""
-    ids, values = matrix.genes.column(0), matrix.values
-    sums = gene_ids.matching(ids, r"(?i)^(?:grand |column )?(?:total|sum)s?:?$")
-    sums = sums[[np.allclose(2 * values[:, row], values.sum(axis=1), rtol=1e-6) for row in sums]]
-    totals = np.union1d(gene_ids.matching(ids, gene_ids.COUNTER_TOTAL), sums)
-    if not len(totals):
-        return matrix
+def _without_totals(matrix: Matrix, source_name: str) -> tuple[Matrix, Unassigned]:
+    ids = matrix.genes.column(0)
+    rows, by_kind = gene_ids.totals(ids, matrix.values)
+    if not len(rows):
+        return matrix, {}
     log.info(
-        f"Removed rows of {source_name} that are totals, not genes: {listing(gene_ids.ids_at(ids, totals))}."
+        f"Removed rows of {source_name} that are totals, not genes: {listing(gene_ids.ids_at(ids, rows))}."
     )
-    return matrix.without(totals)
+    unassigned = {
+        sample: {kind: round(reads[position]) for kind, reads in by_kind.items()}
+        for position, sample in enumerate(matrix.samples if by_kind else ())
+    }
+    return matrix.without(rows), unassigned
 
 
 def check_counts(grid: Grid, batch: Batch, columns: list[int]) -> None:
@@ -115,7 +130,8 @@ def _read_matrix(grid: Grid, roles: Roles, options: ReadOptions) -> Matrix:
         batches.append(
             replace(batch.stripped(), numbers=compact(batch.numbers) if is_whole else batch.numbers)
         )
-    genes = text_table(batches, ["gene", *text_column_names([grid.header[c] for c in roles.texts[1:]])])
+    headings = [grid.header[column] for column in roles.texts]
+    genes = gene_ids.gene_table(headings, text_table(batches, headings).columns, grid.name)
     matrix = Matrix(genes, roles.sample_names, number_matrix(batches, len(roles.samples)), lines_of(batches))
     _check_rows(grid, matrix)
     return matrix
@@ -142,11 +158,11 @@ def _check_size(grid: Grid, rows: int, columns: int, options: ReadOptions) -> No
     limits.check_limit(grid.name, genes * samples, limits.MOST_CELLS, "cells")
 
 
-def _refuse_transposed(grid: Grid, options: ReadOptions) -> None:
+def _refuse_transposed(grid: Grid, wanted: Sequence[str], options: ReadOptions) -> None:
     header, ids = [name.strip() for name in grid.header], [row[0].strip() for row in grid.preview]
-    if any(position is not None for position in match_samples(options.samples, header[1:])):
+    if any(position is not None for position in match_samples(wanted, column_names(grid)[1:])):
         return
-    if set(ids) & set(options.samples):
+    if set(ids) & set(names_among(options.sheet, ids)):
         evidence = "the sheet's samples are in its first column"
     elif 2 * sum(1 for name in header[:100] if STABLE_GENE_ID.match(name)) > len(header[:100]):
         evidence = f"its columns are named like genes ({listing(header[1:3])})"
@@ -169,24 +185,12 @@ def _transposed(matrix: Matrix, grid: Grid, options: ReadOptions) -> Matrix:
     if len(set(names)) < len(names):
         lines = [line for line, name in zip(matrix.lines, names, strict=True) if names.count(name) > 1]
         raise DataError(f"Duplicate sample names in {grid.name}: {grid.unit}s {listing(lines)}. Rename them.")
-    rows = match_samples(options.samples, names)
-    kept = sorted(row for row in rows if row is not None) if rows and None not in rows else range(len(names))
+    rows = match_samples(names_among(options.sheet, names), names)
+    kept = sorted(row for row in rows if row is not None)
+    if not kept or len(set(kept)) < len(rows):
+        kept = list(range(len(names)))
     if len(kept) < len(names):
         note_left_out([name for row, name in enumerate(names) if row not in kept])
     genes = pa.Table.from_arrays([text_of(matrix.samples)], ["gene"])
-    values = np.ascontiguousarray(matrix.values.T[list(kept)])
+    values = np.ascontiguousarray(matrix.values.T[kept])
     return Matrix(genes, [names[row] for row in kept], values, np.ones(genes.num_rows, dtype=np.int64))
-
-
-def _whole_counts(
-    values: NDArray[np.float64], samples: list[str], source_name: str, options: ReadOptions
-) -> NDArray[np.float64]:
-    fractional = sum(np.count_nonzero(sample != np.rint(sample)) for sample in values)
-    if not options.assume_counts:
-        refuse_scaled(values, bool(fractional), samples, source_name)
-    if fractional:
-        log.info(
-            f"Rounded {fractional:,} fractional counts in {source_name}, taking them for estimated counts."
-        )
-        np.rint(values, out=values)
-    return values

@@ -1,6 +1,7 @@
-"""Faults in a count table's gene ids: repeats, counters' totals, and dates."""
+"""Which text column holds a count table's gene ids, and their faults: repeats, totals and dates."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -8,20 +9,78 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from deseq_mc.errors import DataError, listing
-from deseq_mc.io.tabular.grid import Grid
+from deseq_mc.io.inputs.headings import (
+    DESCRIPTIVE,
+    GENE_HEADING,
+    STABLE_GENE_ID,
+    are_row_numbers,
+    attribute_names,
+    names_ids,
+    numbers_rows,
+    plain_name,
+)
+from deseq_mc.io.tabular.grid import PREVIEW_ROWS, Grid
 from deseq_mc.model.columns import Column, arrow_of, codes_of, numpy_of
+from deseq_mc.model.sample_file import UNASSIGNED_KINDS
 
 log = logging.getLogger(__name__)
 
-COUNTER_TOTAL = (
-    r"^(?:(?:__)?(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
-    r"|N_(?:unmapped|multimapping|noFeature|ambiguous))$"
-)
+COUNTER_TOTAL = f"^(?:__)?(?:{'|'.join(UNASSIGNED_KINDS)})$"
+SUM = r"(?i)^(?:grand |column )?(?:total|sum)s?:?$"
 MONTH = r"(?:Jan|Feb|Mar|Mär|Mrz|Apr|May|Jun|Jul|Aug|Sep|Sept|Oct|Okt|Nov|Dec|Dez)"
 DATE = (
     rf"^(?:\d\d?[-. ]+{MONTH}(?:-\d+)?|{MONTH}-\d\d"
     r"|\d{4}-\d\d-\d\d(?:[ T][0:]+)?|\d\d?/\d\d?/\d\d(?:\d\d)?|\d\d\.\d\d\.\d{4})$"
 )
+
+
+def gene_table(headings: Sequence[str], columns: Sequence[Column], source_name: str) -> pa.Table:
+    """The ids, as `gene`, and then the other text columns. The numbers of the rows are dropped."""
+    texts = [(heading.strip(), column) for heading, column in zip(headings, columns, strict=True)]
+    first = texts[0]
+    choices = [text for text in texts if not _describes(*text)] or [first]
+    ids = choices[0]
+    if ids is first and len(choices) > 1 and _yields_to(*first, *choices[1]):
+        ids = choices[1]
+        texts = texts[1:] if numbers_rows(first[0]) or plain_name(first[0]) == "id" else texts
+    if ids is not first:
+        log.info(f"The gene ids of {source_name} are in its column '{ids[0]}', not in the first.")
+    others = [text for text in texts if text is not ids]
+    names = attribute_names([name for name, _ in others], [c[:PREVIEW_ROWS].to_pylist() for _, c in others])
+    return pa.Table.from_arrays([ids[1], *(column for _, column in others)], ["gene", *names])
+
+
+def _describes(heading: str, values: Column) -> bool:
+    """Whether this is a fact that genes share, such as a biotype."""
+    if DESCRIPTIVE.search(plain_name(heading)):
+        return True
+    return not (heading and names_ids(heading)) and 2 * len(values.unique()) <= len(values)
+
+
+def _yields_to(heading: str, values: Column, next_heading: str, next_values: Column) -> bool:
+    """Whether a first column of numbers counts the rows, rather than naming the genes as Entrez does."""
+    if len(matching(values, r"^\d+$")) < len(values):
+        return False
+    if not numbers_rows(heading):
+        is_vague = plain_name(heading) == "id" or not names_ids(heading)
+        if not is_vague or len(next_values.unique()) < len(next_values):
+            return False
+    is_id = GENE_HEADING.fullmatch(plain_name(next_heading)) or STABLE_GENE_ID.match(next_values[0].as_py())
+    return bool(is_id) or are_row_numbers(values.to_pylist())
+
+
+def totals(
+    ids: Column, counts: NDArray[np.float64]
+) -> tuple[NDArray[np.intp], dict[str, NDArray[np.float64]]]:
+    """The rows that are no genes: a spreadsheet's sums, and a counter's unassigned reads, also by kind."""
+    sums = matching(ids, SUM)
+    sums = sums[[np.allclose(2 * counts[:, row], counts.sum(axis=1), rtol=1e-6) for row in sums]]
+    rows = matching(ids, COUNTER_TOTAL)
+    unassigned: dict[str, NDArray[np.float64]] = {}
+    for row, name in zip(rows, ids_at(ids, rows), strict=True):
+        kind = UNASSIGNED_KINDS[name.removeprefix("__")]
+        unassigned[kind] = unassigned.get(kind, 0) + counts[:, row]
+    return np.union1d(rows, sums), unassigned
 
 
 def matching(ids: Column, pattern: str) -> NDArray[np.intp]:

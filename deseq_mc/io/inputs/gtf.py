@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import chain
 from urllib.parse import unquote
 
@@ -10,13 +11,23 @@ from deseq_mc.io.streams import Source
 from deseq_mc.io.tabular.text_input import line_blocks
 
 Attributes = dict[str, str]
+Features = Iterator[tuple[str, str]]  # each one's type and attributes
 
-FEATURE_LINE = re.compile(rb"(?:^|[\r\n])[^#\t\r\n][^\t\r\n]*(?:\t[^\t\r\n]*){2}\t\d+\t\d+\t[^\t]*\t[-+.?]\t")
+ANNOTATION_LINE = re.compile(
+    rb"##gff-version|##sequence-region"
+    rb"|(?:^|[\r\n])[^#\t\r\n][^\t\r\n]*(?:\t[^\t\r\n]*){2}\t\d+\t\d+\t[^\t]*\t[-+.?]\t"
+)
 GFF3_ATTRIBUTES = re.compile(r"\s*[^\s=;]+=")
 GTF_ATTRIBUTE = re.compile(r'([^\s;]+) +(?:"([^"]*)"|([^\s;]+))')
+GTF_GENE, GTF_TRANSCRIPT = (
+    re.compile(rf'{key}(?<![^\s;]{key}) +"?([^";]*)')  # not ref_gene_id
+    for key in ("gene_id", "transcript_id")
+)
+ENTREZ = re.compile(r"\bGeneID:(\d+)")
 # Ensembl and NCBI write a feature's kind before its id; counters and quantifiers often drop it.
 KIND_PREFIX = re.compile(r"^(?:gene|transcript|rna)[:-]")
-PARTS = ("exon", "CDS", "five_prime_UTR", "three_prime_UTR", "UTR", "start_codon", "stop_codon", "intron")
+VARIANT = re.compile(r",? (?:transcript variant|isoform) \S+$")
+PARTS = ("exon", "five_prime_UTR", "three_prime_UTR", "UTR", "start_codon", "stop_codon", "intron")
 NO_GENES = (
     "region",
     "chromosome",
@@ -31,40 +42,50 @@ NO_GENES = (
 GENE_COLUMNS = {
     "gene_name": ("gene_name", "gene_symbol", "gene", "Name"),
     "gene_biotype": ("gene_biotype", "gene_type", "biotype"),
-    "description": ("description",),
+    "description": ("description", "product"),
 }
 
 
+@dataclass
+class Gene:
+    """One placement of a gene. RefSeq places some again, on other scaffolds and under other ids."""
+
+    id: str
+    aliases: list[str] = field(default_factory=list)
+    entrez: str = ""
+    attributes: Attributes = field(default_factory=dict)
+    transcripts: list[str] = field(default_factory=list)  # every id that they go by
+
+    def values(self) -> list[str]:
+        """Those of GENE_COLUMNS. A product is that of one transcript, whose number is left out."""
+        known = self.attributes | {"product": VARIANT.sub("", self.attributes.get("product", ""))}
+        return [next(filter(None, map(known.get, keys)), "") for keys in GENE_COLUMNS.values()]
+
+    def learn(self, attributes: Attributes) -> None:
+        for key in chain.from_iterable(GENE_COLUMNS.values()):
+            if attributes.get(key):
+                self.attributes.setdefault(key, attributes[key])
+
+
 def is_annotation(source: Source) -> bool:
-    return bool(FEATURE_LINE.search(source.head))
+    return bool(ANNOTATION_LINE.search(source.head))
 
 
-def read_genes(source: Source) -> dict[str, list[str]]:
-    """For every id that a gene goes by, its values of GENE_COLUMNS."""
+def read_genes(source: Source) -> list[Gene]:
+    """The placements of a gene all get the id of its main one, to which the others add a number."""
     is_gff3, features = _features(source)
-    genes: dict[str, list[str]] = {}
-    for ids, attributes in (
-        _gff3_genes(features) if is_gff3 else _gtf_records(features, "gene_id", "gene_name")
-    ):
-        values = [
-            next((attributes[key] for key in keys if key in attributes), "") for keys in GENE_COLUMNS.values()
-        ]
-        for gene in ids:
-            genes[gene] = [old or new for old, new in zip(genes.get(gene, values), values, strict=True)]
+    genes = _gff3_genes(features) if is_gff3 else _gtf_genes(features)
+    main_ids: dict[str, str] = {}
+    for gene in sorted(genes, key=lambda gene: len(gene.id)):
+        name = gene.attributes.get("Name", "")
+        is_numbered = name and re.fullmatch(r"(?:-\d+)?", gene.id.removeprefix(name))
+        if identity := gene.entrez or (is_numbered and f"name {name}"):
+            gene.id = main_ids.setdefault(identity, gene.id)
     return genes
 
 
-def read_transcripts(source: Source) -> dict[str, str]:
-    """For every id that a transcript goes by, its gene's id."""
-    is_gff3, features = _features(source)
-    if not is_gff3:
-        records = _gtf_records(features, "transcript_id", "gene_id")
-        return {ids[0]: attributes["gene_id"] for ids, attributes in records if "gene_id" in attributes}
-    return _gff3_transcripts([_gff3_attributes(text) for kind, text in features if kind not in PARTS])
-
-
-def _features(source: Source) -> tuple[bool, Iterator[tuple[str, str]]]:
-    """Whether the file is GFF3, and each feature's type and attributes."""
+def _features(source: Source) -> tuple[bool, Features]:
+    """Whether the file is GFF3, and its features."""
     if not is_annotation(source):
         raise DataError(
             f"{source.name} is neither GTF nor GFF3: it has no lines of nine tab-separated columns. "
@@ -79,7 +100,7 @@ def _features(source: Source) -> tuple[bool, Iterator[tuple[str, str]]]:
     return bool(leading and GFF3_ATTRIBUTES.match(leading[-1][1])), chain(leading, features)
 
 
-def _feature_lines(source: Source) -> Iterator[tuple[str, str]]:
+def _feature_lines(source: Source) -> Features:
     lines = (line for block in line_blocks(source) for line in block.splitlines())
     for number, line in enumerate(lines, 1):
         fields = line.split(b"\t", 8)
@@ -94,54 +115,62 @@ def _feature_lines(source: Source) -> Iterator[tuple[str, str]]:
             )
 
 
-def _gtf_records(
-    features: Iterator[tuple[str, str]], key: str, wanted: str
-) -> Iterator[tuple[list[str], Attributes]]:
-    """The first line of each id, and a later one if only that has the wanted attribute."""
-    identifier = re.compile(rf'{key}(?<![^\s;]{key}) +"?([^";]*)')  # not ref_gene_id
-    settled: dict[str, bool] = {}
+def _gtf_genes(features: Features) -> list[Gene]:
+    """Attributes are read from a gene's first line, and from a later one that has what that lacked."""
+    genes: dict[str, Gene] = {}
+    lacking: dict[str, list[str]] = {}
     for _, text in features:
-        if not (match := identifier.search(text)) or not match[1]:
+        if not (match := GTF_GENE.search(text)) or not (name := match[1]):
             continue
-        if match[1] not in settled or (not settled[match[1]] and wanted in text):
-            settled[match[1]] = wanted in text
-            yield (
-                [match[1]],
-                {name: quoted or bare for name, quoted, bare in GTF_ATTRIBUTE.findall(text)[::-1]},
+        if is_new := name not in genes:
+            genes[name], lacking[name] = Gene(name, [name], _entrez(text)), ["gene_name ", "product "]
+        gene = genes[name]
+        if is_new or any(map(text.__contains__, lacking[name])):
+            gene.learn({key: quoted or bare for key, quoted, bare in GTF_ATTRIBUTE.findall(text)[::-1]})
+            lacking[name] = [key for key in lacking[name] if key not in text]
+        if (match := GTF_TRANSCRIPT.search(text)) and match[1] and match[1] not in gene.transcripts[-1:]:
+            gene.transcripts.append(match[1])
+    return list(genes.values())
+
+
+def _gff3_genes(features: Features) -> list[Gene]:
+    """A gene is whatever has no parent: bacterial annotations may have only a CDS for one."""
+    genes: dict[str, Gene] = {}
+    children: dict[str, tuple[str, list[str], str]] = {}  # by ID: the parent, the ids and the product
+    for kind, text in features:
+        if kind in NO_GENES or (kind in PARTS and "Parent=" in text):
+            continue
+        attributes = _gff3_attributes(text)
+        own, parent = attributes.get("ID", ""), attributes.get("Parent", "").partition(",")[0]
+        if parent and not kind.endswith("gene"):
+            children.setdefault(
+                own or parent + " ",
+                (parent, _ids(attributes, "transcript_id"), attributes.get("product", "")),
             )
+        elif aliases := _ids(attributes, "gene_id", "locus_tag"):
+            name = attributes.get("gene_id") or KIND_PREFIX.sub("", aliases[0])
+            genes.setdefault(aliases[0], Gene(name, aliases, _entrez(text))).learn(attributes)
+    for parent, ids, product in children.values():
+        # A CDS belongs to a transcript, and a mature miRNA to its primary transcript.
+        if parent in children and parent not in genes:
+            parent = children[parent][0]
+        if parent not in genes:  # The file lists only transcripts.
+            genes[parent] = Gene(KIND_PREFIX.sub("", parent), _ids({"ID": parent}))
+        genes[parent].transcripts += ids
+        genes[parent].learn({"product": product})
+    return list(genes.values())
 
 
 def _gff3_attributes(text: str) -> Attributes:
     pairs = (pair.partition("=") for pair in text.split(";"))
-    return {name.strip(): unquote(value) for name, _, value in pairs}
+    return {name.strip(): unquote(value) if "%" in value else value for name, _, value in pairs}
 
 
-def _gff3_genes(features: Iterator[tuple[str, str]]) -> Iterator[tuple[list[str], Attributes]]:
-    """Whatever has no parent: bacterial annotations may have only a CDS for a gene."""
-    for kind, text in features:
-        if kind not in NO_GENES and ("Parent=" not in text or kind.endswith("gene")):
-            attributes = _gff3_attributes(text)
-            entrez = re.findall(r"\bGeneID:(\d+)", attributes.get("Dbxref", ""))
-            yield [*_ids(attributes, "gene_id", "locus_tag"), *entrez], attributes
-
-
-def _gff3_transcripts(records: list[Attributes]) -> dict[str, str]:
-    genes = {record["ID"]: record.get("gene_id") for record in records if "ID" in record}
-    parents = {
-        record["ID"]: record["Parent"].split(",")[0]
-        for record in records
-        if {"ID", "Parent"} <= record.keys()
-    }
-    transcripts: dict[str, str] = {}
-    for record in records:
-        if parent := parents.get(record.get("ID", "")):
-            gene = parents.get(parent, parent)  # A mature miRNA's parent is its primary transcript.
-            transcripts |= dict.fromkeys(
-                _ids(record, "transcript_id"), genes.get(gene) or KIND_PREFIX.sub("", gene)
-            )
-    return transcripts
+def _entrez(text: str) -> str:
+    return match[1] if (match := ENTREZ.search(text)) else ""
 
 
 def _ids(attributes: Attributes, *keys: str) -> list[str]:
     own = attributes.get("ID", "")
-    return list(filter(None, [own, KIND_PREFIX.sub("", own), *(attributes.get(key) for key in keys)]))
+    ids = [own, KIND_PREFIX.sub("", own), *(attributes.get(key, "") for key in keys)]
+    return list(filter(None, dict.fromkeys(ids)))

@@ -1,8 +1,10 @@
 """What the names of columns mean. The patterns apply to a name's `plain_name`."""
 
 import re
+from collections.abc import Sequence
 
 from deseq_mc.model.names import made_unique
+from deseq_mc.model.numbers import is_number
 from deseq_mc.model.results import LABEL_COLUMNS, NUMBER_COLUMNS
 
 FIT_NAMES = {"baseMean", "dispGeneEst", "dispFit", "dispersion"}
@@ -22,10 +24,17 @@ ANNOTATION = re.compile(
     r"|\D*(?:chromosome|entrez|biotype)\D*"
 )
 ID_HEADING = re.compile(
-    r"x?|unnamed_0|\D*(?:gene|name|symbol|feature|transcript|locus|ensembl|entrez|target|peak)\D*"
+    r"x?|unnamed_0|\D*(?:gene|name|symbol|feature|transcript|locus|ensembl|entrez|target|peak|probe|sgrna|guide)\D*"
     r"|(?:\D*_)?(?:ids?|tags?|rows?|index)"
 )
 GENE_HEADING = re.compile(r"(?:ensembl_|entrez_?)?genes?(?:_?ids?)?|ids?")
+ROW_HEADING = re.compile(r"|x|x_?1|v1|1|unnamed_0|index|no|nr|rank|row(?:_?(?:names?|numbers?|id))?")
+DESCRIPTIVE = re.compile(
+    r"(?<![a-z])(?:chr|seqnames?$|strand|start|end|stop|class|category)|type$|description"
+)
+STABLE_GENE_ID = re.compile(r"ENS[A-Z]*[GT]\d{11}|FBgn\d{7}|WBGene\d{8}|AT\dG\d{5}|Y[A-P][LR]\d{3}[CW]")
+# Row numbers that a filter has thinned stay below this multiple of the rows. Entrez ids do not.
+MOST_THINNING = 20
 
 
 def plain_name(name: str) -> str:
@@ -37,8 +46,28 @@ def names_ids(heading: str) -> bool:
     return bool(ID_HEADING.fullmatch(plain_name(heading)))
 
 
+def numbers_rows(heading: str) -> bool:
+    """Whether R, pandas or a typist would put this above the numbers of the rows."""
+    return bool(ROW_HEADING.fullmatch(plain_name(heading)))
+
+
+def are_row_numbers(values: Sequence[str]) -> bool:
+    return all(value.isdecimal() and int(value) <= MOST_THINNING * len(values) for value in values)
+
+
 def names_samples(heading: str) -> bool:
     return bool(re.fullmatch(r"samples?(?:_?(?:ids?|names?))?", plain_name(heading)))
+
+
+def attribute_names(names: Sequence[str], columns: Sequence[Sequence[str]]) -> list[str]:
+    """htseq-count does not name its attributes. One whose words differ from gene to gene is the name."""
+    named = list(names)
+    for position, values in enumerate(columns):
+        filled = [value for value in values if value]
+        is_name = 2 * len({value for value in filled if not is_number(value)}) > len(filled)
+        if not named[position].strip():
+            named[position] = "gene_name" if is_name and "gene_name" not in named else "attribute"
+    return text_column_names(named)
 
 
 def text_column_names(names: list[str]) -> list[str]:

@@ -6,19 +6,20 @@ from dataclasses import dataclass
 from glob import escape, glob
 
 import numpy as np
+import pyarrow as pa
 
 from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs import gene_ids
 from deseq_mc.io.inputs.column_roles import find_roles
 from deseq_mc.io.inputs.counts import check_counts
-from deseq_mc.io.inputs.headings import FEATURECOUNTS, text_column_names
+from deseq_mc.io.inputs.headings import FEATURECOUNTS, attribute_names
 from deseq_mc.io.streams import FilePath
 from deseq_mc.io.tabular.dialect import Row, header_above_numbers
 from deseq_mc.io.tabular.formats import open_grid
 from deseq_mc.io.tabular.grid import Grid, lines_of, number_matrix, text_table
 from deseq_mc.model.columns import arrow_of
 from deseq_mc.model.numbers import is_number
-from deseq_mc.model.sample_file import ESTIMATE_COLUMNS, STRANDS, SampleFile, Tool
+from deseq_mc.model.sample_file import ESTIMATE_COLUMNS, GDC_COLUMNS, STRANDS, SampleFile, Tool
 
 FILES_IN_A_FOLDER = ("quant.sf*", "abundance.tsv*", "*ReadsPerGene.out.tab*", "*.genes.results*")
 
@@ -26,7 +27,7 @@ FILES_IN_A_FOLDER = ("quant.sf*", "abundance.tsv*", "*ReadsPerGene.out.tab*", "*
 @dataclass(frozen=True)
 class Columns:
     tool: Tool
-    texts: dict[str, int]
+    texts: Sequence[int]  # the ids first
     numbers: dict[str, int]
 
 
@@ -36,16 +37,32 @@ def read_sample_file(path: FilePath) -> SampleFile:
     with open_grid(path, _header_if_any, decimal=".") as grid:
         columns = _columns(grid, path)
         numbers, batches = list(columns.numbers.values()), []
-        for batch in grid.bounded(grid.batches(list(columns.texts.values()), numbers), grid.check_genes):
+        for batch in grid.bounded(grid.batches(columns.texts, numbers), grid.check_genes):
             check_counts(grid, batch, numbers)
-            batches.append(batch)
-    features, values = text_table(batches, list(columns.texts)), number_matrix(batches, len(numbers))
+            batches.append(batch.stripped())
+    cells = [[row[column] for row in grid.preview] for column in columns.texts[1:]]
+    names = ["gene", *attribute_names([grid.header[column] for column in columns.texts[1:]], cells)]
+    features, values = text_table(batches, names), number_matrix(batches, len(numbers))
     gene_ids.refuse_duplicates(features.column(0), lines_of(batches), grid, "Count by gene, not by exon.")
-    genes = np.delete(np.arange(len(features)), gene_ids.matching(features.column(0), gene_ids.COUNTER_TOTAL))
+    totals, by_kind = gene_ids.totals(features.column(0), values)
+    if columns.tool == Tool.HTSEQ:
+        _refuse_several_samples(grid, features, totals)
+    genes = np.delete(np.arange(len(features)), totals)
     if not len(genes):
         raise DataError(f"The input is empty: {grid.name} lists no genes. Check the step that made it.")
     by_name = dict(zip(columns.numbers, values[:, genes], strict=True))
-    return SampleFile(path, columns.tool, features.take(arrow_of(genes)), by_name)
+    unassigned = {name: {kind: reads[i] for kind, reads in by_kind.items()} for i, name in enumerate(by_name)}
+    heading = grid.header[numbers[0]]
+    return SampleFile(path, columns.tool, features.take(arrow_of(genes)), by_name, unassigned, heading)
+
+
+def _refuse_several_samples(grid: Grid, features: pa.Table, totals: np.ndarray) -> None:
+    """Numbers before the last column are an attribute if the totals, or htseq's header, leave it blank."""
+    for position, column in enumerate(features.columns[1:], 1):
+        is_unnamed = any(grid.header) and not any(grid.header[: position + 1])
+        is_blank = len(totals) and not any(gene_ids.ids_at(column, totals))
+        if all(is_number(row[position]) for row in grid.preview[:5]) and not (is_unnamed or is_blank):
+            raise _not_one_sample(grid)
 
 
 def _file_in(path: str) -> str:
@@ -72,28 +89,30 @@ def _columns(grid: Grid, path: str) -> Columns:
             is_summed = tool == Tool.SALMON and ".genes." in os.path.basename(path)
             return _estimate_columns(Tool.SALMON_GENES if is_summed else tool, header, names)
     if first_row[0] == "N_unmapped" and len(header) == 4:
-        return Columns(Tool.STAR, {"gene": 0}, dict(zip(STRANDS, (1, 2, 3), strict=True)))
+        return Columns(Tool.STAR, [0], dict(zip(STRANDS, (1, 2, 3), strict=True)))
+    if set(GDC_COLUMNS) <= set(header):
+        strands = [header.index(name) for name in GDC_COLUMNS]
+        return Columns(Tool.STAR, range(strands[0]), dict(zip(STRANDS, strands, strict=True)))
     if [name.lower() for name in header[1:6]] == FEATURECOUNTS:
         return _featurecounts_columns(grid)
-    if len(header) > 1 and header[0] != "Status" and not any(map(is_number, first_row[1:-1])):
-        return _htseq_columns(header)
-    raise DataError(
+    if len(header) > 1 and header[0] != "Status" and is_number(first_row[-1]):
+        # Between the id and the count stands whatever --additional-attr asked for.
+        return Columns(Tool.HTSEQ, range(len(header) - 1), {"counts": len(header) - 1})
+    raise _not_one_sample(grid)
+
+
+def _not_one_sample(grid: Grid) -> DataError:
+    first = grid.header if any(grid.header) else grid.preview[0]
+    return DataError(
         f"{grid.name} is not one sample's counts from htseq-count, STAR, featureCounts, salmon, kallisto or "
-        f"RSEM: it starts with {listing(header if any(header) else first_row, most=6)}. Leave it out; a "
+        f"RSEM: it starts with {listing(first, most=6)}. Leave it out; a "
         "table of several samples needs no import."
     )
 
 
 def _estimate_columns(tool: Tool, header: list[str], names: Sequence[str]) -> Columns:
     numbers = dict(zip(("counts", "tpm", "length"), map(header.index, names[1:]), strict=True))
-    genes = {"gene_id": header.index("gene_id")} if tool == Tool.RSEM_ISOFORMS else {}
-    return Columns(tool, {"gene": 0, **genes}, numbers)
-
-
-def _htseq_columns(header: list[str]) -> Columns:
-    """Between the id and the count stands whatever --additional-attr asked for, most often the name."""
-    names = ["gene", *text_column_names([name or "gene_name" for name in header[1:-1]])]
-    return Columns(Tool.HTSEQ, {name: column for column, name in enumerate(names)}, {"counts": len(names)})
+    return Columns(tool, [0, header.index("gene_id")] if tool == Tool.RSEM_ISOFORMS else [0], numbers)
 
 
 def _featurecounts_columns(grid: Grid) -> Columns:
@@ -103,7 +122,4 @@ def _featurecounts_columns(grid: Grid) -> Columns:
             f"{grid.name} has {len(roles.samples)} samples. It needs no import: "
             "give it to any command as it is."
         )
-    names = ["gene", *text_column_names([grid.header[column] for column in roles.texts[1:]])]
-    return Columns(
-        Tool.FEATURECOUNTS, dict(zip(names, roles.texts, strict=True)), {"counts": roles.samples[0]}
-    )
+    return Columns(Tool.FEATURECOUNTS, roles.texts, {"counts": roles.samples[0]})

@@ -12,30 +12,31 @@ from deseq_mc.io.tabular import limits
 from deseq_mc.io.tabular.dialect import Row, most_common
 from deseq_mc.io.tabular.formats import open_grid
 from deseq_mc.io.tabular.grid import Grid
-from deseq_mc.model.design.sheet import SampleSheet
-
-LANE_HEADING = re.compile(r"(?:run|lane|library|file|bam)(?:_?(?:id|name|accession))?")
+from deseq_mc.model.design.sheet_rows import SheetRows
 
 
-def read_sheet(path: FilePath) -> SampleSheet:
+def read_sheet(path: FilePath) -> SheetRows:
     with open_grid(path, named_header) as grid:
         return sheet_of(grid)
 
 
-def sheet_of(grid: Grid) -> SampleSheet:
-    """The samples are in the column `sample`, `sample_id` or `sample_name`, or else in the first."""
+def sheet_of(grid: Grid) -> SheetRows:
+    """Until the counts show otherwise, the samples are in a column such as `sample`, or else in the first."""
     header, rows = [_tidy(name) for name in grid.header], _rows(grid)
     columns = [tuple(_tidy(row.cells[column]) for row in rows) for column in range(len(header))]
     _refuse_missing_header(grid, header, columns)
     filled = _filled_columns(header, columns)
-    first = _sample_column(header, columns, filled)
-    _check_samples(grid, columns[first], [row.line for row in rows])
-    variables = [(header[c].removeprefix("#") or f"column{c + 1}", columns[c]) for c in filled if c != first]
-    if repeated := [name for name, times in Counter(name for name, _ in variables).items() if times > 1]:
+    names = {column: header[column].removeprefix("#") or f"column{column + 1}" for column in filled}
+    if repeated := [name for name, times in Counter(names.values()).items() if times > 1]:
         raise DataError(
             f"The sample sheet {grid.name} has two columns named {listing(repeated)}. Rename one."
         )
-    return SampleSheet(columns[first], dict(variables))
+    first = min(
+        (c for c in filled if names_samples(header[c])), key=lambda c: len(header[c]), default=filled[0]
+    )
+    variables = {names[column]: columns[column] for column in filled if column != first}
+    places = tuple(f"{grid.unit} {row.line}" for row in rows)
+    return SheetRows(columns[first], variables, names[first], grid.name, places)
 
 
 def named_header(rows: Sequence[Row]) -> int:
@@ -71,21 +72,17 @@ def _tidy(cell: str) -> str:
     return cell.strip().strip("\u200b\ufeff")
 
 
-def _sample_column(header: list[str], columns: list[tuple[str, ...]], filled: list[int]) -> int:
-    """Where lanes share a `sample`, the count columns go by another name."""
-    named = sorted((c for c in filled if names_samples(header[c])), key=lambda column: len(header[column]))
-    lanes = [column for column in filled if LANE_HEADING.fullmatch(plain_name(header[column]))]
-    choices = [*named, *lanes, filled[0]] if named else [filled[0], *lanes]
-    return next((c for c in choices if len(set(columns[c])) == len(columns[c])), choices[0])
-
-
 def _filled_columns(header: list[str], columns: list[tuple[str, ...]]) -> list[int]:
     """Without blank ones, and without the row numbers that R and pandas add."""
     filled = [column for column, name in enumerate(header) if name or any(columns[column])]
     values = columns[filled[0]]
-    numbers = [tuple(map(str, range(start, start + len(values)))) for start in (0, 1)]
-    names_follow = len(filled) > 2 and len(set(columns[filled[1]])) == len(values)
-    return filled[1:] if not header[filled[0]] and values in numbers and names_follow else filled
+    names_follow = len(filled) > 2 and any(
+        names_samples(header[column]) or len(set(columns[column])) == len(values) for column in filled[1:]
+    )
+    is_numbered = not header[filled[0]] and values in [
+        tuple(map(str, range(n, n + len(values)))) for n in (0, 1)
+    ]
+    return filled[1:] if is_numbered and names_follow else filled
 
 
 def _refuse_missing_header(grid: Grid, header: list[str], columns: list[tuple[str, ...]]) -> None:
@@ -103,15 +100,3 @@ def _refuse_missing_header(grid: Grid, header: list[str], columns: list[tuple[st
 
 def _is_usual_heading(name: str) -> bool:
     return names_samples(name) or plain_name(name) == "condition"
-
-
-def _check_samples(grid: Grid, samples: Sequence[str], lines: Sequence[int]) -> None:
-    seen: dict[str, int] = {}
-    for sample, line in zip(samples, lines, strict=True):
-        if not sample:
-            raise DataError(f"The sample sheet {grid.name} has no sample name on {grid.unit} {line}. Add it.")
-        if (earlier := seen.setdefault(sample, line)) != line:
-            raise DataError(
-                f"Duplicate sample name '{sample}' in the sample sheet {grid.name}: {grid.unit}s {earlier} "
-                f"and {line}. List each count column once, under the heading 'sample'; --collapse sums lanes."
-            )

@@ -34,8 +34,15 @@ class Block:
 class DelimitedGrid(Grid):
     unit = "line"
 
-    def __init__(self, source: Source, find_header: HeaderFinder, decimal: str | None = None) -> None:
-        self.name, self._source = source.name, source
+    def __init__(
+        self,
+        source: Source,
+        find_header: HeaderFinder,
+        decimal: str | None = None,
+        mixes_styles: bool = False,
+    ) -> None:
+        """With `mixes_styles`, 1234 and 1.234 may be one number in two spellings."""
+        self.name, self._source, self._mixes_styles = source.name, source, mixes_styles
         self._later_blocks = line_blocks(source)
         self._first_block = next(self._later_blocks, b"")
         self._opening = opening = read_opening(self._first_block, find_header, self.name)
@@ -43,6 +50,7 @@ class DelimitedGrid(Grid):
         self._decimal = "." if opening.metadata else decimal
         self.header, self.metadata = opening.header, opening.metadata
         self.declared_rows, self.declared_texts = opening.declared_rows, opening.declared_texts
+        self.preamble = opening.preamble
         self.preview = [self._fitted(row).cells for row in opening.rows]
 
     def row_counts(self) -> Iterator[int]:
@@ -77,6 +85,8 @@ class DelimitedGrid(Grid):
             line += lines
 
     def _parse_with_arrow(self, block: Block, texts: Sequence[int], numbers: Sequence[int]) -> Batch | None:
+        if b"\\" in block.text and b'\\"' in block.text and not self._opening.is_own:
+            return None
         names = [str(column) for column in range(self._fields)]
         try:
             table = csv.read_csv(
@@ -110,7 +120,8 @@ class DelimitedGrid(Grid):
 
     def _may_be_thousands(self, batch: Batch) -> bool:
         values = batch.numbers
-        return bool(not self._decimal and values.max(initial=0) < 1000 and (values != np.rint(values)).any())
+        is_open = not self._decimal and (self._mixes_styles or values.max(initial=0) < 1000)
+        return bool(is_open and (values != np.rint(values)).any())
 
     def _tidy_rows(self, block: Block) -> Iterator[Row]:
         is_own = self._opening.is_own
@@ -158,7 +169,7 @@ class DelimitedGrid(Grid):
 
     def _settle_decimal(self, rows: list[Row], numbers: Sequence[int]) -> str:
         cells = [[row.cells[column] for column in numbers] for row in rows]
-        mark, example = decimal_mark(cells, usual="," if self._delimiter == ";" else ".")
+        mark, example = decimal_mark(cells, "," if self._delimiter == ";" else ".", self._mixes_styles)
         if mark is None and self._delimiter == "," and "," in example:
             mark = "."  # A spreadsheet that separates by commas has a decimal point.
         if mark is None:

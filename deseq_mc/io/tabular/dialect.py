@@ -55,7 +55,9 @@ HeaderFinder = Callable[[Sequence[Row]], int | None]
 
 
 def split_rows(text: str, delimiter: str, first_line: int = 1, exact: bool = False) -> Iterator[Row]:
-    """Unless `exact`, a quoted cell may follow a space, as in `a, "b"`."""
+    """Unless `exact`, a quoted cell may follow a space, as in `a, "b"`, and have R's escapes."""
+    if not exact and '\\"' in text:
+        text = _with_doubled_quotes(text, delimiter)
     lines = io.StringIO(text, newline="")
     if delimiter == SPACES:
         for number, line in enumerate(lines, first_line):
@@ -68,6 +70,13 @@ def split_rows(text: str, delimiter: str, first_line: int = 1, exact: bool = Fal
     for cells in reader:
         yield Row(first_line + done, cells, reader.line_num - done)
         done = reader.line_num
+
+
+def _with_doubled_quotes(text: str, delimiter: str) -> str:
+    """R's write.table puts a backslash before a quote. Elsewhere, a backslash may end a quoted cell."""
+    end = rf"(?:[{delimiter}\r\n]|$)"
+    escape = re.compile(r'\\"' if delimiter == SPACES else rf'\\"(?="{end}|(?!"|{end}))')
+    return re.sub(r'(?<![^\r\n])"[^\r\n]*', lambda line: escape.sub('""', line[0]), text)
 
 
 def find_delimiter(text: str) -> str:
@@ -86,8 +95,11 @@ def header_above_numbers(rows: Sequence[Row]) -> int | None:
     usual = most_common(row.filled for row in rows if row.has_numbers or row is rows[-1])
     full = [i for i, row in enumerate(rows) if row.filled >= max(usual - 1, (usual + 1) // 2)]
     first = next((i for i in full if not rows[i].is_comment), full[0])
-    if rows[first].has_numbers and first - 1 in full and not rows[first - 1].has_numbers:
-        return first - 1  # a header that starts with `#`
+    if first and rows[first].has_numbers and not (above := rows[first - 1]).has_numbers:
+        # A header may start with `#`, and htseq-count names only the samples.
+        is_flush_right = above.width == rows[first].width and all(above.cells[: above.width][-above.filled :])
+        if first - 1 in full or is_flush_right:
+            return first - 1
     header = first
     for i in range(first + 1, len(rows)):
         if rows[i].has_numbers:

@@ -37,6 +37,7 @@ class Grid(ABC):
     header: list[str]
     preview: list[list[str]]  # the first rows, as text
     metadata: Metadata | None = None  # of a table that deseq-mc wrote
+    preamble: Sequence[str] = ()  # the first cell of each line above the header
     unit = "row"  # what `Batch.lines` counts
     declared_texts = 1  # the leading columns that the format says are no samples
     declared_rows: int | None = None

@@ -30,6 +30,7 @@ class Opening:
     metadata: Metadata | None = None
     declared_rows: int | None = None
     declared_texts: int = 1
+    preamble: Sequence[str] = ()
 
     @property
     def fields(self) -> int:
@@ -57,7 +58,10 @@ def read_opening(block: bytes, find_header: HeaderFinder, source_name: str) -> O
     if position is None:
         return Opening(delimiter, [""] * most_common(row.width for row in body or rows), 1, body)
     header = rows[position]
-    return Opening(delimiter, _names(header, body), header.line + header.lines, body, is_own=bool(own))
+    above = [row.cells[0] for row in rows[:position]]
+    return Opening(
+        delimiter, _names(header, body), header.line + header.lines, body, is_own=bool(own), preamble=above
+    )
 
 
 def offset_of_line(block: bytes, line: int) -> int:

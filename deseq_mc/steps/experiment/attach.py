@@ -8,8 +8,8 @@ from deseq_mc.errors import UsageError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.design.sheet import CONDITION, Experiment, SampleSheet, formula_of
-from deseq_mc.model.history import last_settings
-from deseq_mc.steps.experiment.joining import collapsed_counts, collapsed_sheet, join_sheet
+from deseq_mc.steps.experiment.joining import collapsed_sheet, collapsed_table, join_sheet, named_sheet
+from deseq_mc.steps.experiment.lengths import scaled_for_length
 from deseq_mc.steps.experiment.screening import screen_levels, screen_replicates, screen_samples
 from deseq_mc.steps.options.experiment import ExperimentOptions
 
@@ -20,7 +20,9 @@ def set_experiment(table: CountTable, sheet: SampleSheet | None, options: Experi
     """What is not given stays as it is. What a change makes stale is dropped, to be fitted again."""
     design, factor, collapse = options.design, options.factor, options.collapse
     numeric = tuple(options.numeric)
-    sheet = _chosen_sheet(table, sheet, options.conditions)
+    if options.lengths is not None:
+        table = scaled_for_length(table, options.lengths)
+    sheet = _chosen_sheet(table, sheet and named_sheet(sheet, table.samples, collapse), options.conditions)
     if sheet is None:
         if design or factor or numeric or collapse:
             raise UsageError(
@@ -93,24 +95,16 @@ def _variables(experiment: Experiment) -> tuple[str, ...]:
 
 
 def _with_experiment(table: CountTable, experiment: Experiment, collapse: str | None) -> CountTable:
-    sheet = experiment.sheet
-    if collapse and _is_collapsed(table, sheet, collapse):
-        sheet, collapse = collapsed_sheet(sheet, collapse, _variables(experiment)), None
-    sheet, positions = join_sheet(sheet, table.samples)
+    sheet, positions = join_sheet(experiment.sheet, table.samples, _variables(experiment))
     if left_out := [table.samples[i] for i in sorted(set(range(len(table.samples))) - set(positions))]:
         log.info(f"Left out the count columns that the sample sheet does not list: {listing(left_out)}.")
     counts = table.counts if sheet.samples == table.samples else table.counts[positions]
-    if collapse:
+    table = replace(table, samples=sheet.samples, counts=counts)
+    if collapse and sheet.values(collapse) != sheet.samples:
         lanes, sheet = sheet.values(collapse), collapsed_sheet(sheet, collapse, _variables(experiment))
-        counts = collapsed_counts(counts, lanes)
+        table = collapsed_table(table, lanes)
         log.info(f"Summed {len(lanes)} count columns into {len(sheet.samples)} samples by '{collapse}'.")
-    return replace(table, samples=sheet.samples, counts=counts, experiment=replace(experiment, sheet=sheet))
-
-
-def _is_collapsed(table: CountTable, sheet: SampleSheet, column: str) -> bool:
-    """Whether an earlier step summed these lanes, as when every step of a pipe gets the same options."""
-    was_collapsed = last_settings(table.history, "collapse") is not None
-    return was_collapsed and set(sheet.values(column)) <= set(table.samples)
+    return replace(table, experiment=replace(experiment, sheet=sheet))
 
 
 def _screen(earlier: CountTable, table: CountTable, experiment: Experiment) -> None:

@@ -1,27 +1,79 @@
 """Join a sample sheet to a table's columns by name, and sum technical replicates."""
 
+import logging
 import re
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from deseq_mc.errors import DataError, listing
+from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import SampleSheet
+from deseq_mc.model.design.sheet_rows import SheetRows
 from deseq_mc.model.names import match_samples
+
+log = logging.getLogger(__name__)
 
 LEAST_LIKENESS = 0.6
 
 
-def join_sheet(sheet: SampleSheet, columns: Sequence[str]) -> tuple[SampleSheet, list[int]]:
-    """The sheet under the columns' own names, and the position of each of its samples."""
+def named_sheet(sheet: SampleSheet, columns: Sequence[str], collapse: str | None) -> SampleSheet:
+    """With the samples from the column that names the count columns. They may still repeat."""
+    if not isinstance(sheet, SheetRows):
+        return sheet
+    heading, variables = sheet.naming_column(columns), sheet.all_columns()
+    # It is also a variable where --collapse names it, as in a pipe whose first step has summed the lanes.
+    samples = (
+        variables[heading] if heading.casefold() == (collapse or "").casefold() else variables.pop(heading)
+    )
+    if "" in samples:
+        raise DataError(
+            f"The sample sheet {sheet.source_name} has no sample name on {sheet.places[samples.index('')]}, "
+            f"in its column '{heading}'. Add it."
+        )
+    if heading != sheet.heading:
+        log.info(
+            f"The samples of {sheet.source_name} are in its column '{heading}', which matches the counts."
+        )
+    if len(set(samples)) < len(samples):
+        _check_repeats(sheet, samples, columns)
+    return SampleSheet(samples, variables)
+
+
+def _check_repeats(sheet: SheetRows, samples: Sequence[str], columns: Sequence[str]) -> None:
+    """Rows of one name are its lanes. If a count column then has no row, one of them may be a slip."""
+    listed = set(match_samples(list(dict.fromkeys(samples)), columns))
+    unlisted = [name for position, name in enumerate(columns) if position not in listed]
+    rows = list(zip(*sheet.all_columns().values(), strict=True))
+    is_copied = len(set(rows)) < len(rows)
+    sample = Counter(rows).most_common(1)[0][0] if is_copied else None
+    name = samples[rows.index(sample)] if sample else Counter(samples).most_common(1)[0][0]
+    places = [place for place, each in zip(sheet.places, samples, strict=True) if each == name]
+    repeat = f"sample name '{name}' in the sample sheet {sheet.source_name} ({', '.join(places[:6])})"
+    if not unlisted or None in listed:
+        log.info(f"Took the rows of a repeated name for lanes that are summed already, such as the {repeat}.")
+        return
+    message = f"Duplicate {repeat}, while no row names {listing(unlisted, most=4)}."
+    if is_copied:
+        raise DataError(f"{message} Correct the name, or remove the copy.")
+    log.warning(f"{message} The rows are taken for lanes of one sample; if one is misnamed, correct it.")
+
+
+def join_sheet(
+    sheet: SampleSheet, columns: Sequence[str], design_variables: Sequence[str]
+) -> tuple[SampleSheet, list[int]]:
+    """The sheet with one row a sample, under the columns' own names, and each sample's position."""
+    if len(set(sheet.samples)) < len(sheet.samples):
+        sheet = _merged_rows(
+            sheet, sheet.samples, design_variables, "Duplicate sample name in the sample sheet"
+        )
     found = match_samples(sheet.samples, columns)
     positions = [position for position in found if position is not None]
     if len(positions) < len(found):
         missing = [name for name, position in zip(sheet.samples, found, strict=True) if position is None]
-        raise _unmatched(
-            sheet, missing, [name for i, name in enumerate(columns) if i not in positions], columns
-        )
+        raise _unmatched(missing, [name for i, name in enumerate(columns) if i not in positions], columns)
     return SampleSheet(tuple(columns[position] for position in positions), sheet.columns), positions
 
 
@@ -33,6 +85,12 @@ def collapsed_sheet(sheet: SampleSheet, column: str, design_variables: Sequence[
             f"Sample '{sheet.samples[names.index('')]}' has no value for '{column}', which --collapse needs. "
             "Give a sample without technical replicates a value of its own."
         )
+    return _merged_rows(sheet, names, design_variables, f"Cannot collapse by '{column}'")
+
+
+def _merged_rows(
+    sheet: SampleSheet, names: Sequence[str], design_variables: Sequence[str], fault: str
+) -> SampleSheet:
     columns = {}
     for variable, values in sheet.columns.items():
         by_name = dict(zip(names, values, strict=True))
@@ -44,26 +102,28 @@ def collapsed_sheet(sheet: SampleSheet, column: str, design_variables: Sequence[
                 value for name, value in zip(names, values, strict=True) if name == mixed[0]
             )
             raise DataError(
-                f"Cannot collapse by '{column}': the samples of '{mixed[0]}' differ in the design variable "
-                f"'{variable}' ({listing(levels)}). Give each biological sample a value of its own."
+                f"{fault}: the rows of '{mixed[0]}' differ in the design variable "
+                f"'{variable}' ({listing(levels)}). Give each biological sample a name of its own."
             )
-    return SampleSheet(sheet.levels(column), columns)
+    return SampleSheet(tuple(dict.fromkeys(names)), columns)
 
 
-def collapsed_counts(counts: NDArray[np.float64], names: Sequence[str]) -> NDArray[np.float64]:
+def collapsed_table(table: CountTable, names: Sequence[str]) -> CountTable:
+    """The sums of the samples that share a name."""
     rows = {name: row for row, name in enumerate(dict.fromkeys(names))}
-    sums = np.zeros((len(rows), counts.shape[1]))
-    for name, lane in zip(names, counts, strict=True):
-        sums[rows[name]] += lane
-    return sums
+    sums = np.zeros((len(rows), table.counts.shape[1]))
+    unassigned: dict[str, Counter[str]] = {}
+    for name, lane, counts in zip(names, table.samples, table.counts, strict=True):
+        sums[rows[name]] += counts
+        if lane in table.unassigned:
+            unassigned.setdefault(name, Counter()).update(table.unassigned[lane])
+    by_name = {name: dict(reads) for name, reads in unassigned.items()}
+    return replace(table, samples=tuple(rows), counts=sums, unassigned=by_name)
 
 
-def _unmatched(sheet: SampleSheet, missing: list[str], spare: list[str], columns: Sequence[str]) -> DataError:
+def _unmatched(missing: list[str], spare: list[str], columns: Sequence[str]) -> DataError:
     pairs = [f"'{name}' may be '{likely}'" for name in missing[:12] if (likely := _likely(name, spare))]
     remedy = f"Likely pairing: {', '.join(pairs)}. " if pairs else ""
-    for heading, values in sheet.columns.items():
-        if len(set(values)) == len(values) and None not in match_samples(values, columns):
-            remedy = f"The sheet's column '{heading}' matches the count columns: name that one 'sample'. "
     return DataError(
         f"The sample sheet lists samples that have no count column: {listing(missing)}. The count columns "
         f"are {listing([*spare, *(name for name in columns if name not in spare)], most=24)}. {remedy}"

@@ -6,12 +6,13 @@ from deseq_mc.steps.options.fitting import TRENDS
 
 class TransformOptions(Options):
     method: str = option(
-        "DESeq2's variance-stabilising transform, blind to the design, or log2(normalised count + 1).",
+        "DESeq2's variance-stabilising transform, its regularised log, or log2(normalised count + 1).",
         default="vst",
-        choices=("vst", "log2"),
+        choices=("vst", "rlog", "log2"),
     )
     fit: str | None = option(
-        "The dispersion trend that vst rests on. [default: as `dispersion` was run, or parametric]",
+        "The dispersion trend that vst and rlog rest on. [default: as `dispersion` was run, or parametric]",
         choices=TRENDS,
     )
+    blind: bool = option("Fit that trend as if all samples were replicates, or to the design.", default=True)
     remove_batch: str | None = option("Subtract this sheet column's effect, keeping the design's.", "COLUMN")

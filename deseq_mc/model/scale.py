@@ -1,5 +1,6 @@
 """Refuse values that are not raw counts: TPM, CPM, logarithms, or counts that are already scaled."""
 
+import logging
 import re
 from collections.abc import Sequence
 
@@ -8,16 +9,34 @@ from numpy.typing import NDArray
 
 from deseq_mc.errors import DataError, listing
 
+log = logging.getLogger(__name__)
+
 TOLERANCE = 0.001
 LARGEST_LOG = 30
 SMALLEST_UNIT = 0.001  # of a size factor of 1000
 ABUNDANCE = re.compile(r"(?<![a-z])(?:TPM|CPM|[FR]PKM)(?![a-z])", re.I)
 FEWEST_GENES = 10  # Fewer can agree by chance or by a tidy hand.
+# Counts vary between samples at least as much as their mean, which this many of them show beyond doubt.
+LEAST_VARIANCE, FEWEST_COMPARED = 0.5, 100
 
 
-def refuse_scaled(
-    values: NDArray[np.float64], fractional: bool, samples: Sequence[str], source_name: str
-) -> None:
+def rounded(values: NDArray[np.float64], source_name: str) -> NDArray[np.float64]:
+    """In place."""
+    if fractional := _fractional(values):
+        log.info(
+            f"Rounded {fractional:,} fractional counts in {source_name}, taking them for estimated counts."
+        )
+        np.rint(values, out=values)
+    return values
+
+
+def _fractional(values: NDArray[np.float64]) -> int:
+    return sum(int(np.count_nonzero(sample != np.rint(sample))) for sample in values)
+
+
+def refuse_scaled(values: NDArray[np.float64], samples: Sequence[str], source_name: str) -> None:
+    """`values` is samples × genes, and `samples` whatever they are called."""
+    fractional = bool(_fractional(values))
     evidence = _evidence(values, fractional)
     if not evidence and fractional and (named := list(filter(ABUNDANCE.search, samples))):
         evidence = f"they are fractional, and the names {listing(named, most=3)} speak of abundances"
@@ -28,13 +47,20 @@ def refuse_scaled(
         )
 
 
+def sums_to_a_million(values: NDArray[np.float64]) -> bool:
+    sums = values.sum(axis=1)
+    return bool(sums.any() and (np.abs(sums[sums > 0] / 1e6 - 1) <= TOLERANCE).all())
+
+
 def _evidence(values: NDArray[np.float64], fractional: bool) -> str | None:
     sums = values.sum(axis=1)
     filled = np.flatnonzero(sums)
-    if len(filled) and (np.abs(sums[filled] / 1e6 - 1) <= TOLERANCE).all():
+    if sums_to_a_million(values):
         return "every column sums to a million, as TPM and CPM do"
     if not fractional:
-        return None
+        if not _are_rounded_logs(values):
+            return None
+        return f"none is above {LARGEST_LOG} and they vary far less than counts can, so they look logged"
     if values.max() <= LARGEST_LOG:
         return f"they are fractional and none is above {LARGEST_LOG}, so they look logged"
     if len(filled) > 1 and _all_equal(sums[filled]):
@@ -49,6 +75,14 @@ def _evidence(values: NDArray[np.float64], fractional: bool) -> str | None:
             "deseq-mc count table that has lost its `#` lines"
         )
     return None
+
+
+def _are_rounded_logs(values: NDArray[np.float64]) -> bool:
+    if len(values) < 2 or values.max(initial=0) > LARGEST_LOG:
+        return False
+    means = values.mean(axis=0)
+    is_enough = np.count_nonzero(means >= 1) * (len(values) - 1) >= FEWEST_COMPARED
+    return bool(is_enough and 0 < values.var(axis=0, ddof=1).sum() < LEAST_VARIANCE * means.sum())
 
 
 def _all_equal(values: NDArray[np.float64]) -> bool:

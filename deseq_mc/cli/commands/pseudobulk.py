@@ -1,0 +1,42 @@
+"""`deseq-mc pseudobulk`."""
+
+from typing import Any
+
+import click
+
+from deseq_mc.cli.handler import handled
+from deseq_mc.cli.options import input_argument, options_of, output_options, parsed
+from deseq_mc.steps.options.pseudobulk import PseudobulkOptions
+
+
+@click.command("pseudobulk")
+@input_argument
+@options_of(PseudobulkOptions)
+@click.option("--cells", metavar="FILE", help="A table with a row for each cell: its barcode and columns.")
+@output_options
+@handled
+def command(source: str, cells: str | None, output: str, file_format: str | None, **_: Any) -> None:
+    """Sum single cells into samples, and write a count table that carries its sample sheet.
+
+    FILE is a .h5ad, or a folder, .mtx or .h5 from Cell Ranger with --cells. The sheet has every column
+    that is constant within a sample, and n_cells.
+
+    \b
+    Examples:
+      deseq-mc pseudobulk cells.h5ad --group donor --group cell_type \\
+        | deseq-mc run --by cell_type --design '~ disease' -o results/
+      deseq-mc pseudobulk filtered_feature_bc_matrix/ --cells cells.csv --group donor -o counts.parquet
+    """
+    from deseq_mc.io.inputs.cells.read import open_cells, with_cell_table
+    from deseq_mc.io.inputs.sample_sheet import named_header
+    from deseq_mc.io.tabular.formats import open_grid
+    from deseq_mc.io.write import write_table
+    from deseq_mc.steps.pseudobulk import pseudobulk
+
+    options = parsed(PseudobulkOptions)
+    with open_cells(source) as opened:
+        if cells is not None:
+            with open_grid(cells, named_header) as grid:
+                opened = with_cell_table(opened, grid)
+        table = pseudobulk(opened, options)
+    write_table(table, output, file_format)

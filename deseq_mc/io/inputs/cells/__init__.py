@@ -1,0 +1,1 @@
+"""Single-cell files, read as a stream of entries."""

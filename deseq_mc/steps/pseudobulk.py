@@ -1,0 +1,194 @@
+"""The `pseudobulk` step: sum single cells into samples, which are the replicates that a test needs."""
+
+import logging
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+
+from deseq_mc.arrays import Floats, Integers
+from deseq_mc.errors import DataError, UsageError, listing
+from deseq_mc.model.cells import ALL, MAIN_MATRIX, CellMatrix, Cells, Labels
+from deseq_mc.model.columns import arrow_of, codes_of, text_of
+from deseq_mc.model.counts import CountTable
+from deseq_mc.model.design.sheet import Experiment, SampleSheet
+from deseq_mc.model.names import made_unique
+from deseq_mc.steps.options.pseudobulk import PseudobulkOptions
+
+log = logging.getLogger(__name__)
+
+CELLS_COLUMN = "n_cells"
+LEFT_OUT = -1  # in place of a cell's sample
+RNA = "Gene Expression"
+FIRST_CELLS = slice(10_000)
+MOST_SUMS = 10**9
+
+
+def pseudobulk(cells: Cells, options: PseudobulkOptions) -> CountTable:
+    """A sample for each combination of the groups' values, in the order of their levels."""
+    if not options.group:
+        choices = listing(cells.columns, most=60) or "the columns of --cells FILE"
+        raise UsageError(f"Say which cells make a sample, as in --group donor. Choose from {choices}.")
+    layer = _layer(cells, options.layer)
+    groups = {name: _column(cells, name) for name in options.group}
+    samples = _samples_of_cells(groups, options.min_cells)
+    sheet = _sheet(cells, groups, samples)
+    matrix = cells.matrices[layer]()
+    sums = _sums(matrix, samples, options.assume_counts)
+    if sums is None:
+        raise _not_counts(cells, layer)
+    genes, sums = _only_rna(matrix.genes, sums)
+    log.info(
+        f"Summed the counts in {layer} of {np.count_nonzero(samples != LEFT_OUT):,} cells into "
+        f"{len(sheet.samples):,} samples. Their sheet has the columns {listing(sheet.columns, most=30)}."
+    )
+    table = CountTable(_distinct(genes), sheet.samples, sums, Experiment(sheet))
+    return table.after("pseudobulk", group=list(groups), layer=layer, min_cells=options.min_cells)
+
+
+def _layer(cells: Cells, given: str | None) -> str:
+    layer = given or MAIN_MATRIX
+    if layer not in cells.matrices and layer in ("raw.X", "raw/X"):
+        layer = "raw"
+    if layer not in cells.matrices:
+        raise DataError(
+            f"{cells.name} has no matrix '{layer}'. Choose --layer from {listing(cells.matrices) or 'none'}."
+        )
+    return layer
+
+
+def _column(cells: Cells, name: str) -> Labels:
+    if not cells.columns:
+        raise UsageError(
+            f"{cells.name} says nothing about its cells. Add --cells FILE, a table with their barcodes and "
+            f"the column '{name}'."
+        )
+    if name not in cells.columns:
+        raise DataError(f"The cells have no column '{name}'. Theirs are {listing(cells.columns, most=60)}.")
+    return cells.columns[name](ALL)
+
+
+def _samples_of_cells(groups: dict[str, Labels], min_cells: int) -> Integers:
+    labelled = np.flatnonzero(np.logical_and.reduce([labels.codes >= 0 for labels in groups.values()]))
+    samples = np.full(len(next(iter(groups.values())).codes), LEFT_OUT)
+    if len(labelled) < len(samples):
+        log.info(f"Left out {len(samples) - len(labelled):,} cells that lack a value in {listing(groups)}.")
+    combined = np.zeros(len(labelled), dtype=np.int64)
+    for labels in groups.values():
+        combined = np.unique(combined * len(labels.levels) + labels.codes[labelled], return_inverse=True)[1]
+    sizes = np.bincount(combined)
+    kept = sizes >= min_cells
+    if not kept.any():
+        raise DataError(
+            f"No combination of {listing(groups)} has {min_cells} cells; the largest has "
+            f"{sizes.max(initial=0)}. Give fewer groups, or lower --min-cells."
+        )
+    samples[labelled] = np.where(kept, np.cumsum(kept) - 1, LEFT_OUT)[combined]
+    if not kept.all():
+        _note_small(groups, labelled[_members(combined)], kept, min_cells)
+    return samples
+
+
+def _members(samples: Integers) -> Integers:
+    """One cell of each sample."""
+    members = np.empty(samples.max() + 2, dtype=np.int64)
+    members[samples] = np.arange(len(samples))
+    return members[:LEFT_OUT]
+
+
+def _names(groups: dict[str, Labels], members: Integers) -> list[str]:
+    columns = [labels.texts(members) for labels in groups.values()]
+    return made_unique("_".join(values) for values in zip(*columns, strict=True))
+
+
+def _note_small(groups: dict[str, Labels], members: Integers, kept: np.ndarray, min_cells: int) -> None:
+    small = members[~kept]
+    names = listing(_names(groups, small), most=6)
+    note = f"Left out {len(small):,} samples of fewer than {min_cells} cells: {names}."
+    for name, labels in groups.items():
+        if lost := sorted(set(labels.texts(small)) - set(labels.texts(members[kept]))):
+            note += f" That skips all of {name} {listing(lost)}."
+    log.info(note)
+
+
+def _sheet(cells: Cells, groups: dict[str, Labels], samples: Integers) -> SampleSheet:
+    """Every column that is constant within each sample. Most of the others show it in their first cells."""
+    members = _members(samples)
+    columns = {name: tuple(labels.texts(members)) for name, labels in groups.items()}
+    varying = []
+    for name, read in cells.columns.items():
+        if name in groups:
+            continue
+        if _is_constant(read(FIRST_CELLS), samples[FIRST_CELLS]) and _is_constant(
+            labels := read(ALL), samples
+        ):
+            columns[name] = tuple(labels.texts(members))
+        else:
+            varying.append(name)
+    if varying:
+        log.info(f"Columns that vary within a sample, which a design cannot use: {listing(varying)}.")
+    columns[CELLS_COLUMN] = tuple(map(str, np.bincount(samples[samples != LEFT_OUT])))
+    return SampleSheet(tuple(_names(groups, members)), columns)
+
+
+def _is_constant(labels: Labels, samples: Integers) -> bool:
+    kept = samples != LEFT_OUT
+    return bool((labels.codes[kept] == labels.codes[_members(samples)[samples[kept]]]).all())
+
+
+def _sums(matrix: CellMatrix, samples: Integers, assume_counts: bool) -> Floats | None:
+    """Samples × genes, or None as soon as a value is no count."""
+    count, genes = int(samples.max()) + 1, matrix.genes.num_rows
+    if count * genes > MOST_SUMS:
+        raise DataError(f"{count:,} samples of {genes:,} genes are too many. Give fewer or coarser groups.")
+    sums = np.zeros((count + 1, genes))  # The last row takes the cells that are left out.
+    for positions, values in matrix.entries(samples % (count + 1) * genes):
+        if not _are_counts(values, assume_counts):
+            return None
+        np.add.at(sums.reshape(-1), positions, values.astype(np.float64))
+    return np.rint(sums, out=sums)[:count] if assume_counts else sums[:count]
+
+
+def _are_counts(values: np.ndarray, may_be_fractional: bool = False) -> bool:
+    is_whole = may_be_fractional or values.dtype.kind != "f" or (np.rint(values) == values).all()
+    return bool(is_whole and values.min(initial=0) >= 0 and np.isfinite(values.max(initial=0)))
+
+
+def _not_counts(cells: Cells, layer: str) -> DataError:
+    def starts_with_counts(name: str) -> bool:
+        blocks = cells.matrices[name]().entries(np.zeros(cells.count, dtype=np.int64))
+        return all(_are_counts(values) for _, values in islice(blocks, 4))
+
+    choices = [f"--layer {name}" for name in cells.matrices if name != layer and starts_with_counts(name)]
+    remedy = (
+        f"For its whole counts, add {' or '.join(choices)}."
+        if choices
+        else "No other matrix in it holds counts, so use the file as it was before it was normalised. "
+        "If these are estimated counts, as from alevin or SoupX, add --assume-counts."
+    )
+    return DataError(
+        f"The values in {layer} of {cells.name} are not raw counts: some are fractional, negative or "
+        f"missing, as normalised and logged values are. {remedy}"
+    )
+
+
+def _only_rna(genes: pa.Table, sums: Floats) -> tuple[pa.Table, Floats]:
+    """Cell Ranger lists antibodies, guides and peaks among the genes."""
+    if "feature_type" not in genes.column_names:
+        return genes, sums
+    codes, kinds = codes_of(genes.column("feature_type"))
+    genes = genes.drop_columns("feature_type")
+    if RNA not in kinds or len(kinds) == 1:
+        return genes, sums
+    rows = np.flatnonzero(codes == kinds.index(RNA))
+    others = listing(kind for kind in kinds if kind != RNA)
+    log.info(f"Left out {len(codes) - len(rows):,} features that are no genes: {others}.")
+    return genes.take(arrow_of(rows)), sums.take(rows, axis=1)
+
+
+def _distinct(genes: pa.Table) -> pa.Table:
+    ids = genes.column(0).to_pylist()
+    distinct = made_unique(ids)
+    if renamed := [new for old, new in zip(ids, distinct, strict=True) if old != new]:
+        log.info(f"Gene ids that repeat were numbered: {listing(renamed, most=5)}.")
+    return genes.set_column(0, "gene", text_of(distinct))

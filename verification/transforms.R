@@ -1,0 +1,10 @@
+# Usage: Rscript rlog.R COUNTS SHEET DESIGN OUT_PREFIX. Writes rlog and vst, blind and not.
+suppressPackageStartupMessages(library(DESeq2))
+arguments <- commandArgs(trailingOnly = TRUE)
+sheet <- read.delim(arguments[2], row.names = 1, colClasses = "factor")
+counts <- read.delim(arguments[1], row.names = 1, check.names = FALSE)
+dds <- DESeqDataSetFromMatrix(counts[, rownames(sheet)], sheet, as.formula(arguments[3]))
+save <- function(values, name) write.csv(assay(values), paste0(arguments[4], name, ".csv"))
+save(rlog(dds), "rlog-blind")
+save(rlog(dds, blind = FALSE), "rlog-design")
+save(varianceStabilizingTransformation(dds, blind = FALSE), "vst-design")
