@@ -183,7 +183,8 @@ def layout_of(table: CountTable | Results | pa.Table) -> Layout:
 
 def _count_layout(table: CountTable) -> Layout:
     def columns(rows: slice) -> list[Column]:
-        normalized = table.counts[:, rows] / table.size_factors[:, None]
+        counts = table.counts[:, rows]
+        normalized = counts / table.size_factors[:, None] if table.normalization else counts.astype(np.int64)
         fitted = [values[rows] for values in table.fit.columns.values()] if table.fit else []
         return [*table.genes[rows].columns, *map(arrow_of, [*normalized, *fitted])]
 
