@@ -80,7 +80,9 @@ def test_a_design_is_checked_at_once():
 
 
 def test_lanes_are_summed_once_however_often_the_option_is_given():
-    sheet = SheetRows(SMALL.samples, sheet_of(library="xxyz", lane="1211").columns, "sample", "", ())
+    sheet = SheetRows(
+        SMALL.samples, sheet_of(library="xxyz", lane="1211").columns, "sample", "", tuple("2345")
+    )
     table = set_experiment(SMALL, sheet, ExperimentOptions(collapse="library"))
     assert (table.samples, table.counts[:, 0].tolist()) == (("x", "y", "z"), [5, 7, 10])
     assert table.experiment.sheet.columns == {"condition": ("a", "b", "b"), "library": ("x", "y", "z")}
