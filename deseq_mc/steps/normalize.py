@@ -1,16 +1,20 @@
 """The `normalize` step: choose each sample's size factor."""
 
 import logging
+import zlib
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, UsageError, listing
+from deseq_mc.methods import COLUMN, METHODS
 from deseq_mc.model.counts import CountTable, Normalization
 from deseq_mc.model.genes import find_genes
 from deseq_mc.model.history import last_settings
 from deseq_mc.stats.samples import size_factors as estimators
+from deseq_mc.steps.experiment.composition import corrected_for_composition
 from deseq_mc.steps.options.fitting import NormalizeOptions
 
 log = logging.getLogger(__name__)
@@ -28,13 +32,11 @@ FARTHEST_GIVEN_SCALE = 100
 
 
 def normalize(table: CountTable, options: NormalizeOptions) -> CountTable:
-    """Estimate size factors, or take them from a sheet column. Any fit is dropped.
-
-    With no method it is `ratio`, or `poscounts` where nearly every gene has a zero.
-    """
+    """Estimate size factors, or take them from a sheet column. Any fit is dropped."""
     controls = options.control_genes
+    notes: dict[str, Any] = {}
     if options.size_factors is None:
-        normalization = _estimated(table, options)
+        normalization, notes = _estimated(table, options)
     elif options.method is None and controls is None:
         normalization = _given(table, options.size_factors)
     else:
@@ -44,27 +46,72 @@ def normalize(table: CountTable, options: NormalizeOptions) -> CountTable:
     return replace(table, normalization=normalization, fit=None).after(
         "normalize",
         method=normalization.method,
-        automatic=options.method is None,
         control_genes=None if controls is None else list(controls),
         size_factors=options.size_factors,
+        **notes,
     )
 
 
 def ensure_normalized(table: CountTable) -> CountTable:
     """A table with size factors: its own, those of its last `normalize` done again, or the default ones."""
-    if table.normalization is not None:
-        return table
     settings = last_settings(table.history, "normalize")
+    if table.normalization is not None and not _is_outdated(table):
+        return table
     if settings is None:
         log.info("The table has no size factors: running `normalize` with its defaults.")
         return normalize(table, NormalizeOptions())
-    method = None if settings.get("automatic") else settings.get("method")
     controls, column = settings.get("control_genes"), settings.get("size_factors")
-    return normalize(table, NormalizeOptions(method=method, control_genes=controls, size_factors=column))
+    method = None if column else settings.get("method")
+    again = normalize(table, NormalizeOptions(method=method, control_genes=controls, size_factors=column))
+    if table.normalization is None:
+        return again
+    if np.array_equal(again.size_factors, table.size_factors):
+        return replace(again, fit=table.fit)
+    log.info("Estimated the size factors again, for the design that is now given.")
+    return again
 
 
-def _estimated(table: CountTable, options: NormalizeOptions) -> Normalization:
-    method = options.method
+def ensure_normalized_for(table: CountTable, method: str) -> CountTable:
+    """For a test. Those that rest on DESeq's dispersions take raw counts by `ratio`, as published."""
+    if METHODS[method].needs != COLUMN:
+        return ensure_normalized(table)
+    if table.normalization is None and last_settings(table.history, "normalize") is None:
+        return normalize_as_published(table)
+    table = ensure_normalized(table)
+    settings = last_settings(table.history, "normalize") or {}
+    if settings.get("corrections"):
+        log.warning(
+            f"`stable` corrected the size factors, so {method} will not give the numbers of its R package. "
+            "For those, run `normalize --method ratio` first, or give `run` --normalize-method ratio."
+        )
+    elif table.normalization and table.normalization.method not in ("stable", "ratio"):
+        log.info(f"{method} uses the table's size factors ({table.normalization.method}), not R's `ratio`.")
+    return table
+
+
+def normalize_as_published(table: CountTable) -> CountTable:
+    """By `ratio`, or by `poscounts` where nearly every gene has a zero."""
+    shortage = _shortage(table.counts, "genes")
+    method = "poscounts" if shortage else "ratio"
+    log.info(f"{shortage or 'The table has no size factors'}: running `normalize --method {method}`.")
+    return normalize(table, NormalizeOptions(method=method))
+
+
+def _is_outdated(table: CountTable) -> bool:
+    """Whether `stable` saw another experiment. After `filter`, the genes to estimate anew are gone."""
+    for step in reversed(table.history):
+        if step.name in ("normalize", "filter"):
+            return step.settings.get("experiment") not in (None, _digest(table))
+    return False
+
+
+def _digest(table: CountTable) -> str:
+    return f"{zlib.crc32(repr(table.experiment).encode()):08x}"
+
+
+def _estimated(table: CountTable, options: NormalizeOptions) -> tuple[Normalization, dict[str, Any]]:
+    """Also what the history should note."""
+    method = options.method or "stable"
     control_genes = None if options.control_genes is None else tuple(options.control_genes)
     counts = table.counts if control_genes is None else _control_counts(table, control_genes)
     kind = "genes" if control_genes is None else "control genes"
@@ -74,9 +121,23 @@ def _estimated(table: CountTable, options: NormalizeOptions) -> Normalization:
             f"The {kind} have no reads in {listing(empty)}, so no size factor can be estimated. "
             "Use more genes, or leave those samples out of the sheet."
         )
-    if method in (None, "ratio"):
-        method = _ratio_or_fallback(counts, kind, options)
-    return Normalization(ESTIMATORS[method](counts), method, control_genes)
+    if method == "ratio":
+        _check_ratio(counts, kind, options.method_flag)
+    if method != "stable":
+        return Normalization(ESTIMATORS[method](counts), method, control_genes), {}
+
+    factors, replaced = estimators.supported_ratios(counts)
+    notes: dict[str, Any] = {"corrections": []}
+    if replaced.any():
+        which = "" if replaced.all() else f" for {listing(np.array(table.samples)[replaced].tolist())}"
+        log.info(f"Too few {kind} have reads enough for a median of ratios: using weighted totals{which}.")
+        notes["corrections"].append("sparse")
+    if control_genes is None:
+        notes["experiment"] = _digest(table)
+        if (corrected := corrected_for_composition(table, factors)) is not None:
+            factors = corrected
+            notes["corrections"].append("one-sided")
+    return Normalization(factors, method, control_genes), notes
 
 
 def _control_counts(table: CountTable, control_genes: tuple[str, ...]) -> Floats:
@@ -88,19 +149,18 @@ def _control_counts(table: CountTable, control_genes: tuple[str, ...]) -> Floats
     return table.counts[:, found.rows]
 
 
-def _ratio_or_fallback(counts: Floats, kind: str, options: NormalizeOptions) -> str:
+def _shortage(counts: Floats, kind: str) -> str | None:
     complete, expressed = np.count_nonzero(counts.min(axis=0)), np.count_nonzero(counts.max(axis=0))
     if complete >= min(FEWEST_COMPLETE_GENES, SMALLEST_COMPLETE_SHARE * expressed):
-        return "ratio"
-    cause = f"Only {complete} of the {expressed:,} expressed {kind} have reads in every sample"
-    flag = options.method_flag
-    if options.method is None:
-        log.info(f"{cause}, too few for the median of ratios: using {flag} poscounts.")
-        return "poscounts"
-    if not complete:
-        raise DataError(f"{cause}, and {flag} ratio needs such genes. Use {flag} poscounts.")
-    log.warning(f"{cause}, so the size factors rest on very little. Use {flag} poscounts.")
-    return "ratio"
+        return None
+    return f"Only {complete} of the {expressed:,} expressed {kind} have reads in every sample"
+
+
+def _check_ratio(counts: Floats, kind: str, flag: str) -> None:
+    if cause := _shortage(counts, kind):
+        if not counts.min(axis=0).any():
+            raise DataError(f"{cause}, and {flag} ratio needs such genes. Use {flag} stable or poscounts.")
+        log.warning(f"{cause}, so the size factors rest on very little. Use {flag} stable.")
 
 
 def _given(table: CountTable, column: str) -> Normalization:

@@ -1,4 +1,3 @@
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.testing import assert_allclose
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.counts import CountTable, DispersionFit
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
-from deseq_mc.steps.normalize import ESTIMATORS, ensure_normalized, normalize
+from deseq_mc.steps.normalize import ESTIMATORS, ensure_normalized, ensure_normalized_for, normalize
 from deseq_mc.steps.options.fitting import NormalizeOptions
 
 DEPTHS = np.array([0.5, 1, 2])
@@ -32,7 +31,7 @@ def sparse(complete, genes):
     return table_of(counts)
 
 
-@pytest.mark.parametrize("method", ESTIMATORS)
+@pytest.mark.parametrize("method", ["stable", *ESTIMATORS])
 def test_proportional_samples_give_their_depths(method):
     assert_allclose(normalize(table_of(PROPORTIONAL), NormalizeOptions(method=method)).size_factors, DEPTHS)
 
@@ -52,16 +51,14 @@ def test_any_table_gets_positive_factors_whatever_its_row_order(counts, data):
 @pytest.mark.parametrize(
     ("complete", "genes", "method"), [(9, 100, "poscounts"), (10, 200, "ratio"), (5, 50, "ratio")]
 )
-def test_poscounts_takes_over_when_few_genes_lack_a_zero(complete, genes, method, caplog):
-    caplog.set_level(logging.INFO)
-    assert normalize(sparse(complete, genes), NormalizeOptions()).normalization.method == method
-    assert ("poscounts" in caplog.text) == (method == "poscounts")
+def test_wald_takes_raw_counts_by_ratio_unless_few_genes_lack_a_zero(complete, genes, method):
+    assert ensure_normalized_for(sparse(complete, genes), "wald").normalization.method == method
 
 
 def test_an_explicit_ratio_is_never_replaced(caplog):
     assert normalize(sparse(2, 100), NormalizeOptions(method="ratio")).normalization.method == "ratio"
     assert "rest on very little" in caplog.text
-    with pytest.raises(DataError, match="Use --method poscounts"):
+    with pytest.raises(DataError, match="Use --method stable"):
         normalize(sparse(0, 100), NormalizeOptions(method="ratio"))
 
 

@@ -10,11 +10,76 @@ from deseq_mc.arrays import Flags, Floats
 
 TRIMMED_RATIOS = 0.3
 TRIMMED_ABUNDANCES = 0.05
+# A median of ratios needs this many genes, or this share of those that a typical library detects,
+ENOUGH_GENES, ENOUGH_SHARE = 500, 0.25
+ENOUGH_READS = 10  # and this median count of them: smaller ones are coarse, and chosen for not being zero.
+FAILED_SHARE = 0.5  # of the genes that a typical library detects
+TOLERANCE = 0.03  # a median of ratios that comes this near, in log, was not off
+RUNAWAY_FOLD, RUNAWAY_SHARE = 10, 0.02  # of the detected genes, at most
+ROUNDS = 4
 
 
 def median_of_ratios(counts: Floats) -> Floats:
     """Anders and Huber 2010: the median ratio to the geometric mean, over the genes without a zero."""
     return _median_ratios(counts, counts.min(axis=0) > 0)
+
+
+def supported_ratios(counts: Floats) -> tuple[Floats, Flags]:
+    """The median of ratios, with weighted totals for the samples in which it has too little to rest on.
+
+    Also which samples those are. A failed or very shallow library has no say in the factors of the others.
+    """
+    complete = counts.min(axis=0) > 0
+    ratios = _median_ratios(counts, complete)
+    detected = np.array([np.count_nonzero(sample) for sample in counts])
+    typical = np.median(detected)
+    weak = detected < FAILED_SHARE * typical
+    if not weak.any():
+        genes = np.count_nonzero(complete)
+        weak = np.array(
+            [np.count_nonzero(complete & (sample >= ENOUGH_READS)) < genes / 2 for sample in counts]
+        )
+        weak |= genes < min(ENOUGH_GENES, ENOUGH_SHARE * typical)
+    if not weak.any():
+        return ratios, weak
+
+    factors = weighted_totals(counts)
+    if np.count_nonzero(weak) < len(counts) / 2:
+        sound, also_weak = supported_ratios(counts[~weak])
+        factors *= np.median(sound / factors[~weak])
+        factors[~weak], weak[~weak] = sound, also_weak
+    else:
+        weak[:] = True
+    errors = np.log(ratios / factors)
+    if np.all(np.abs(errors - np.median(errors)) < TOLERANCE):
+        return ratios, np.zeros_like(weak)
+    return factors, weak
+
+
+def weighted_totals(counts: Floats) -> Floats:
+    """Each library's reads over those that the gene means predict. Zeros count, so it suits sparse tables.
+
+    Genes above ENOUGH_READS weigh alike, and a runaway count, as of rRNA, is left out.
+    """
+    factors, means = total_counts(counts), counts.mean(axis=0)
+    for _ in range(ROUNDS):
+        reads, depths = np.zeros(len(means)), np.zeros(len(means))
+        for position, sample in enumerate(counts):
+            expected = factors[position] * means
+            excess = sample / (expected + 1)
+            ordinary = excess <= max(RUNAWAY_FOLD, np.quantile(excess[sample > 0], 1 - RUNAWAY_SHARE))
+            weights = ordinary / (expected + ENOUGH_READS)
+            if total := weights @ sample:
+                factors[position] = total / (weights @ means)
+            reads += sample * ordinary
+            depths += factors[position] * ordinary
+        means = np.divide(reads, depths, out=means, where=depths > 0)
+    return rounded(_centred(factors))
+
+
+def rounded(factors: Floats) -> Floats:
+    """Without the last digits, which a sum over genes owes to their order."""
+    return np.exp(np.round(np.log(factors), 8))
 
 
 def positive_counts(counts: Floats) -> Floats:

@@ -16,9 +16,9 @@ class SizeFactorOptions(Options):
 
 class NormalizeOptions(SizeFactorOptions, MethodOptions):
     method: str | None = option(
-        "DESeq2's median of ratios, its form for sparse counts, edgeR's TMM, or total reads. "
-        "[default: ratio; poscounts when nearly every gene has a zero]",
-        choices=("ratio", "poscounts", "tmm", "total"),
+        "stable is DESeq2's median of ratios (ratio), corrected where the counts show that it is off. "
+        "The others are its form for sparse counts, edgeR's TMM, and total reads. [default: stable]",
+        choices=("stable", "ratio", "poscounts", "tmm", "total"),
     )
 
 
