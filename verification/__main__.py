@@ -14,6 +14,8 @@ MODULES = (
     "peer_agreement",
     "import_agreement",
     "sample_checks",
+    "size_factors",
+    "multiplicity",
     "error_rates",
 )
 

@@ -28,10 +28,9 @@ from deseq_mc.steps.options.experiment import ExperimentOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
 from deseq_mc.steps.options.results import AdjustOptions
 from deseq_mc.steps.options.simulate import SimulateOptions
-from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
+from deseq_mc.steps.options.testing import PairwiseOptions
 from deseq_mc.steps.options.transform import TransformOptions
 from deseq_mc.steps.simulate import simulate
-from deseq_mc.steps.testing.multi import compare_conditions
 from deseq_mc.steps.testing.pairwise import compare_pairs
 from deseq_mc.steps.transform import stabilized_by, transformed
 from verification.harness import Check, Context, run_r
@@ -54,26 +53,12 @@ DESEQ1_REPLICATES = 4  # as in peers.R
 TRENDS = ("parametric", "local", "mean")
 # One gene lies at 15.002 times R's trend, and the trend's fit drops genes above 15.
 KNOWN_VST_MISSES = {("fission", "parametric"): 0.02}
-REPEATS = 20
-CROWDED = {"conditions": 8, "replicates": 2, "changed": 0.5, "fold_change": 4, "genes": 500}
-STAGED_SCENARIOS = {
-    "3 × 3": {},
-    "6 × 2": {"conditions": 6, "replicates": 2, "fold_change": 3},
-    "4 × 4, 30% changed": {"conditions": 4, "replicates": 4, "changed": 0.3, "effect_sd": 0.5},
-    "paired": {"paired": True, "replicates": 4},
-    "8 × 2, half changed, exact pairs": CROWDED | {"method": "exact"},
-}
 
 
 def checks(context: Context) -> Iterator[Check]:
     logging.getLogger("deseq_mc").setLevel(logging.ERROR)
     yield from Comparison.stored().all_checks()
     yield shrinkage_error()
-    for name, scenario in STAGED_SCENARIOS.items():
-        yield staged_error_rate(name, scenario)
-    # Wald p-values are too small at two replicates.
-    yield replace(staged_error_rate("8 × 2, half changed, Wald pairs", CROWDED), known_miss_up_to=0.08)
-    yield from filtering_error_rates()
     for name in SETS:
         comparison = Comparison.real(context, name)
         yield from comparison.all_checks()
@@ -242,59 +227,3 @@ def shrinkage_error(repeats: int = 5) -> Check:
     raw, shrunk = squares / repeats
     name = "squared error of --shrink over the plain estimate's, baseMean under 10"
     return Check(name, shrunk / raw, at_most=0.5, beside=f"{shrunk:.2f} against {raw:.2f}")
-
-
-def staged_error_rate(name: str, scenario: dict) -> Check:
-    """The share of reported genes with any false claim, beside that of pairs adjusted one by one."""
-    staged, separate = np.mean([_gene_level_errors(seed, **scenario) for seed in range(REPEATS)], axis=0)
-    beside = f"{staged[1]:.0f} true pairs; per contrast: FDR {separate[0]:.3f}, {separate[1]:.0f} true pairs"
-    return Check(f"gene-level FDR of --scope staged at 5%, {name}", staged[0], at_most=0.06, beside=beside)
-
-
-def _gene_level_errors(
-    seed: int, genes: int = 2000, method: str = "wald", **scenario
-) -> list[tuple[float, int]]:
-    simulation = simulate(
-        SimulateOptions(genes=genes, depth=1100 * genes, pattern="any", seed=seed, **scenario)
-    )
-    table, truth = estimate_dispersion(simulation.table, DispersionOptions()), simulation.truth
-    multi, pairs = (
-        compare_conditions(table, MultiOptions()),
-        compare_pairs(table, PairwiseOptions(method=method)),
-    )
-    sides = (pairs.column(side).to_pylist()[::genes] for side in ("numerator", "denominator"))
-    differs = [
-        truth[f"log2Effect_{a}"].to_numpy() != truth[f"log2Effect_{b}"].to_numpy()
-        for a, b in zip(*sides, strict=True)
-    ]
-    true = np.array([*differs, truth["changed"].to_numpy() == 1])
-    contrasts = []
-    for results in (adjust([pairs, multi], AdjustOptions(scope="staged")), adjust([pairs], AdjustOptions())):
-        claims = results.numbers("padj").reshape(-1, genes) < 0.05
-        wrong = (claims & ~true[: len(claims)]).any(axis=0)
-        contrasts.append(
-            (wrong.sum() / max(claims.any(axis=0).sum(), 1), np.sum(claims[: len(differs)] & differs))
-        )
-    return contrasts
-
-
-def filtering_error_rates(repeats: int = 1000) -> Iterator[Check]:
-    """The worst case found for a threshold picked by its hits: a few sure ones, all at the highest means."""
-    rng = np.random.default_rng(0)
-    genes, hits = 2000, 15
-    columns = {"gene": pa.array(map(str, range(genes))), "baseMean": np.arange(genes, 0, -1.0)}
-    settings = [("holm", None), ("holm", True), ("bh", False), ("bh", None)]
-    false = np.empty((len(settings), repeats))
-    for repeat in range(repeats):
-        results = Results(pa.table(columns | {"pvalue": np.append(np.zeros(hits), rng.random(genes - hits))}))
-        for row, (method, filtered) in zip(false, settings, strict=True):
-            padj = adjust([results], AdjustOptions(method=method, independent_filtering=filtered)).numbers(
-                "padj"
-            )
-            row[repeat] = np.sum(padj[hits:] < 0.05)
-    any_false, false_share = np.mean(false > 0, axis=1), np.mean(false / (false + hits), axis=1)
-    # 0.07 is three standard errors of the simulation above 0.05.
-    beside = f"with --independent-filtering {any_false[1]:.3f}"
-    yield Check("chance of a false hit, holm, 15 sure hits", any_false[0], at_most=0.07, beside=beside)
-    beside = f"with DESeq2's filtering {false_share[3]:.3f}"
-    yield Check("FDR of unfiltered bh, 15 sure hits", false_share[2], at_most=0.06, beside=beside)

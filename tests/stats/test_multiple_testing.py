@@ -1,3 +1,5 @@
+from itertools import combinations, product
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,8 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from deseq_mc.stats.multiplicity import procedures as testing
-from deseq_mc.stats.multiplicity.independent_filtering import choose_threshold
-from deseq_mc.stats.multiplicity.stagewise import confirmed
+from deseq_mc.stats.multiplicity.independent_filtering import most_expected, most_rejections
+from deseq_mc.stats.multiplicity.stagewise import confirmed, most_equal_pairs
 from deseq_mc.stats.numerics.lowess import lowess
 
 PVALUES = st.lists(st.sampled_from([0, 1e-300, 0.01, 0.5, 1, np.nan]) | st.floats(0, 1), max_size=25).map(
@@ -52,7 +54,7 @@ def test_the_filtering_curve_counts_what_adjusting_each_subset_would(procedure):
     rng = np.random.default_rng(0)
     means = rng.poisson(rng.lognormal(1, 2, 600)).astype(float)
     pvalues = np.where(means > 0, rng.uniform(size=600) ** (1 + means / 5), np.nan)
-    curve = choose_threshold(pvalues, means, 0.1, procedure)
+    curve = most_rejections(pvalues, means, 0.1, procedure)
     expected = [np.sum(testing.adjusted(pvalues[means >= cut], procedure) < 0.1) for cut in curve.thresholds]
     assert curve.rejections.tolist() == expected
 
@@ -60,8 +62,8 @@ def test_the_filtering_curve_counts_what_adjusting_each_subset_would(procedure):
 def test_ten_rejections_are_too_few_to_filter_for():
     means = np.arange(1.0, 1001)
     ten, eleven = (np.where(means > 1000 - hits, 0.002, 0.9) for hits in (10, 11))
-    assert choose_threshold(ten, means, 0.1, PROCEDURES[0]).threshold == 1
-    assert choose_threshold(eleven, means, 0.1, PROCEDURES[0]).threshold > 400
+    assert most_rejections(ten, means, 0.1, PROCEDURES[0]).threshold == 1
+    assert most_rejections(eleven, means, 0.1, PROCEDURES[0]).threshold > 400
 
 
 def test_lowess_follows_a_line_past_an_outlier():
@@ -80,6 +82,50 @@ def test_staged_values_give_the_two_stage_procedure_at_every_level(level):
     for gene in np.flatnonzero(passed):
         tested = ~np.isnan(pairs[:, gene])
         expected[tested, gene] = step_down(pairs[tested, gene], level * passed.mean())
-    padj = confirmed(testing.adjusted(screen, testing.benjamini_hochberg), pairs)
+    padj = confirmed(testing.adjusted(screen, testing.benjamini_hochberg), pairs, np.arange(4, 0, -1))
     assert_array_equal(padj <= level, expected)
     assert_array_equal(np.isnan(padj), np.isnan(pairs))
+
+
+def test_the_expected_threshold_holds_the_fdr_of_a_few_hits():
+    rng, means = np.random.default_rng(0), np.geomspace(0.1, 5000, 2000)
+    false_shares = {most_rejections: [], most_expected: []}
+    for _ in range(300):
+        pvalues = np.append(rng.uniform(size=1985), np.full(15, 1e-20))
+        for choose, shares in false_shares.items():
+            kept = means >= choose(pvalues, means, 0.05, PROCEDURES[0]).threshold
+            shares.append(1 - 15 / step_up(pvalues[kept], 0.05).sum())
+    assert np.mean(false_shares[most_expected]) < 0.06 < 0.09 < np.mean(false_shares[most_rejections])
+
+
+def test_the_expected_threshold_finds_as_many_where_hits_are_many():
+    rng, means = np.random.default_rng(0), np.geomspace(0.01, 5000, 6000)
+    pvalues = rng.uniform(size=6000) ** np.where(rng.random(6000) < 0.3, 1 + np.minimum(means, 50) / 5, 1)
+    ours, theirs = (
+        choose(pvalues, means, 0.05, PROCEDURES[0]) for choose in (most_expected, most_rejections)
+    )
+    assert ours.rejections[ours.chosen] >= theirs.rejections[theirs.chosen] > ours.rejections[0]
+
+
+def test_a_faint_gene_beyond_doubt_is_not_filtered():
+    means, pvalues = np.geomspace(0.1, 5000, 2000), np.full(2000, 0.5)
+    assert most_expected(pvalues, means, 0.05, PROCEDURES[0]).threshold > means[400]
+    pvalues[400] = 1e-12
+    assert most_expected(pvalues, means, 0.05, PROCEDURES[0]).threshold <= means[400]
+
+
+@pytest.mark.parametrize("levels", ["abc", "abcd", "abcde"])
+def test_shaffers_bounds_are_those_that_enumeration_gives(levels):
+    pairs = list(combinations(levels, 2))
+    splits = [values for values in product(range(len(levels)), repeat=len(levels)) if len(set(values)) > 1]
+    equal = {sum(first == second for first, second in combinations(values, 2)) for values in splits}
+    expected = [max(count for count in equal if count <= len(pairs) - known) for known in range(len(pairs))]
+    assert most_equal_pairs(pairs, set(levels)).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("pairs", "expected"),
+    [("ba ca da", [2, 2, 1]), ("ba dc", [2, 1]), ("ba ca cb", [3, 2, 1]), ("ba ca da ea", [4, 3, 2, 1])],
+)
+def test_only_pairs_that_connect_the_screened_levels_gain(pairs, expected):
+    assert most_equal_pairs([tuple(pair) for pair in pairs.split()], set("abcd")).tolist() == expected

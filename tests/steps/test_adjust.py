@@ -3,6 +3,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from deseq_mc import api
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.results import Results
 from deseq_mc.steps.adjust.padj import adjust, filtering_curves
@@ -179,3 +180,32 @@ def test_staged_refuses_tables_that_do_not_fit(tables, message):
 def test_refusals(pvalues, options, error, message):
     with pytest.raises(error, match=message):
         adjust([results(pvalue=pvalues)], AdjustOptions(**options))
+
+
+@pytest.mark.parametrize(("method", "is_like_r"), [("wald", True), ("limma", True), ("moderated", False)])
+def test_only_our_own_tests_leave_rs_filtering(method, is_like_r):
+    table = powerless_at_low_means()
+    labelled = adjust([table.with_column("method", pa.array([method] * 2000))], AdjustOptions(alpha=0.0001))
+    bare = adjust([table], AdjustOptions(alpha=0.0001))
+    assert np.array_equal(labelled.numbers("padj"), bare.numbers("padj"), equal_nan=True) == is_like_r
+
+
+@pytest.mark.parametrize(
+    ("design", "options", "is_sharper"),
+    [
+        ("~ batch + condition", {}, True),
+        ("~ batch + condition", {"lfc_threshold": 0.5}, False),
+        ("~ batch + condition", {"alternative": "greater"}, False),
+        ("~ batch * condition", {}, False),
+    ],
+)
+def test_staged_is_sharper_than_holm_only_where_a_changed_gene_must_have_a_pair(design, options, is_sharper):
+    counts, samples, _ = api.simulate(genes=1000, replicates=4, batches=2)
+    fit = api.dispersion(counts, samples, design=design)
+    tables = [api.test_multi(fit), api.test_pairwise(fit, **options)]
+    holm = api.adjust(tables[0], tables[1].drop(columns="numerator"), scope="staged")["padj"].to_numpy()
+    staged = api.adjust(*tables, scope="staged")["padj"].to_numpy()
+    assert not np.any(staged > holm) and np.any(staged < holm) == is_sharper
+    for table in tables:
+        table.attrs = {}  # as through a TSV
+    assert_array_equal(api.adjust(*tables, scope="staged")["padj"], staged)

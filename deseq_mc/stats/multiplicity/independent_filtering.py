@@ -1,4 +1,4 @@
-"""Independent filtering (Bourgon et al. 2010), with DESeq2's choice of the threshold.
+"""Independent filtering (Bourgon et al. 2010), and two ways to choose its threshold.
 
 Under the null a gene's mean count says nothing about its p-value, so genes too faint to be
 significant can leave the family.
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
-from deseq_mc.stats.multiplicity.procedures import Procedure
+from deseq_mc.stats.multiplicity.procedures import Procedure, adjusted
 from deseq_mc.stats.numerics.lowess import lowess
 
 CANDIDATES = 50
@@ -17,6 +17,10 @@ HIGHEST_QUANTILE = 0.95
 SPAN = 1 / 5
 TOO_FEW_REJECTIONS = 10
 PEAK_FALLBACKS = (0.9, 0.8)
+HITS_PER_LEVEL = 0.2  # hits grow about as this power of the level, and so of a family's shrinking
+PRIOR_HITS, HALF_POWER_MEAN = 10, 20
+FEW_HITS, MANY_HITS = 20, 200
+BEYOND_DOUBT = 0.01  # times the level, after Bonferroni's correction
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,50 @@ class FilteringCurve:
         return float(self.thresholds[self.chosen])
 
 
-def choose_threshold(pvalues: Floats, means: Floats, alpha: float, procedure: Procedure) -> FilteringCurve:
-    zeros = np.mean(means == 0)
-    quantiles = np.linspace(zeros, HIGHEST_QUANTILE if zeros < HIGHEST_QUANTILE else 1, CANDIDATES)
-    thresholds = np.quantile(np.sort(means), quantiles)
+def most_rejections(pvalues: Floats, means: Floats, alpha: float, procedure: Procedure) -> FilteringCurve:
+    """DESeq2's choice. Picked for its hits, it picks up false ones, which matters when hits are few."""
+    quantiles, thresholds = _candidates(means)
     rejections = _rejections(pvalues, means, thresholds, alpha, procedure)
     smooth = lowess(quantiles, rejections.astype(float), SPAN)
     return FilteringCurve(quantiles, thresholds, rejections, smooth, _near_peak(rejections, smooth))
+
+
+def most_expected(pvalues: Floats, means: Floats, alpha: float, procedure: Procedure) -> FilteringCurve:
+    """The threshold that promises most, judged by where the clear hits of the whole family lie.
+
+    The p-values that filtering would turn into hits have no say, so it cannot chase them.
+    """
+    quantiles, thresholds = _candidates(means)
+    rejections = _rejections(pvalues, means, thresholds, alpha, procedure)
+    tested = np.flatnonzero(~np.isnan(pvalues) & (means > 0))
+    if not len(tested):
+        return FilteringCurve(quantiles, thresholds, rejections, np.zeros(CANDIDATES), 0)
+    tested = tested[np.argsort(means[tested])]
+    pvalues, means = pvalues[tested], means[tested]
+
+    padj = adjusted(pvalues, procedure)
+    hits = np.count_nonzero(padj < alpha)
+    # Among few hits, a false one would hold the threshold down just far enough to keep itself.
+    clear = padj < alpha * hits / (hits + FEW_HITS)
+    # Where they are too few to go by, hits are expected of the genes that have reads enough.
+    power = 1 / (1 + (min(HALF_POWER_MEAN, np.quantile(means, 0.75)) / means) ** 2)
+    weights = clear + PRIOR_HITS * power / power.sum()
+
+    dropped = np.searchsorted(means, thresholds)
+    kept_shares = np.append(np.cumsum(weights[::-1])[::-1], 0)[dropped] / weights.sum()
+    gains = kept_shares * (len(means) / np.maximum(len(means) - dropped, 1)) ** HITS_PER_LEVEL
+    faintest_certain = means[pvalues * len(means) < BEYOND_DOUBT * alpha].min(initial=np.inf)
+    chosen = int(np.argmax(gains * (thresholds <= faintest_certain)))
+    if hits >= MANY_HITS:  # Chasing then adds no share of false hits that matters.
+        theirs = _near_peak(rejections, lowess(quantiles, rejections.astype(float), SPAN))
+        chosen = theirs if rejections[theirs] > rejections[chosen] else chosen
+    return FilteringCurve(quantiles, thresholds, rejections, hits * gains, chosen)
+
+
+def _candidates(means: Floats) -> tuple[Floats, Floats]:
+    zeros = np.mean(means == 0)
+    quantiles = np.linspace(zeros, HIGHEST_QUANTILE if zeros < HIGHEST_QUANTILE else 1, CANDIDATES)
+    return quantiles, np.quantile(np.sort(means), quantiles)
 
 
 def _rejections(

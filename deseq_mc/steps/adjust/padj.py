@@ -8,6 +8,7 @@ import numpy as np
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError, listing
+from deseq_mc.methods import METHODS
 from deseq_mc.model.columns import arrow_of, codes_of, labels_of
 from deseq_mc.model.results import (
     STATUS_NAMES,
@@ -19,7 +20,7 @@ from deseq_mc.model.results import (
     numbers_or_missing,
     rows_by_contrast,
 )
-from deseq_mc.stats.multiplicity.independent_filtering import FilteringCurve, choose_threshold
+from deseq_mc.stats.multiplicity.independent_filtering import FilteringCurve, most_expected, most_rejections
 from deseq_mc.stats.multiplicity.procedures import PROCEDURES, adjusted
 from deseq_mc.steps.adjust.completeness import lost_rows
 from deseq_mc.steps.adjust.stacking import stack
@@ -142,16 +143,25 @@ def _curves(
     means = numbers_or_missing(results, "baseMean")
     # The estimated share of nulls is noisy, and must not be one more thing to pick the threshold by.
     procedure = PROCEDURES["bh" if method == "qvalue" else method]
-    curves = {}
+    curves, is_ours = {}, _has_own_method(results)
     for name, rows in families.items():
         known = np.isfinite(means[rows])
         if known.any() and np.isnan(pvalues[rows[~known]]).all():
-            curves[name] = choose_threshold(pvalues[rows[known]], means[rows[known]], alpha, procedure)
+            choose = most_expected if is_ours[rows].any() else most_rejections
+            curves[name] = choose(pvalues[rows[known]], means[rows[known]], alpha, procedure)
         elif wanted and len(rows):
             raise DataError(
                 "Independent filtering needs a baseMean beside every p-value, and some have none."
             )
     return curves
+
+
+def _has_own_method(results: Results) -> Flags:
+    """Which rows are not DESeq2's or another tool's. Those keep R's filtering, and so R's `padj`."""
+    if not results.has("method"):
+        return np.zeros(results.table.num_rows, dtype=bool)
+    codes, names = codes_of(results.column("method"))
+    return np.array([name in METHODS and not METHODS[name].is_deseq2 for name in names], dtype=bool)[codes]
 
 
 def _below_thresholds(

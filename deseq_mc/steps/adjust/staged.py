@@ -1,12 +1,26 @@
 """`adjust --scope staged`: match the screening test of each gene with its pairwise tests."""
 
+import logging
+from collections.abc import Mapping
+
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.columns import codes_of
-from deseq_mc.model.results import Results, gene_at, numbers_or_missing, rows_by_contrast
-from deseq_mc.stats.multiplicity.stagewise import confirmed
+from deseq_mc.model.design.hypothesis import Kind
+from deseq_mc.model.results import (
+    MEAN_PREFIX,
+    Results,
+    TestRecord,
+    gene_at,
+    mean_columns,
+    numbers_or_missing,
+    rows_by_contrast,
+)
+from deseq_mc.stats.multiplicity.stagewise import confirmed, looks_nested, looks_thresholded, most_equal_pairs
+
+log = logging.getLogger(__name__)
 
 USAGE = "Run it as `adjust multi.tsv pairwise.tsv --scope staged`."
 
@@ -19,6 +33,7 @@ class Stages:
         self.screen_name = _screening_contrast(results, contrasts)
         self.screen = contrasts.pop(self.screen_name)
         self._pairs = list(contrasts.values())
+        self._results, self._pair_names = results, list(contrasts)
         genes, ids = codes_of(results.table.column(0))
         for rows in (self.screen, *self._pairs):
             _require_distinct(results, rows, genes)
@@ -41,9 +56,47 @@ class Stages:
         for pair, rows in zip(by_gene, self._pairs, strict=True):
             pair[self._positions[rows]] = pvalues[rows]
         padj = screen_padj[self._positions]
-        for pair, rows in zip(confirmed(screen_padj, by_gene), self._pairs, strict=True):
+        most_true = self._most_true(pvalues, by_gene)
+        for pair, rows in zip(confirmed(screen_padj, by_gene, most_true), self._pairs, strict=True):
             padj[rows] = pair[self._positions[rows]]
         return padj
+
+    def _most_true(self, pvalues: Floats, by_gene: Floats) -> Integers:
+        """Shaffer's bounds if a gene that the screen rightly passes must differ in some pair; else Holm's.
+
+        A TSV has no records of its tests, so the numbers must bear that out too.
+        """
+        results = self._results
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scores = numbers_or_missing(results, "log2FoldChange") / numbers_or_missing(results, "lfcSE")
+        if not (
+            {"numerator", "denominator"} <= set(results.table.column_names)
+            and _may_split(results.records, self.screen_name, self._pair_names)
+            and looks_nested(pvalues[self.screen], by_gene)
+            and not looks_thresholded(pvalues, scores)
+        ):
+            log.info("The pairs may not cover what the screen tests, so plain Holm confirms them.")
+            return np.arange(len(by_gene), 0, -1)
+        top, bottom = results.column("numerator"), results.column("denominator")
+        pairs = [(top[rows[0]].as_py(), bottom[rows[0]].as_py()) for rows in self._pairs]
+        levels = {name.removeprefix(MEAN_PREFIX) for name in mean_columns(results.table.column_names)}
+        return most_equal_pairs(pairs, levels)
+
+
+def _may_split(records: Mapping[str, TestRecord], screen_name: str, pair_names: list[str]) -> bool:
+    """False if the tests' records show pairs that ask another question than the screen."""
+    screen = records.get(screen_name)
+    if screen and not screen.hypothesis.compares_sides:
+        return False
+    for pair in filter(None, map(records.get, pair_names)):
+        hypothesis, settings = pair.hypothesis, pair.settings
+        if hypothesis.kind != Kind.LEVELS or hypothesis.where:
+            return False
+        if settings.get("lfc_threshold") or settings.get("alternative", "greater-abs") != "greater-abs":
+            return False
+        if screen and settings.get("design") != screen.settings.get("design"):
+            return False
+    return True
 
 
 def _screening_contrast(results: Results, contrasts: dict[str, Integers]) -> str:
