@@ -21,6 +21,7 @@ from deseq_mc.io.frames import (
     indexed_grid,
     plain_from_frame,
     results_from_frame,
+    sets_from,
     sheet_from_frame,
 )
 from deseq_mc.io.inputs.cells.in_memory import cells_in_memory
@@ -41,8 +42,10 @@ from deseq_mc.steps import simulate as simulating
 from deseq_mc.steps import transform as transforming
 from deseq_mc.steps.adjust import padj as adjusting
 from deseq_mc.steps.dispersion import estimate_dispersion
+from deseq_mc.steps.enrich import dispatch as enriching
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.filter import filter_table
+from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.options.experiment import ExperimentOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
 from deseq_mc.steps.options.pseudobulk import PseudobulkOptions
@@ -106,6 +109,9 @@ class _Pairwise(_Input, PairwiseOptions): ...
 class _Multi(_Input, MultiOptions): ...
 
 
+class _Enrich(_Input, EnrichOptions): ...
+
+
 class _Filter(_Input, FilterOptions): ...
 
 
@@ -161,6 +167,13 @@ def test_pairwise(counts: Frame, samples: Frame | None = None, *, options: _Pair
 def test_multi(counts: Frame, samples: Frame | None = None, *, options: _Multi) -> Frame:
     """A row per gene."""
     return frame_of(compare_conditions(_counts(counts, samples, options), options))
+
+
+@_with_keywords(_Enrich)
+def enrich(frame: Frame, samples: Frame | None = None, *, options: _Enrich) -> Frame:
+    """A row per gene set and contrast. `sets` is a path, a frame of genes and terms, or {name: genes}."""
+    options = replace(options, sets=sets_from(options.sets))
+    return frame_of(enriching.enrich(_either(frame, samples, options), options))
 
 
 @_with_keywords(AdjustOptions)

@@ -15,6 +15,7 @@ COMMANDS = {
     "test-multi": ("steps:multi", "Test whether any of the conditions differ."),
     "adjust": ("adjust", "Adjust p-values for multiple testing."),
     "filter": ("steps:filter", "Keep some rows of a result table or a count table."),
+    "enrich": ("steps:enrich", "Test gene sets, such as pathways and GO terms."),
     "import": ("importing", "Join one file a sample into a count table."),
     "pseudobulk": ("pseudobulk", "Sum single cells into a count table of samples."),
     "annotate": ("annotate", "Add gene names from a GTF, a GFF3 or a table."),

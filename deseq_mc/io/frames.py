@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,12 @@ import pyarrow as pa
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from deseq_mc.errors import DataError, listing
+from deseq_mc.io.inputs.gene_sets import read_gene_sets
 from deseq_mc.io.inputs.headings import names_ids, names_samples, text_column_names
 from deseq_mc.io.inputs.sample_sheet import sheet_of
 from deseq_mc.io.read import DEFAULT_OPTIONS, ReadOptions, counts_of, results_of
 from deseq_mc.io.stored import COUNTS, METADATA_KEY, Metadata, column_names, from_json, layout_of
+from deseq_mc.io.streams import FilePath
 from deseq_mc.io.tabular.typed import TypedGrid
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import SampleSheet
@@ -67,6 +69,19 @@ def sheet_from_frame(frame: pd.DataFrame) -> SampleSheet:
 
 def indexed_grid(frame: pd.DataFrame) -> TypedGrid:
     return _grid(frame if _numbers_rows(frame.index) else _index_first(frame, ""), None)
+
+
+def sets_from(sets: FilePath | pd.DataFrame | Mapping[str, Iterable[str]] | None) -> pa.Table | None:
+    """Gene sets from a file, a frame of genes and terms, or each set's genes by its name."""
+    if isinstance(sets, Mapping):
+        pairs = [(name, gene) for name, genes in sets.items() for gene in genes]
+        sets = pd.DataFrame(pairs, columns=["set", "gene"])
+    if not isinstance(sets, pd.DataFrame):
+        return None if sets is None else read_gene_sets(sets)
+    if sets.empty:
+        raise DataError("The input is empty: `sets` holds no genes.")
+    columns = sets if _numbers_rows(sets.index) else _index_first(sets, "index")
+    return _arrow_table(columns.convert_dtypes().astype("string").fillna(""))
 
 
 def _metadata(frame: pd.DataFrame) -> Metadata | None:

@@ -49,7 +49,9 @@ def numpy_of(column: Column) -> np.ndarray:
 
 def codes_of(column: Column) -> tuple[NDArray[np.int32], list[str]]:
     """Codes and names of a text column, the names in order of first appearance."""
-    encoded = single_chunk(column).dictionary_encode(null_encoding="encode")
+    encoded = single_chunk(column)
+    if not pa.types.is_dictionary(encoded.type):
+        encoded = encoded.dictionary_encode(null_encoding="encode")
     return numpy_of(encoded.indices), encoded.dictionary.to_pylist()
 
 

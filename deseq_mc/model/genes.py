@@ -28,7 +28,7 @@ def symbol_column(table: pa.Table) -> str:
 def gene_labels(table: pa.Table, rows: Integers) -> tuple[str, ...]:
     """The genes' symbols where the table has them, and otherwise their ids."""
     column = symbol_column(table)
-    ids, symbols = (table.column(name).take(arrow_of(rows)).to_pylist() for name in ("gene", column))
+    ids, symbols = (table.column(name).take(arrow_of(rows)).to_pylist() for name in (0, column))
     return tuple(gene if symbol in NO_SYMBOL else symbol for gene, symbol in zip(ids, symbols, strict=True))
 
 
@@ -39,8 +39,11 @@ class FoundGenes(NamedTuple):
     complaint: str  # says in words which are unknown
 
 
-def gene_places(table: pa.Table, names: Sequence[str]) -> dict[str, list[int]]:
-    """The rows of each name that the table knows: as an id, give or take a version, or else as a symbol."""
+def gene_places(table: pa.Table, names: Sequence[str], any_version: bool = False) -> dict[str, list[int]]:
+    """The rows of each name that the table knows: as an id, give or take a version, or else as a symbol.
+
+    Only an accession has a version, unless `any_version`: a wrong gene matters less in a set than alone.
+    """
     places: dict[str, list[int]] = {}
     for column in dict.fromkeys((table.column_names[0], symbol_column(table))):
         unknown = [name for name in names if name not in places]
@@ -48,7 +51,7 @@ def gene_places(table: pa.Table, names: Sequence[str]) -> dict[str, list[int]]:
         for row, value in enumerate(table.column(column).to_pylist() if unknown else ()):
             rows.setdefault(value, []).append(row)
         places |= {name: rows[name] for name in unknown if name in rows}
-        accessions = [name for name in unknown if name not in rows and ACCESSION.match(name)]
+        accessions = [name for name in unknown if name not in rows and (any_version or ACCESSION.match(name))]
         for name, match in zip(accessions, match_ids(accessions, list(rows)), strict=True):
             if match:
                 places[name] = rows[match]

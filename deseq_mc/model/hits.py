@@ -58,7 +58,15 @@ def by_significance(results: Results, rows: Integers) -> Integers:
     return rows[numpy_of(order)]
 
 
+def signs_of_sets(results: Results) -> Floats:
+    """0 for a set whose genes go both ways, or have no direction."""
+    codes, names = codes_of(results.column("direction"))
+    return np.array([{"up": 1.0, "down": -1.0}.get(name, 0.0) for name in names])[codes]
+
+
 def _sizes_of_change(results: Results) -> Floats:
+    if results.is_of_sets:
+        return np.abs(numbers_in(results, "effect"))
     if not results.has("maxLog2FoldChange"):
         return np.abs(numbers_in(results, "log2FoldChange"))
     return np.fmax(
@@ -105,6 +113,8 @@ class ContrastResults:
     @property
     def is_directed(self) -> bool:
         """Whether a hit went up or down. A hit of `less-abs` is a gene that stayed put."""
+        if self.results.is_of_sets:
+            return bool(signs_of_sets(self.results).any())
         return not self.is_multi and self.test.get("alternative") != "less-abs"
 
     @property
@@ -114,6 +124,8 @@ class ContrastResults:
 
     @property
     def changes(self) -> Floats:
+        if self.results.is_of_sets:
+            return signs_of_sets(self.results) * np.abs(self.numbers("effect"))
         return self.numbers("maxLog2FoldChange" if self.is_multi else "log2FoldChange")
 
     @cached_property

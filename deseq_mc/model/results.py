@@ -32,6 +32,7 @@ NUMBER_COLUMNS = (
     "lfcSEShrunk",
     "padj",
 )
+SET, SET_NUMBER_COLUMNS = "set", ("size", "effect")
 LABEL_COLUMNS = ("contrast", "numerator", "denominator", "highest", "lowest", "method", "status")
 
 
@@ -79,6 +80,11 @@ class Results:
     table: pa.Table
     history: History = ()
     records: Mapping[str, TestRecord] = field(default_factory=dict)  # by contrast; a TSV has none
+
+    @property
+    def is_of_sets(self) -> bool:
+        """Whether the rows are gene sets, as `enrich` writes them, and not genes."""
+        return self.table.column_names[0] == SET
 
     def has(self, name: str) -> bool:
         return name in self.table.column_names

@@ -32,12 +32,14 @@ class Ranking(NamedTuple):
 
 def ranking(contrast: ContrastResults, rank_by: str | None = None, id_column: str | None = None) -> Ranking:
     """A positive score means higher in the numerator."""
+    if contrast.results.is_of_sets:
+        raise DataError("A ranking is of genes, and this table holds gene sets. Use --as xlsx or --as genes.")
     if contrast.is_multi:
         raise DataError(
             f"'{contrast.name}' has no log2FoldChange, and a ranking needs a direction, which a "
             "multi-condition test lacks. Export the results of test-pairwise, or use --as genes."
         )
-    _require_all_genes(contrast, "A ranking")
+    require_all_genes(contrast, "A ranking")
     scores, ids = _scores(contrast, rank_by), _ids(contrast, id_column)
     # A gene with no reads on either side, or with no p-value for an outlier, has no place in the order.
     no_reads = (contrast.changes == 0) & (contrast.numbers("pvalue") == 1)
@@ -56,15 +58,19 @@ def gene_lists(
 ) -> dict[str, list[str]]:
     """The hits, best first, and their background: the genes that had a padj, and so could have been hits."""
     require_columns([contrast], "padj")
-    sets = {"hits": contrast.hits, "background": contrast.tested}
+    sets = {"hits": contrast.hits} | ({} if contrast.results.is_of_sets else {"background": contrast.tested})
     sets |= {"up": contrast.up, "down": contrast.down} if contrast.is_directed else {}
     if only is not None:
         require_choice("--list", only, LISTS)
+        if only == "background" and only not in sets:
+            raise UsageError("A table of gene sets has no background. Export the results of the genes.")
         if only not in sets:
             raise UsageError(f"The hits of '{contrast.name}' have no direction. Use --list hits.")
         sets = {only: sets[only]}
+    if contrast.results.is_of_sets:
+        return {name: _carriers(contrast, chosen, id_column) for name, chosen in sets.items()}
     if "background" in sets:
-        _require_all_genes(contrast, "A background")
+        require_all_genes(contrast, "A background")
     ids = _ids(contrast, id_column)
     named = _is_named(ids, id_column)
     if only == "hits":
@@ -75,6 +81,14 @@ def gene_lists(
         name: list(dict.fromkeys(ids[contrast.ranked(genes & named)].tolist()))
         for name, genes in sets.items()
     }
+
+
+def _carriers(contrast: ContrastResults, chosen: Flags, id_column: str | None) -> list[str]:
+    """The genes that carry these sets, those of the best set first."""
+    if id_column:
+        raise UsageError("The genes of a set have their names from `enrich`. Leave out --id-column.")
+    cells = contrast.results.take(contrast.ranked(chosen)).column("genes").to_pylist()
+    return list(dict.fromkeys(gene for cell in cells for gene in cell.split(";") if gene))
 
 
 def sheets(contrasts: Sequence[ContrastResults], counts: CountTable | None = None) -> dict[str, pa.Table]:
@@ -89,7 +103,7 @@ def sheets(contrasts: Sequence[ContrastResults], counts: CountTable | None = Non
     return dict(zip(made_unique(names), tables, strict=True))
 
 
-def _require_all_genes(contrast: ContrastResults, product: str) -> None:
+def require_all_genes(contrast: ContrastResults, product: str) -> None:
     if contrast.loss == Loss.CERTAIN:
         raise DataError(
             f"The results of '{contrast.name}' have lost rows, as when they have been through `filter`. "

@@ -13,8 +13,8 @@ from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.columns import codes_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.genes import find_genes
-from deseq_mc.model.hits import DEFAULT_PADJ, HitRule, by_significance
-from deseq_mc.model.results import Loss, Results, numbers_in
+from deseq_mc.model.hits import DEFAULT_PADJ, HitRule, by_significance, signs_of_sets
+from deseq_mc.model.results import Loss, Results, numbers_in, rows_by_contrast
 from deseq_mc.options import flag_of, require_range
 from deseq_mc.steps.adjust.completeness import lost_rows
 from deseq_mc.steps.options.results import (
@@ -43,7 +43,7 @@ def filter_table(table: CountTable | Results, options: FilterOptions) -> CountTa
 
 def filter_results(results: Results, options: ResultFilterOptions) -> Results:
     """With no criterion, `padj` must be below 0.05."""
-    if set(options.given()) <= {"sort", "per_gene"}:
+    if set(options.given()) <= {"sort", "per_gene", "per_group"}:
         options = replace(options, padj=DEFAULT_PADJ)
     on_outcome = not set(options.given()) <= {"sort", "min_mean", "genes", "exclude_genes"}
     rule = HitRule.of(options.padj, options.fold_change, options.lfc, options.min_mean)
@@ -55,6 +55,8 @@ def filter_results(results: Results, options: ResultFilterOptions) -> Results:
 
     listed = _listed(results.table, options, is_whole=lambda: lost_rows(results) < Loss.LIKELY)
     rows = _passing_rows(results, rule, options, listed & rule.eligible(results))
+    if options.per_group:
+        rows = _best_of_groups(results, rows)
     if options.sort or options.top is not None:
         rows = by_significance(results, rows)[: options.top]
     caveat = ", significant or not: add --padj for that" if on_outcome and options.padj is None else ""
@@ -116,7 +118,20 @@ def _passing_rows(results: Results, rule: HitRule, options: ResultFilterOptions,
     return ranked[best_rows]
 
 
+def _best_of_groups(results: Results, rows: Integers) -> Integers:
+    if not results.is_of_sets:
+        raise UsageError("--per-group applies to the gene sets of `enrich`. For genes there is --per-gene.")
+    codes, names = codes_of(results.column("group"))
+    groups = codes.astype(np.int64)
+    for place, of_contrast in enumerate(rows_by_contrast(results).values()):
+        groups[of_contrast] += place * len(names)
+    ranked = by_significance(results, rows)
+    return np.sort(ranked[np.unique(groups[ranked], return_index=True)[1]])
+
+
 def _signed_changes(results: Results) -> Floats:
+    if results.is_of_sets:
+        return signs_of_sets(results)
     if not results.has("log2FoldChange"):
         raise UsageError(
             "--direction needs a log2FoldChange, which a test of several conditions lacks. "

@@ -8,6 +8,7 @@ import click
 from deseq_mc.cli.handler import handled
 from deseq_mc.cli.options import options_of, output_options, parsed, table_input
 from deseq_mc.options import Options
+from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
 from deseq_mc.steps.options.results import FilterOptions
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
@@ -95,6 +96,21 @@ multi = step_command(
       deseq-mc test-multi counts.tsv -s samples.tsv | deseq-mc adjust > multi.tsv
       deseq-mc test-multi counts.tsv -s samples.tsv --design '~ strain * time' --reduced '~ strain + time'
     """,
+)
+
+enrich = step_command(
+    "enrich",
+    "enrich.dispatch:enrich",
+    EnrichOptions,
+    """Test whether the genes of a set, such as a pathway, change more than other genes.
+
+    \b
+    Examples:
+      deseq-mc enrich fit.parquet --sets go.gmt --contrast treated control | deseq-mc adjust \\
+        | deseq-mc filter --per-group --sort
+      deseq-mc enrich multi.tsv --sets biomart.tsv --method ora | deseq-mc adjust > sets.tsv
+    """,
+    takes_results=True,
 )
 
 filter = step_command(

@@ -10,7 +10,14 @@ from deseq_mc.io.stored import restore_results
 from deseq_mc.io.tabular.grid import Grid, number_matrix, text_table
 from deseq_mc.model.columns import arrow_of
 from deseq_mc.model.names import made_unique
-from deseq_mc.model.results import LABEL_COLUMNS, NUMBER_COLUMNS, Results, mean_columns
+from deseq_mc.model.results import (
+    LABEL_COLUMNS,
+    NUMBER_COLUMNS,
+    SET,
+    SET_NUMBER_COLUMNS,
+    Results,
+    mean_columns,
+)
 
 log = logging.getLogger(__name__)
 
@@ -24,15 +31,19 @@ def read_result_table(grid: Grid, number_columns: Sequence[str] = ()) -> Results
     columns = dict(zip(texts, text_table(batches, [names[c] for c in texts]).columns, strict=True))
     columns |= zip(numbers, map(arrow_of, number_matrix(batches, len(numbers))), strict=True)
     table = pa.Table.from_arrays([columns[column] for column in range(len(names))], names)
-    return restore_results(grid.metadata, _with_gene_first(table))
+    return restore_results(grid.metadata, table if _holds_sets(names) else _with_gene_first(table))
+
+
+def _holds_sets(header: Sequence[str]) -> bool:
+    return header[0] == SET and "gene" not in header
 
 
 def _is_number_column(grid: Grid, column: int) -> bool:
     name = grid.header[column]
-    is_mean = name in mean_columns(grid.header)
+    is_ours = name in (SET_NUMBER_COLUMNS if _holds_sets(grid.header) else mean_columns(grid.header))
     # Gene ids are text even where a frame holds them as integers.
     return (
-        name in NUMBER_COLUMNS or is_mean or (column > 0 and name != "gene" and grid.holds_fractions(column))
+        name in NUMBER_COLUMNS or is_ours or (column > 0 and name != "gene" and grid.holds_fractions(column))
     )
 
 
@@ -43,7 +54,7 @@ def _check_ending(grid: Grid) -> None:
         f"The last line of {grid.name} has no end, so the table may be cut short inside a row. "
         "Make it again; if it is whole, end it with a newline."
     )
-    if grid.header[0] == "gene":
+    if grid.header[0] in ("gene", SET):
         raise DataError(message)
     log.warning(message)  # Some spreadsheets save this way.
 

@@ -77,6 +77,7 @@ class ResultFilterOptions(GeneListOptions, SizeOptions):
         "Judge a gene by its smallest padj and its largest fold change, and keep its most significant row.",
         default=False,
     )
+    per_group: bool = option("Gene sets: keep the most significant of each group.", default=False)
 
 
 class FilterOptions(CountFilterOptions, ResultFilterOptions):

@@ -1,0 +1,74 @@
+"""`enrich --method correlated`: test the sets on a count table."""
+
+import logging
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import ndtri
+
+from deseq_mc.errors import DataError
+from deseq_mc.methods import PRIOR
+from deseq_mc.model.columns import text_of
+from deseq_mc.model.counts import CountTable, expressed_data, spread
+from deseq_mc.model.design.resolved import tested_design
+from deseq_mc.model.genes import gene_labels
+from deseq_mc.model.results import SMALLEST_PVALUE, Results, TestRecord
+from deseq_mc.stats.sets.correlated import PSEUDO_COUNT, CorrelatedTest, SetTest
+from deseq_mc.stats.sets.directions import LogLinearFit
+from deseq_mc.stats.sets.overlap import carriers_of
+from deseq_mc.steps.dispersion import ensure_fitted
+from deseq_mc.steps.enrich.matching import GeneSets, matched_sets
+from deseq_mc.steps.enrich.rows import DOWN, UP, TestedSets, set_rows
+from deseq_mc.steps.options.enrich import EnrichOptions
+from deseq_mc.steps.testing.questions import contrasts_of
+
+log = logging.getLogger(__name__)
+
+FEWEST_READS = 10  # of a tested gene, over all samples
+FEWEST_GENES = 20
+
+
+def correlated_sets(table: CountTable, options: EnrichOptions) -> Results:
+    design, sets = tested_design(table), matched_sets(table.genes, options)
+    if design.matrix.rank == len(table.samples):
+        raise DataError(
+            f"The design '{design.formula}' leaves no replicates, so nothing shows which genes vary "
+            "together. Simplify --design, or give the adjusted results of a test to `enrich --method ora`."
+        )
+    contrasts = contrasts_of(design, options, sets.names.num_rows)
+    table = ensure_fitted(table, [PRIOR])
+    expressed, data = expressed_data(table)
+    has_reads = data.counts.sum(axis=0) >= FEWEST_READS
+    tested, data = spread(has_reads, expressed, missing=False), data.of_genes(np.flatnonzero(has_reads))
+    if data.gene_count < FEWEST_GENES:
+        raise DataError(
+            f"Only {data.gene_count} genes have {FEWEST_READS} reads, too few to compare a set with the "
+            "others. Give a table with all the genes."
+        )
+    sets = sets.among(tested, options)
+    log.info(f"Testing {sets.names.num_rows:,} sets, on the {data.gene_count:,} genes with enough reads.")
+
+    normalized, means = data.normalized(), data.counts.mean(axis=0)
+    noise = np.ones(len(normalized)) if data.noise is None else data.noise.mean(axis=1)
+    fit = LogLinearFit(np.log2(normalized + PSEUDO_COUNT), design.matrix.values, noise, design.subjects)
+    labels = gene_labels(table.genes, np.flatnonzero(tested))
+    by_label, label_column = np.argsort(labels), text_of(labels)
+    parts, residuals = [], None
+    for contrast in contrasts:
+        effects = fit.effects(contrast.weights)
+        if effects.residuals is not residuals:
+            residuals = effects.residuals
+            test = CorrelatedTest(sets.members, means, residuals)
+        found = _described(test.test(effects.estimates, effects.scale), sets, by_label)
+        parts.append(set_rows(sets, label_column, contrast.name, options.method, found))
+    settings = {"method": options.method, "design": design.formula}
+    records = {each.name: TestRecord(each.hypothesis, settings, table.fit_digest()) for each in contrasts}
+    return Results(pa.concat_tables(parts), table.history, records)
+
+
+def _described(test: SetTest, sets: GeneSets, by_label: np.ndarray) -> TestedSets:
+    # Genes with equal scores, but for rounding, are listed by name.
+    order = by_label[np.argsort(-test.contributions.astype(np.float32)[by_label], kind="stable")]
+    stats = -np.sign(test.scores) * ndtri(np.maximum(test.pvalues, SMALLEST_PVALUE) / 2)
+    carriers = carriers_of(sets.members, test.contributions, test.scores, order)
+    return TestedSets(np.where(test.scores < 0, DOWN, UP), test.effects, stats, test.pvalues, carriers)

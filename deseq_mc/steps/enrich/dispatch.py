@@ -1,0 +1,46 @@
+"""Check that the options, the table and the method of `enrich` fit each other, and run the method."""
+
+from deseq_mc.errors import DataError, UsageError
+from deseq_mc.model.counts import CountTable
+from deseq_mc.model.results import Results
+from deseq_mc.options import flag_of
+from deseq_mc.steps.options.enrich import EnrichOptions, OraOptions
+from deseq_mc.steps.options.testing import ContrastOptions
+
+
+def enrich(table: CountTable | Results, options: EnrichOptions) -> Results:
+    _check(options)
+    if isinstance(table, Results) and table.is_of_sets:
+        raise DataError("This table holds the results of gene sets, and `enrich` needs one of genes.")
+    if options.method == "ora":
+        if isinstance(table, CountTable) and options.hits is None:
+            raise DataError(
+                "--method ora needs adjusted results or --hits, and this is a count table. "
+                "Leave out --method."
+            )
+        from deseq_mc.steps.enrich.ora import overrepresented_sets
+
+        results = overrepresented_sets(table, options)
+    elif isinstance(table, CountTable):
+        from deseq_mc.steps.enrich.correlated import correlated_sets
+
+        results = correlated_sets(table, options)
+    else:
+        raise DataError(
+            "`enrich` needs the counts, to see which genes vary together, and this table holds test results. "
+            "Give it the table that the test read. If you have only results, add --method ora."
+        )
+    return results.after(
+        "enrich", method=options.method, min_size=options.min_size, max_size=options.max_size
+    )
+
+
+def _check(options: EnrichOptions) -> None:
+    if options.sets is None:
+        raise UsageError("Give the gene sets with --sets: a GMT, or a table of genes and terms.")
+    foreign, other = (ContrastOptions, "correlated") if options.method == "ora" else (OraOptions, "ora")
+    for name in foreign.taken_from(options).given():
+        raise UsageError(f"{flag_of(name)} applies to --method {other}, not {options.method}. Leave it out.")
+    limits = [name for name in OraOptions.taken_from(options).given() if name != "hits"]
+    if options.hits is not None and limits:
+        raise UsageError(f"--hits lists the hits, so leave out {flag_of(limits[0])}.")
