@@ -34,7 +34,9 @@ METHODS = {
     "classic": Method(
         "exact", BOTH, COLUMN, (*SAMPLING, "ordering"), "the exact test of Evans et al. (2014)", is_exact=True
     ),
-    "moderated": Method("moderated", BOTH[1:], PRIOR, ("reduced",), "a moderated likelihood-ratio test"),
+    "moderated": Method(
+        "moderated", BOTH, PRIOR, ("reduced", *THRESHOLDS), "a moderated likelihood-ratio test"
+    ),
     "lrt": Method(
         "deseq2",
         BOTH[1:],

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deseq_mc.arrays import Floats, Integers
+from deseq_mc.arrays import Flags, Floats, Integers
+
+BOUNDLESS = 1e14
 
 
 class Observations(NamedTuple):
@@ -35,6 +37,11 @@ class Observations(NamedTuple):
 
     def with_counts(self, counts: Floats) -> "Observations":
         return self._replace(counts=counts)
+
+    def without(self, cells: Flags) -> "Observations":
+        """Boundless noise takes a count out of every fit, whichever sample a gene loses."""
+        noise = np.where(cells, BOUNDLESS, 1 if self.noise is None else self.noise)
+        return self._replace(counts=np.where(cells, 0, self.counts), noise=noise)
 
     def normalized(self) -> Floats:
         return self.counts / self.size_factors

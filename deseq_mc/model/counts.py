@@ -40,6 +40,7 @@ class DispersionFit:
     value: float | None = None
     shrinkage: dict[str, Any] | None = None  # DESeq2's trend and prior, for the refit of replaced outliers
     prior: dict[str, Any] | None = None  # the prior of the exact and moderated tests
+    noise: dict[str, Any] | None = None  # for those tests, each group's multiplier of the dispersion
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,12 @@ NUMBER_COLUMNS = (
     "mcError",
     "log2FoldChangeShrunk",
     "lfcSEShrunk",
+    "lfcLow",
+    "lfcHigh",
     "padj",
 )
 SET, SET_NUMBER_COLUMNS = "set", ("size", "effect")
-LABEL_COLUMNS = ("contrast", "numerator", "denominator", "highest", "lowest", "method", "status")
+LABEL_COLUMNS = ("contrast", "numerator", "denominator", "highest", "lowest", "method", "status", "outlier")
 
 
 class Status(IntEnum):

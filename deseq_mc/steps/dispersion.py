@@ -4,21 +4,25 @@ import logging
 from collections.abc import Collection
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from deseq_mc.arrays import Flags, Floats
+from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.methods import COLUMN, PRIOR
 from deseq_mc.model.counts import CountTable, DispersionFit, expressed_data, spread
+from deseq_mc.model.design.matrix import distinct_rows
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.history import last_settings
+from deseq_mc.observations import Observations
 from deseq_mc.stats.deseq2.deseq1 import deseq1_dispersions
 from deseq_mc.stats.deseq2.genewise import gene_wise_dispersions
 from deseq_mc.stats.deseq2.shrinkage import fit_shrinkage, shrunken_dispersions
 from deseq_mc.stats.deseq2.trend import SMALLEST_DISPERSION, Trend, fit_trend
 from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.stats.moderated.prior import fit_prior
+from deseq_mc.stats.moderated.noise import fit_noise
+from deseq_mc.stats.moderated.prior import fit_prior, spread_subset
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options.fitting import DispersionOptions
 
@@ -50,7 +54,7 @@ def estimate_dispersion(
     elif method == "deseq":
         fitted = _deseq1(table, model, fit or "parametric", options.method_flag)
     else:
-        fitted = _deseq2(table, model, fit or "parametric", parts)
+        fitted = _deseq2(table, design, model, fit or "parametric", parts)
     return replace(table, fit=fitted).after("dispersion", method=method, fit=fit, value=value)
 
 
@@ -110,18 +114,38 @@ def _warn_of_unused_batch(design: Design) -> None:
             log.warning(f"The design '{design.formula}' ignores the sheet's column '{column}'. {remedy}")
 
 
-def _deseq2(table: CountTable, model: LinearModel, kind: str, parts: Collection[str]) -> DispersionFit:
+def _deseq2(
+    table: CountTable, design: Design, model: LinearModel, kind: str, parts: Collection[str]
+) -> DispersionFit:
     expressed, data = expressed_data(table)
-    prior = asdict(fit_prior(data, model)) if PRIOR in parts else None
+    shared = _shared(data, design, model) if PRIOR in parts else {}
     if COLUMN not in parts:
-        return DispersionFit("deseq2", {}, prior=prior)
+        return DispersionFit("deseq2", {}, **shared)
     means = table.base_mean()[expressed]
     genes = gene_wise_dispersions(data, model)
     trend = _trend(means, genes.estimates, kind)
     shrinkage = fit_shrinkage(means, genes.estimates, trend, model.residual_df)
     final = shrunken_dispersions(genes, means, shrinkage, model)
     columns = _columns(expressed, means, genes.estimates, trend(means), final)
-    return DispersionFit("deseq2", columns, trend.kind, shrinkage=asdict(shrinkage), prior=prior)
+    return DispersionFit("deseq2", columns, trend.kind, shrinkage=asdict(shrinkage), **shared)
+
+
+def _shared(data: Observations, design: Design, model: LinearModel) -> dict[str, Any]:
+    """The groups' noise and the prior, from a subset of the genes."""
+    data = data.of_genes(spread_subset(data, model))
+    has_groups = design.factor and not design.is_numeric(design.factor)
+    noise = fit_noise(data, model, conditions_of(design)) if has_groups else None
+    return {
+        "prior": asdict(fit_prior(noise.of(data) if noise else data, model)),
+        "noise": noise and asdict(noise),
+    }
+
+
+def conditions_of(design: Design) -> Integers:
+    """Each sample's cell of the factor and the categories that it interacts with."""
+    joined = {name for term in design.terms.terms if design.factor in term for name in term}
+    categories = [design.variables[name].values for name in sorted(joined) if not design.is_numeric(name)]
+    return distinct_rows(np.column_stack(categories))
 
 
 def _deseq1(table: CountTable, model: LinearModel, kind: str, flag: str) -> DispersionFit:

@@ -51,7 +51,7 @@ def _test_options(options: RunOptions) -> tuple[MultiOptions, PairwiseOptions]:
     """A sampling option goes to the tests that use it. If neither does, `test-multi` refuses it."""
     multi, pairwise = _method(options, "multi"), _method(options, "pairwise")
     for name, value in SamplingOptions.taken_from(options).given().items():
-        if name not in METHODS[options.pairwise_method or "wald"].accepts:
+        if name not in METHODS[options.pairwise_method or "moderated"].accepts:
             pairwise[name] = None
         elif name not in METHODS[options.multi_method or "exact"].accepts or value == "double-tail":
             multi[name] = None

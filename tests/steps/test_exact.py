@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 
 from deseq_mc.model.counts import Normalization
+from deseq_mc.model.design.contrasts import level_contrast, with_levels_merged
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.results import Status
-from deseq_mc.stats.exact.engine import Sampling
 from deseq_mc.stats.multiplicity.procedures import adjusted, benjamini_hochberg
 from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.options.fitting import DispersionOptions
 from deseq_mc.steps.options.simulate import SimulateOptions
+from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
 from deseq_mc.steps.simulate import simulate
-from deseq_mc.steps.testing.exact import _classic_test, _default_tests
+from deseq_mc.steps.testing import exact as runner
 
 PLANTED = {
     "spike": [50, 55, 45, 50, 52, 48, 50, 50, 90000],
@@ -34,8 +35,9 @@ def table_with(rows, size_factors=None, **scenario):
     return replace(simulation.table, counts=counts, normalization=Normalization(factors, "given"))
 
 
-def exact(table, levels=ALL, sampler="auto"):
-    return next(_default_tests(table, design_of(table), [levels], Sampling(sampler)))
+def exact(table, levels=ALL, sampler="auto", method="exact", **options):
+    design, options = design_of(table), MultiOptions(method=method, sampler=sampler, **options)
+    return runner.test_jointly(table, design, with_levels_merged(design, levels), options)[1]
 
 
 def padj_of(evidence):
@@ -69,7 +71,7 @@ def test_an_on_off_gene_is_a_hit(planted):
 
 def test_levels_without_reads_get_one_and_genes_without_reads_nothing(planted):
     default = exact(planted, [0, 1])
-    classic = _classic_test(planted, design_of(planted), [0, 1], "probability", Sampling())
+    classic = exact(planted, [0, 1], "auto", "classic", ordering="probability")
     for evidence in default, classic:
         assert evidence.log_pvalue[ROW["on/off"]] == 0
         assert np.isnan(evidence.log_pvalue[ROW["all zero"]])
@@ -85,12 +87,12 @@ def test_a_gene_needs_only_its_own_row_and_the_prior(planted):
     assert exact(planted.take(rows)).log_pvalue == pytest.approx(exact(planted).log_pvalue[rows], abs=1e-6)
 
 
-def test_shared_dispersions_give_the_p_values_of_single_calls(planted):
-    pairs = [[0, 1], [2, 0]]
-    for pair, evidence in zip(
-        pairs, _default_tests(planted, design_of(planted), pairs, Sampling()), strict=True
-    ):
-        np.testing.assert_array_equal(evidence.log_pvalue, exact(planted, pair).log_pvalue)
+def test_pairs_get_the_p_values_of_two_level_tests(planted):
+    design = design_of(planted)
+    contrasts = [level_contrast(design, pair, {}) for pair in (("B", "A"), ("A", "C"))]
+    _, tests = runner.test_contrasts(planted, design, contrasts, PairwiseOptions(method="exact"))
+    for levels, test in zip([[0, 1], [2, 0]], tests, strict=True):
+        np.testing.assert_allclose(test.significance.log_pvalue, exact(planted, levels).log_pvalue, atol=1e-6)
 
 
 @pytest.mark.parametrize("replicates", [1, (2, 3, 4)])
@@ -100,7 +102,7 @@ def test_with_equal_depths_and_a_known_dispersion_it_is_the_classic_test(replica
     samples = np.sum(np.broadcast_to(replicates, 3))
     table = table_with([[0] * samples], [1] * samples, genes=60, depth=900, replicates=replicates)
     table = estimate_dispersion(table, DispersionOptions(value=0.1))
-    classic = _classic_test(table, design_of(table), levels, "deviance", Sampling(sampler))
+    classic = exact(table, levels, sampler, "classic", ordering="deviance")
     np.testing.assert_allclose(exact(table, levels, sampler).log_pvalue, classic.log_pvalue, atol=1e-10)
 
 
@@ -109,7 +111,7 @@ def test_the_classic_test_gives_the_enumerated_value_for_unequal_libraries():
     table = estimate_dispersion(
         table_with([gene], factors, genes=1, replicates=(2, 3, 4)), DispersionOptions(value=0.1)
     )
-    evidence = _classic_test(table, design_of(table), ALL, "probability", Sampling("enumerate"))
+    evidence = exact(table, ALL, "enumerate", "classic", ordering="probability")
     assert np.exp(evidence.log_pvalue) == pytest.approx([4.50725e-4], rel=1e-5)
 
 

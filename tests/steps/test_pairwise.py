@@ -61,7 +61,7 @@ def test_a_numeric_factor_gives_the_slope_or_the_change_between_two_values():
     assert api.test_pairwise(fit, contrast=("10", "2"))["log2FoldChange"][0] == pytest.approx(4)
 
 
-@pytest.mark.parametrize("method", ["wald", "exact", "classic"])
+@pytest.mark.parametrize("method", ["moderated", "wald", "exact", "classic"])
 def test_status_explains_zeros(method):
     rows = [[0] * 6, [0, 0, 0, 0, 50, 60], [0, 0, 40, 50, 9, 9], [5, 6, 7, 8, 9, 10]]
     fit = known_fit(rows, "~ condition", condition=list("aabbcc"))
@@ -89,6 +89,6 @@ def test_an_outlier_is_dropped_among_few_replicates_and_replaced_among_many():
     for replicates in (4, 8):
         counts, sheet, _ = api.simulate(genes=300, conditions=3, replicates=replicates, changed=0)
         counts.iloc[0] = [100_000] + [100] * (3 * replicates - 1)
-        row = api.test_pairwise(counts, sheet).iloc[0]
+        row = api.test_pairwise(counts, sheet, method="wald").iloc[0]
         assert row["status"] == "outlier"
         assert np.isnan(row["pvalue"]) if replicates == 4 else abs(row["log2FoldChange"]) < 0.5

@@ -23,8 +23,12 @@ def equalized_null(
     common, own = (
         np.exp(fit_glm(data, model, dispersions, MEAN_FLOOR).parameters) for model in (pooled, conditions)
     )
-    damping = 1 / (1 + dispersions * common * data.size_factors)
+    damping = 1 / (1 + data.dispersions(dispersions) * common * data.size_factors)
     information = conditions.indicators @ (data.size_factors * damping)  # per unit of the common mean
     shares = information / information.sum(axis=0)
     totals = np.rint(own * information / damping.mean(axis=0))
+    if data.noise is not None:
+        dispersions = (
+            dispersions * np.sum(data.noise * data.size_factors * damping, axis=0) / information.sum(axis=0)
+        )
     return totals, shares * totals.sum(axis=0), shares * conditions.samples / dispersions

@@ -3,32 +3,47 @@
 import numpy as np
 from scipy.special import gammaln
 
-from deseq_mc.arrays import Floats
+from deseq_mc.arrays import Floats, Integers
+from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
 
 STIRLING_FROM = 30
 
 
-def cox_reid_likelihood(counts: Floats, means: Floats, model: LinearModel, log_dispersions: Floats) -> Floats:
+def cox_reid_likelihood(
+    data: Observations, means: Floats, model: LinearModel, log_dispersions: Floats
+) -> Floats:
     """Log-likelihoods, nodes × genes, on a grid that the genes share, with positive means held fixed.
 
     The terms without the dispersion, y·ln μ − ln y!, are left out.
     """
-    # gammaln costs many logs, and counts repeat.
-    distinct, position = np.unique(counts, return_inverse=True)
-    position = position.reshape(counts.shape)
-    likelihood = np.empty((len(log_dispersions), counts.shape[1]))
-    for node, size in enumerate(np.exp(-log_dispersions)):
+    distinct, their_noise, position = _distinct_cells(data)
+    likelihood = np.empty((len(log_dispersions), data.gene_count))
+    for node, unit_size in enumerate(np.exp(-log_dispersions)):
+        size = unit_size if data.noise is None else unit_size / data.noise
         inflation = 1 + means / size
-        terms = _log_rising(distinct, size).take(position) - (counts + size) * np.log(inflation)
+        terms = _log_rising(distinct, unit_size / their_noise).take(position)
+        terms -= (data.counts + size) * np.log(inflation)
         adjustment = NormalEquations(model, means / inflation).log_determinant() / 2
         likelihood[node] = terms.sum(axis=0) - adjustment
     return likelihood
 
 
-def _log_rising(counts: Floats, size: float) -> Floats:
+def _distinct_cells(data: Observations) -> tuple[Floats, Floats, Integers]:
+    """The pairs of count and noise that occur, and each cell's. gammaln costs many logs, and they repeat."""
+    counts, position = np.unique(data.counts, return_inverse=True)
+    position = position.reshape(data.counts.shape)
+    if data.noise is None:
+        return counts, np.ones(1), position
+    noise = np.where(data.counts > 0, data.noise, 1)  # A zero has no term, and may be left out by its noise.
+    noises = np.unique(noise)
+    pairs, of_pair = np.unique(position * len(noises) + noises.searchsorted(noise), return_inverse=True)
+    return counts[pairs // len(noises)], noises[pairs % len(noises)], of_pair.reshape(position.shape)
+
+
+def _log_rising(counts: Floats, size: Floats) -> Floats:
     """ln Γ(count + size) − ln Γ(size) − count·ln size."""
-    if size < STIRLING_FROM:
+    if size.min() < STIRLING_FROM:
         return gammaln(counts + size) - gammaln(size) - counts * np.log(size)
     # Near Poisson the two gammas are huge and nearly equal; in Stirling's series they cancel on paper.
     inverse = 1 / (counts + size)

@@ -63,6 +63,12 @@ def information_weights(means: Floats, dispersions: Floats | float) -> Floats:
     return means / (1 + dispersions * means)
 
 
+def standard_errors(model: LinearModel, means: Floats, dispersions: Floats, contrasts: Floats) -> Floats:
+    """Contrasts × genes, in natural logs. Each row of `contrasts` weights the model's parameters."""
+    equations = NormalEquations(model, information_weights(np.maximum(means, DESEQ2_MEAN_FLOOR), dispersions))
+    return np.sqrt([equations.variance(contrast) for contrast in contrasts])
+
+
 def likelihood_ratio(counts: Floats, full: Floats, reduced: Floats, dispersions: Floats | float) -> Floats:
     """Twice the log-likelihood of the means `full`, less that of the means `reduced`."""
     spread = np.log1p(dispersions * full) - np.log1p(dispersions * reduced)

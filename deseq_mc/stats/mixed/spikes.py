@@ -12,11 +12,11 @@ from deseq_mc.stats.mixed.strata import Moderated
 from deseq_mc.stats.moderated.spikes import (
     CANDIDATES,
     MOST_LEVERAGE,
+    SPIKE_BELOW,
     SPIKE_RATIO,
     SUSPICIOUS_BELOW,
     replicated,
 )
-from deseq_mc.stats.moderated.testing import SPIKE_BELOW
 
 
 def candidates(fit: MixedFit) -> tuple[Integers, Floats, Flags]:

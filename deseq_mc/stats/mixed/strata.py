@@ -19,7 +19,7 @@ from deseq_mc.stats.mixed.unequal import Multipliers, fit_multipliers
 from deseq_mc.stats.moderated.grid import NODES, log_mean, node_likelihood
 from deseq_mc.stats.moderated.marginal import bounded_exp, fit_mixture
 from deseq_mc.stats.moderated.posterior import posterior_grid, posterior_of
-from deseq_mc.stats.moderated.prior import Prior, _spread_subset
+from deseq_mc.stats.moderated.prior import Prior, spread_subset
 from deseq_mc.stats.numerics.chi_square import tabulated_log_tail
 
 LEAST_TAU = 1e-4  # over the dispersion
@@ -104,7 +104,7 @@ def moderate(data: Observations, model: MixedModel, prior: MixedPrior) -> Modera
 
 def fit_mixed_prior(data: Observations, model: MixedModel) -> MixedPrior:
     """Maximise the marginal likelihood of a subset of the genes, one stratum after the other."""
-    data = data.of_genes(_spread_subset(data, model.within))
+    data = data.of_genes(spread_subset(data, model.within))
     log_means, no_shift = log_mean(data.counts), np.zeros(data.gene_count)
 
     def prior_of(likelihood: Floats) -> Prior:

@@ -10,6 +10,7 @@ from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.fit import likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.moderated.gene_fit import GeneFit
 from deseq_mc.stats.moderated.grid import NODES, fit_means
 from deseq_mc.stats.moderated.marginal import bounded_exp
 from deseq_mc.stats.moderated.posterior import Posterior
@@ -24,6 +25,7 @@ class Comparison:
     full: LinearModel
     reduced: LinearModel
     corrected: bool = False  # by Bartlett's factor, for use where no exact test follows
+    shift: Floats | float = 1.0  # multiplies the reduced model's means, to test against a value other than 0
 
     @property
     def df(self) -> int:
@@ -36,12 +38,6 @@ class Comparison:
         return float(full - reduced) / self.df if self.corrected else 0.0
 
 
-class NestedFit(NamedTuple):
-    full: Floats  # fitted means, samples × genes
-    reduced: Floats
-    converged: Flags
-
-
 class Tail(NamedTuple):
     """A p-value, and the dispersion and statistic whose plain χ² tail it equals."""
 
@@ -50,34 +46,44 @@ class Tail(NamedTuple):
     stat: Floats
 
 
-def fit_nested(data: Observations, comparison: Comparison, dispersions: Floats) -> NestedFit:
-    """`data` is that of the compared samples."""
-    full, full_converged = fit_means(data, comparison.full, dispersions)
-    reduced, reduced_converged = fit_means(data, comparison.reduced, dispersions)
-    return NestedFit(full, reduced, full_converged & reduced_converged)
-
-
-def known_tail(counts: Floats, full: Floats, reduced: Floats, df: int, dispersions: Floats) -> Tail:
-    stat = np.maximum(likelihood_ratio(counts, full, reduced, dispersions), 0)
-    return Tail(log_tail(stat, df), dispersions, stat)
+def tail_of(gene_fit: GeneFit, comparison: Comparison) -> tuple[Tail, Flags]:
+    """The test of a comparison, and whether its reduced fit converged."""
+    data, full = gene_fit.data.of_samples(comparison.samples), gene_fit.means[comparison.samples]
+    shifted = data._replace(size_factors=data.size_factors * comparison.shift)
+    reduced, converged = fit_means(shifted, comparison.reduced, gene_fit.dispersions)
+    if gene_fit.posterior is None:
+        stat = np.maximum(likelihood_ratio(data.counts, full, reduced, gene_fit.dispersions), 0)
+        return Tail(log_tail(stat, comparison.df), gene_fit.dispersions, stat), converged
+    tail = averaged_tail(
+        data, full, reduced, comparison.df, gene_fit.posterior, comparison.smallness, gene_fit.heaviness
+    )
+    return tail, converged
 
 
 def averaged_tail(
-    counts: Floats, full: Floats, reduced: Floats, df: int, posterior: Posterior, smallness: float = 0.0
+    data: Observations,
+    full: Floats,
+    reduced: Floats,
+    df: int,
+    posterior: Posterior,
+    smallness: float = 0.0,
+    heaviness: Floats | float = 1.0,
 ) -> Tail:
     """The means are held at their fit for the gene's typical dispersion."""
-    at_nodes = np.stack([likelihood_ratio(counts, full, reduced, alpha) for alpha in np.exp(NODES)])
-    at_nodes /= _bartlett_factor(counts.mean(axis=0), np.exp(NODES)[:, None], smallness)
+    alphas = np.exp(NODES)[:, None] * heaviness
+    at_nodes = np.stack([likelihood_ratio(data.counts, full, reduced, data.dispersions(a)) for a in alphas])
+    at_nodes /= _bartlett_factor(data.counts.mean(axis=0), alphas, smallness)
     log1p_stat = posterior.grid.interpolation @ np.log1p(np.maximum(at_nodes, 0))
     log_tails = tabulated_log_tail(log1p_stat, df)
     terms = posterior.log_weights + log_tails
     peak = terms.max(axis=0)
     terms -= peak
     log_pvalue = np.minimum(peak + np.log(bounded_exp(terms).sum(axis=0)), 0)
+
     point, fraction = _last_crossing(log_tails, log_pvalue)
     below, above = np.maximum(np.take_along_axis(log1p_stat, np.stack([point, point + 1]), axis=0), 0)
     dispersion = np.exp(posterior.grid.log_dispersions[point] + fraction * posterior.grid.step)
-    return Tail(log_pvalue, dispersion, np.expm1(below + fraction * (above - below)))
+    return Tail(log_pvalue, dispersion * heaviness, np.expm1(below + fraction * (above - below)))
 
 
 def _bartlett_factor(means: Floats, dispersions: Floats, smallness: float) -> Floats:

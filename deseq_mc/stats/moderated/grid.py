@@ -51,13 +51,15 @@ MEAN_FLOOR = 1e-3
 
 def node_likelihood(data: Observations, model: LinearModel) -> Floats:
     """Each gene's Cox-Reid log-likelihood at the grid's nodes."""
+    return map_blocks(
+        lambda block: block_likelihood(data.of_genes(block), model), data.gene_count, model.samples
+    )[0]
 
-    def of_block(block: slice) -> tuple[Floats]:
-        chosen = data.of_genes(np.arange(block.start, block.stop))
-        means, _ = fit_means(chosen, model, _rough_dispersions(chosen, model))
-        return (cox_reid_likelihood(chosen.counts, means, model, NODES),)
 
-    return map_blocks(of_block, data.gene_count, model.samples)[0]
+def block_likelihood(data: Observations, model: LinearModel) -> tuple[Floats, Floats]:
+    """The same for one block, and the parameters at which it is taken."""
+    parameters = fit_glm(data, model, _rough_dispersions(data, model), MEAN_FLOOR).parameters
+    return cox_reid_likelihood(data, fitted_means(parameters, data, model), model, NODES), parameters
 
 
 def fit_means(data: Observations, model: LinearModel, dispersions: Floats) -> tuple[Floats, Flags]:
@@ -74,5 +76,8 @@ def log_mean(counts: Floats) -> Floats:
 def _rough_dispersions(data: Observations, model: LinearModel) -> Floats:
     """Good enough to weight the samples in a fit of the means."""
     logs = np.log((data.counts + 0.5) / data.size_factors)
-    variance = np.sum((logs - model.project(logs)) ** 2, axis=0) / max(model.residual_df, 1)
+    squares = (logs - model.project(logs)) ** 2
+    variance = np.sum(squares if data.noise is None else squares / data.noise, axis=0) / max(
+        model.residual_df, 1
+    )
     return np.clip(variance - np.mean(1 / (data.counts + 0.5), axis=0), variance / 10 + 1e-7, 10)

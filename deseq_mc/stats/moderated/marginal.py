@@ -1,12 +1,14 @@
 """The parts of the prior, as densities of the log dispersion, and their fit by penalised marginal likelihood.
 
-Most genes follow an inverse gamma that depends on their mean. A fitted share is erratic, with a dispersion
+Most genes follow a generalised gamma that depends on their mean. A fitted share is erratic, with a dispersion
 near 1 at any mean: without that part, a few spiked genes would widen the prior of all. And 0.1% is flat.
 
 The parameters are the location at each knot, the log of the variance above its floor at each knot, and the
 log odds of the erratic part. "Variance" is 1/shape, which is about the variance of the log dispersion.
 """
 
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,20 +18,24 @@ from deseq_mc.arrays import Floats
 from deseq_mc.stats.moderated.grid import HIGHEST, LOWEST, fine_grid
 from deseq_mc.stats.numerics.newton import Expansion, maximise
 
-# The parts are weighted relative to the inverse gamma's 1.
+# The parts are weighted relative to the usual one's 1.
 FLAT_DENSITY = 0.001 / (HIGHEST - LOWEST)
 ERRATIC_MODE = 0.5
 
 
-def inverse_gamma(log_dispersions: Floats, locations: Floats, shapes: Floats) -> Floats:
-    """Points × genes. A location is the mode of the log dispersion."""
-    constant = shapes * (np.log(shapes) + locations) - gammaln(shapes)
-    terms = np.column_stack([np.ones_like(log_dispersions), -log_dispersions, -np.exp(-log_dispersions)])
+def usual(log_dispersions: Floats, locations: Floats, shapes: Floats, skew: float = 1.0) -> Floats:
+    """Points × genes. A location is the mode of the log dispersion, and a shape the curvature there.
+
+    The dispersion to the power `skew` is an inverse gamma; towards a skew of 0 the dispersion is log-normal.
+    """
+    points, locations, shapes = skew * log_dispersions, skew * locations, shapes / skew**2
+    constant = shapes * (np.log(shapes) + locations) - gammaln(shapes) + np.log(skew)
+    terms = np.column_stack([np.ones_like(points), -points, -np.exp(-points)])
     return bounded_exp(terms @ np.vstack([constant, shapes, shapes * np.exp(locations)]))
 
 
 def erratic(log_dispersions: Floats) -> Floats:
-    return inverse_gamma(log_dispersions, np.log([ERRATIC_MODE]), np.ones(1))[:, 0]
+    return usual(log_dispersions, np.log([ERRATIC_MODE]), np.ones(1))[:, 0]
 
 
 def bounded_exp(logs: Floats) -> Floats:
@@ -59,16 +65,21 @@ LOG_VARIANCE = CurvePrior(np.log(0.1), (2.0, 0.3, 0.1))
 ERRATIC_LOG_ODDS, ERRATIC_SPREAD = -7.0, 2.5
 
 
-def fit_mixture(node_likelihood: Floats, log_means: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """Knots in the log mean, the location and shape at each, and the odds of the erratic part."""
+def fit_mixture(
+    node_likelihood: Floats, log_means: Floats, skews: Sequence[float] = (1.0,)
+) -> tuple[Floats, ...]:
+    """Knots in the log mean, the location and shape at each, the erratic odds, and the best skew."""
     knots = np.arange(np.floor(log_means.min()), np.floor(log_means.max()) + 2)
     marginal = _Marginal(node_likelihood, np.maximum(1 - np.abs(log_means - knots[:, None]), 0))
-    parameters, covariance = maximise(marginal.expand, marginal.start())
+    fits = [maximise(partial(marginal.expand, skew=skews[0]), marginal.start())]
+    fits += [maximise(partial(marginal.expand, skew=skew), fits[0].parameters) for skew in skews[1:]]
+    best = int(np.argmax([fit.value for fit in fits]))
+    parameters, covariance, _ = fits[best]
     locations, log_variances = np.split(parameters[:-1], 2)
     # Few genes leave the location in doubt, and a prior that hid the doubt would give false discoveries.
     variances = np.exp(log_variances) + np.diag(covariance)[: len(knots)]
     variances *= 1 + (6 / len(log_means)) ** 1.5  # Among very few, each gene also places its own prior.
-    return knots, locations, 1 / (LEAST_VARIANCE + variances), np.exp(parameters[-1])
+    return knots, locations, 1 / (LEAST_VARIANCE + variances), np.exp(parameters[-1]), np.array(skews)[best]
 
 
 class _Marginal:
@@ -94,9 +105,9 @@ class _Marginal:
         start[: len(basis)] += np.linalg.solve(gram, basis @ (estimates - LOCATION.level))
         return start
 
-    def expand(self, parameters: Floats) -> Expansion:
+    def expand(self, parameters: Floats, skew: float = 1.0) -> Expansion:
         locations, log_variances = parameters[:-1].reshape(2, -1) @ self._basis
-        value, scores, curvatures = self._per_gene(locations, np.exp(log_variances), parameters[-1])
+        value, scores, curvatures = self._per_gene(locations, np.exp(log_variances), parameters[-1], skew)
         bases = self._basis, self._basis, np.ones((1, len(locations)))
         gradient = np.concatenate([basis @ score for basis, score in zip(bases, scores, strict=True)])
         curvature = np.block(
@@ -107,16 +118,18 @@ class _Marginal:
             value - pull @ (parameters - self._centre) / 2, gradient - pull, curvature + self._penalty
         )
 
-    def _per_gene(self, locations: Floats, excess: Floats, log_odds: float) -> tuple[float, Floats, Floats]:
+    def _per_gene(
+        self, locations: Floats, excess: Floats, log_odds: float, skew: float
+    ) -> tuple[float, Floats, Floats]:
         """The log marginal likelihood, and each gene's scores and curvatures in the three parameters."""
-        weights = inverse_gamma(self._points, locations, 1 / (LEAST_VARIANCE + excess))
+        weights = usual(self._points, locations, 1 / (LEAST_VARIANCE + excess), skew)
         weights *= self._likelihood
-        terms = np.stack([np.ones_like(self._points), self._points, np.exp(-self._points)])
+        terms = np.stack([np.ones_like(self._points), skew * self._points, np.exp(-skew * self._points)])
         moments = ((terms[:, None] * terms).reshape(9, -1) @ weights).reshape(3, 3, -1)
         of_erratic, share = np.exp(log_odds) * self._erratic, expit(log_odds)
         marginal = moments[0, 0] + of_erratic + self._flat
         first, second = np.empty((3, len(marginal))), np.zeros((3, 3, len(marginal)))
-        first[:2], second[:2, :2] = _inverse_gamma_derivatives(moments / marginal, locations, excess)
+        first[:2], second[:2, :2] = _derivatives(moments / marginal, locations, excess, skew)
         first[2] = second[2, 2] = of_erratic / marginal
         curvatures = first[:, None] * first - second
         # The parts' weights add up to 1 only after division by 1 + odds.
@@ -125,13 +138,14 @@ class _Marginal:
         return float(np.log(marginal * (1 - share)).sum()), first, curvatures
 
 
-def _inverse_gamma_derivatives(moments: Floats, locations: Floats, excess: Floats) -> tuple[Floats, Floats]:
+def _derivatives(moments: Floats, locations: Floats, excess: Floats, skew: float) -> tuple[Floats, Floats]:
     """Of the integral of density times likelihood, by the location and the log variance.
 
-    Each derivative of the log density is a combination of 1, x and exp(-x), where x is the log dispersion.
+    Each derivative of the log density is a combination of 1, x and exp(-x), with x = skew·ln dispersion.
     `moments` are the integrals with the products of those terms, 3 × 3 × genes.
     """
-    shape, scale, mass = 1 / (LEAST_VARIANCE + excess), np.exp(locations), moments[0, 0]
+    locations, excess = skew * locations, skew**2 * excess
+    shape, scale, mass = 1 / (skew**2 * LEAST_VARIANCE + excess), np.exp(locations), moments[0, 0]
     shape_slope = -(shape**2) * excess
     by_location = np.stack([shape, np.zeros_like(shape), -shape * scale])
     by_shape = np.stack([np.log(shape) + 1 - digamma(shape) + locations, -np.ones_like(shape), -scale])
@@ -140,4 +154,6 @@ def _inverse_gamma_derivatives(moments: Floats, locations: Floats, excess: Float
     squares = np.einsum("pjg,qjg->pqg", np.einsum("pig,ijg->pjg", combinations, moments), combinations)
     mixed = first[0] / shape * shape_slope
     in_variance = shape_slope**2 * (1 / shape - zeta(2, shape)) * mass + first[1] * (1 - 2 * shape * excess)
-    return first, squares + np.array([[first[0] - shape * mass, mixed], [mixed, in_variance]])
+    second = squares + np.array([[first[0] - shape * mass, mixed], [mixed, in_variance]])
+    unit = np.array([[skew], [1]])
+    return first * unit, second * unit * unit[:, None]

@@ -12,18 +12,22 @@ from deseq_mc.stats.moderated.marginal import fit_mixture
 from deseq_mc.stats.numerics.blocks import map_blocks
 
 MOST_GENES = 3000
+# Real dispersions are usually nearer to a log-normal than to an inverse gamma, whose long tail would blunt
+# the smallest p-values. The likelihood chooses.
+SKEWS = (0.15, 1.0)
 # A gene of this mean count tells about half as much about its dispersion as a deep one.
 HALF_INFORMATIVE_MEAN = 5
 
 
 @dataclass(frozen=True)
 class Prior:
-    """An inverse gamma whose location and shape are broken lines in a gene's log mean. See `mixture`."""
+    """A generalised gamma whose location and shape are broken lines in a gene's log mean. See `marginal`."""
 
     log_means: list[float]
     locations: list[float]  # the mode of the log dispersion
-    shapes: list[float]  # half of the prior's degrees of freedom
+    shapes: list[float]  # about one over the variance of the log dispersion
     erratic_odds: float
+    skew: float = 1.0
 
     def location(self, log_means: Floats) -> Floats:
         return np.interp(log_means, self.log_means, self.locations)
@@ -34,12 +38,12 @@ class Prior:
 
 def fit_prior(data: Observations, model: LinearModel) -> Prior:
     """Maximise the marginal likelihood of a subset of the genes. At least one gene has a count."""
-    data = data.of_genes(_spread_subset(data, model))
-    fitted = fit_mixture(node_likelihood(data, model), log_mean(data.counts))
+    data = data.of_genes(spread_subset(data, model))
+    fitted = fit_mixture(node_likelihood(data, model), log_mean(data.counts), SKEWS)
     return Prior(*(values.tolist() for values in fitted))
 
 
-def _spread_subset(data: Observations, model: LinearModel) -> Integers:
+def spread_subset(data: Observations, model: LinearModel) -> Integers:
     """Genes at even steps through the order of their totals; wider steps where counts are low."""
     totals = data.counts.sum(axis=0)
     expressed = np.flatnonzero(totals > 0)

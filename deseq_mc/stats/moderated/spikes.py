@@ -1,13 +1,16 @@
-"""Find the counts that may carry a test alone, and fit a gene without one of its samples."""
+"""Find the counts that may carry a test alone, and test whether one of them is a spike."""
 
 import numpy as np
 from scipy.special import ndtri
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.observations import Observations
-from deseq_mc.stats.glm.fit import fit_glm, fitted_means, information_weights, likelihood_ratio
+from deseq_mc.stats.glm.fit import information_weights, likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
-from deseq_mc.stats.moderated.grid import MEAN_FLOOR
+from deseq_mc.stats.moderated.averaged_tail import averaged_tail
+from deseq_mc.stats.moderated.gene_fit import GeneFit
+from deseq_mc.stats.moderated.grid import MEAN_FLOOR, fit_means
+from deseq_mc.stats.moderated.posterior import Posterior
 
 # Two, because the samples of a pair cannot be told apart by their residuals.
 CANDIDATES = 2
@@ -16,13 +19,14 @@ SPIKE_RATIO = 2
 SUSPICIOUS_BELOW = 0.02
 DOMINANT_RATIO = 10
 MOST_LEVERAGE = 0.99
-IMPUTATIONS = 3
+# A count is a spike if a test of its own residual gives this, after Bonferroni's correction for the samples.
+SPIKE_BELOW = 0.01
 
 
-def highest_residuals(
-    counts: Floats, means: Floats, model: LinearModel, dispersions: Floats
-) -> tuple[Integers, Flags]:
+def highest_residuals(gene_fit: GeneFit, model: LinearModel) -> tuple[Integers, Flags]:
     """The replicated samples that most exceed what the others predict, and whether the first is suspect."""
+    counts, means = gene_fit.data.counts, gene_fit.means
+    dispersions = np.broadcast_to(gene_fit.data.dispersions(gene_fit.dispersions), counts.shape)
     predicted, leverage = _predicted_by_others(counts, means, model, dispersions)
     predicted += 0.5
     residuals = (counts - predicted) * np.sqrt((1 - leverage) / (predicted * (1 + dispersions * predicted)))
@@ -31,10 +35,10 @@ def highest_residuals(
     for _ in range(CANDIDATES):
         ranked.append(np.argmax(residuals, axis=0))
         residuals[ranked[-1], genes] = -np.inf
-    count, mean, by_others, own_leverage = (
-        values[ranked[0], genes] for values in (counts, means, predicted, leverage)
+    count, mean, by_others, own_leverage, dispersion = (
+        values[ranked[0], genes] for values in (counts, means, predicted, leverage, dispersions)
     )
-    return np.stack(ranked), _is_suspect(count, mean, by_others, own_leverage, dispersions, model)
+    return np.stack(ranked), _is_suspect(count, mean, by_others, own_leverage, dispersion, model)
 
 
 def _is_suspect(
@@ -53,6 +57,23 @@ def _is_suspect(
     return (count > SPIKE_RATIO * predicted) & (from_others > limit) & (from_fit > masked_limit)
 
 
+def spike_log_pvalues(
+    data: Observations, cells: Flags, by_others: Floats, posterior: Posterior, model: LinearModel
+) -> Floats:
+    """The moderated test of giving each gene's marked count a mean of its own; 0 where it is no spike."""
+    together, _ = fit_means(data, model, posterior.typical)
+    apart = np.where(cells, data.counts + 1e-12, by_others)
+    log_pvalue = averaged_tail(data, apart, together, 1, posterior).log_pvalue
+    is_high = np.any(cells & (data.counts > SPIKE_RATIO * by_others), axis=0)
+    return np.where(is_high & (log_pvalue < np.log(SPIKE_BELOW / model.samples)), log_pvalue, 0)
+
+
+def capped(data: Observations, cells: Flags) -> Observations:
+    """With each gene's marked count no higher than the highest of its others."""
+    highest = np.max(data.normalized(), axis=0, where=~cells, initial=0) * data.size_factors
+    return data.with_counts(np.where(cells, np.minimum(data.counts, np.ceil(highest)), data.counts))
+
+
 def has_dominant_count(data: Observations, model: LinearModel) -> Flags:
     """One replicated sample has many times the counts of all others together: an outlier under any prior."""
     others = data.size_factors * data.normalized().sum(axis=0) - data.counts
@@ -62,21 +83,6 @@ def has_dominant_count(data: Observations, model: LinearModel) -> Flags:
 def replicated(model: LinearModel) -> Flags:
     """The samples without which every coefficient can still be estimated."""
     return model.leverage < 1 - 1e-8
-
-
-def means_without(data: Observations, left_out: Flags, model: LinearModel, dispersions: Floats) -> Floats:
-    """Fitted means that ignore the cell `left_out` of each gene, by Yates's missing-plot technique.
-
-    A count that equals its own fitted mean has no pull on the fit. So genes that leave out different samples
-    can share one batch.
-    """
-    counts = np.where(left_out, 0, data.counts)
-    fit = fit_glm(data.with_counts(counts), model, dispersions, MEAN_FLOOR)
-    for _ in range(IMPUTATIONS):
-        means = fitted_means(fit.parameters, data, model)
-        counts = np.where(left_out, _predicted_by_others(counts, means, model, dispersions)[0], counts)
-        fit = fit_glm(data.with_counts(counts), model, dispersions, MEAN_FLOOR, start=fit.parameters)
-    return fitted_means(fit.parameters, data, model)
 
 
 def _predicted_by_others(

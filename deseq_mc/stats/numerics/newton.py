@@ -8,7 +8,7 @@ import numpy as np
 from deseq_mc.arrays import Floats
 
 MOST_STEPS = 100
-LAST_STEP = 1e-6  # the method squares this error
+LAST_STEP = 1e-3  # the method squares this error
 LONGEST_STEP = 2.0
 ROUNDING = 1e-9
 LEAST_CURVATURE = 1e-3
@@ -22,8 +22,14 @@ class Expansion(NamedTuple):
     curvature: Floats
 
 
-def maximise(expand: Callable[[Floats], Expansion], parameters: Floats) -> tuple[Floats, Floats]:
-    """The maximum uphill of `parameters`, and the inverse of the curvature there."""
+class Maximum(NamedTuple):
+    parameters: Floats
+    covariance: Floats  # the inverse of the curvature
+    value: float
+
+
+def maximise(expand: Callable[[Floats], Expansion], parameters: Floats) -> Maximum:
+    """The maximum uphill of `parameters`."""
     here = expand(parameters)
     for _ in range(MOST_STEPS):
         step = _positive_inverse(here.curvature) @ here.gradient
@@ -34,9 +40,9 @@ def maximise(expand: Callable[[Floats], Expansion], parameters: Floats) -> tuple
                 break
             step /= 2
         else:
-            return parameters + step, _positive_inverse(here.curvature)
+            return Maximum(parameters + step, _positive_inverse(here.curvature), here.value)
         parameters, here = parameters + step, there
-    return parameters, _positive_inverse(here.curvature)
+    return Maximum(parameters, _positive_inverse(here.curvature), here.value)
 
 
 def _positive_inverse(curvature: Floats) -> Floats:

@@ -5,21 +5,21 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
-from deseq_mc.model.counts import CountTable, expressed_data
+from deseq_mc.model.counts import CountTable, expressed_data, spread
 from deseq_mc.model.design.contrasts import Contrast, Reduced
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.results import Status
 from deseq_mc.observations import Observations
-from deseq_mc.stats.exact.engine import Sampling, exact_test
+from deseq_mc.stats.exact.engine import ExactResult, Sampling, exact_test
 from deseq_mc.stats.exact.equalize import equalized_null
 from deseq_mc.stats.exact.null import classic_null
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import Comparison
-from deseq_mc.stats.moderated.testing import ModeratedTest
+from deseq_mc.stats.moderated.contrasts import ContrastTests
+from deseq_mc.stats.moderated.testing import joint_tests
 from deseq_mc.stats.numerics.blocks import map_blocks
-from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
-from deseq_mc.steps.testing.deseq2 import fit_model
-from deseq_mc.steps.testing.moderated import dispersions_of, status_of
+from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions, SamplingOptions
+from deseq_mc.steps.testing.moderated import ModeratedRun, model_of, run_moderated
 from deseq_mc.steps.testing.rows import ContrastTest, Significance
 
 NullArrays = tuple[Floats, Floats, Floats]  # totals, means and sizes, conditions × genes
@@ -28,45 +28,63 @@ NullArrays = tuple[Floats, Floats, Floats]  # totals, means and sizes, condition
 def test_contrasts(
     table: CountTable, design: Design, contrasts: Sequence[Contrast], options: PairwiseOptions
 ) -> tuple[CountTable, Iterator[ContrastTest]]:
-    changes = fit_model(table, design.matrix).log2_fold_changes(contrasts)
-    tests = _tests(table, design, [contrast.hypothesis.sides[::-1] for contrast in contrasts], options)
-    return table, (ContrastTest(*change, test) for change, test in zip(changes, tests, strict=True))
+    pairs = [[design.levels.index(side) for side in each.hypothesis.sides[::-1]] for each in contrasts]
+    if options.method == "classic":
+        from deseq_mc.steps.testing.deseq2 import fit_model
+
+        changes = fit_model(table, design.matrix).log2_fold_changes(contrasts)
+        return table, (
+            ContrastTest(*change, _classic_test(table, design, pair, options))
+            for change, pair in zip(changes, pairs, strict=True)
+        )
+    model = model_of(design)
+    ask = ContrastTests(model, np.array([contrast.weights for contrast in contrasts]), corrected=False)
+    run = run_moderated(table, model, ask)
+    run = run._replace(answers=run.answers._replace(stat=run.answers.stat**2))
+    return table, (
+        run.contrast_test(row)._replace(
+            significance=_default_test(run, row, _comparison(design, pair), options)
+        )
+        for row, pair in enumerate(pairs)
+    )
 
 
 def test_jointly(
     table: CountTable, design: Design, reduced: Reduced, options: MultiOptions
 ) -> tuple[CountTable, Significance]:
-    return table, next(_tests(table, design, [reduced.hypothesis.sides], options))
+    levels = [design.levels.index(side) for side in reduced.hypothesis.sides]
+    if options.method == "classic":
+        return table, _classic_test(table, design, levels, options)
+    comparison = _comparison(design, levels)
+    run = run_moderated(table, model_of(design), joint_tests([comparison]))
+    return table, _default_test(run, 0, comparison, options)
 
 
-def _tests(
-    table: CountTable, design: Design, sides: Sequence[Sequence[str]], options: PairwiseOptions | MultiOptions
-) -> Iterator[Significance]:
-    level_sets = [[design.levels.index(level) for level in levels] for levels in sides]
-    sampling = Sampling(options.sampler or "auto", options.draws, options.seed or 0)
-    if options.method == "exact":
-        return _default_tests(table, design, level_sets, sampling)
-    ordering = options.ordering or "probability"
-    return (_classic_test(table, design, levels, ordering, sampling) for levels in level_sets)
+def _default_test(
+    run: ModeratedRun, row: int, comparison: Comparison, options: SamplingOptions
+) -> Significance:
+    """At the dispersion under which the plain likelihood-ratio test equals the moderated one."""
+    exact = _summed(_equalized(run.data, comparison, run.answers.dispersion[row]), "deviance", options)
+    stat, log_pvalue, error = spread(
+        np.stack([exact.deviance, exact.log_pvalue, exact.mc_error]), run.expressed
+    )
+    # The exact test sees an outlying count, so it may raise the moderated p-value but not lower it.
+    moderated = run.significance(row)
+    kept = (moderated.status == Status.OUTLIER) & (moderated.log_pvalue > log_pvalue)
+    return moderated._replace(
+        stat=np.where(kept, moderated.stat, stat),
+        log_pvalue=np.where(kept, moderated.log_pvalue, log_pvalue),
+        mc_error=np.where(kept, 0, error),
+    )
 
 
-def _default_tests(
-    table: CountTable, design: Design, level_sets: Sequence[Sequence[int]], sampling: Sampling
-) -> Iterator[Significance]:
-    """The default test of each set of levels. They share the work on the dispersions."""
-    expressed, data = expressed_data(table)
-    dispersions = dispersions_of(table, expressed, data, LinearModel.of_groups(design.groups))
-    for levels in level_sets:
-        samples, groups = _samples_of(design, levels)
-        comparison = Comparison(samples, LinearModel.of_groups(groups), LinearModel.of_groups(0 * groups))
-        moderated = dispersions.test(comparison)
-        null = _equalized(data, comparison, moderated.dispersion)
-        exact = _summed(null, "deviance", sampling, status_of(moderated))
-        yield _no_lower_for_outliers(exact, moderated).over_all_genes(expressed)
+def _comparison(design: Design, levels: Sequence[int]) -> Comparison:
+    samples, groups = _samples_of(design, levels)
+    return Comparison(samples, LinearModel.of_groups(groups), LinearModel.of_groups(0 * groups))
 
 
 def _classic_test(
-    table: CountTable, design: Design, levels: Sequence[int], ordering: str, sampling: Sampling
+    table: CountTable, design: Design, levels: Sequence[int], options: SamplingOptions
 ) -> Significance:
     assert table.fit is not None
     expressed, data = expressed_data(table)
@@ -74,7 +92,8 @@ def _classic_test(
     dispersions = table.fit.columns["dispersion"][expressed]
     null = classic_null(data.counts[samples], table.size_factors[samples], groups, dispersions)
     status = np.full(data.gene_count, Status.OK, dtype=np.int8)
-    return _summed(null, ordering, sampling, status).over_all_genes(expressed)
+    exact = _summed(null, options.ordering or "probability", options)
+    return Significance(exact.deviance, exact.log_pvalue, status, exact.mc_error).over_all_genes(expressed)
 
 
 def _samples_of(design: Design, levels: Sequence[int]) -> tuple[Integers, Integers]:
@@ -92,17 +111,5 @@ def _equalized(data: Observations, comparison: Comparison, dispersions: Floats) 
     return map_blocks(of_block, data.gene_count, len(samples))
 
 
-def _summed(null: NullArrays, ordering: str, sampling: Sampling, status: np.ndarray) -> Significance:
-    result = exact_test(*null, ordering, sampling)
-    return Significance(result.deviance, result.log_pvalue, status, result.mc_error)
-
-
-def _no_lower_for_outliers(exact: Significance, moderated: ModeratedTest) -> Significance:
-    """The exact test sees the outlying count, so it may raise the moderated p-value but not lower it."""
-    assert exact.mc_error is not None
-    kept = moderated.outlier & (moderated.log_pvalue > exact.log_pvalue)
-    return exact._replace(
-        stat=np.where(kept, moderated.stat, exact.stat),
-        log_pvalue=np.where(kept, moderated.log_pvalue, exact.log_pvalue),
-        mc_error=np.where(kept, 0, exact.mc_error),
-    )
+def _summed(null: NullArrays, ordering: str, options: SamplingOptions) -> ExactResult:
+    return exact_test(*null, ordering, Sampling(options.sampler or "auto", options.draws, options.seed or 0))

@@ -40,7 +40,7 @@ def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
     means = _level_means(table, design.sheet.values(hypothesis.factor), hypothesis.sides)
     significance = _with_zero_groups(significance, means)
     effects = {"baseMean": table.base_mean(), **_effects(means, hypothesis.sides, significance)}
-    rows = result_rows(table.genes, {"contrast": hypothesis.name}, effects, significance, method)
+    rows = result_rows(table, {"contrast": hypothesis.name}, effects, significance, method, {})
     settings = settings_of(options, design) | {"reduced": typed_null, "levels": list(hypothesis.sides)}
     records = {hypothesis.name: TestRecord(hypothesis, settings, table.fit_digest())}
     return Results(rows, table.history, records).after("test-multi", **settings, meaning=hypothesis.meaning)
@@ -58,7 +58,7 @@ def _with_zero_groups(significance: Significance, means: Floats) -> Significance
     unbounded = (significance.status == Status.OK) & ~means.all(axis=0)
     status = np.select([nothing, unbounded], [Status.BOTH_ZERO, Status.ZERO_GROUP], significance.status)
     stat, log_pvalue = np.where(nothing, 0, [significance.stat, significance.log_pvalue])
-    return Significance(stat, log_pvalue, status, significance.mc_error)
+    return significance._replace(stat=stat, log_pvalue=log_pvalue, status=status)
 
 
 def _effects(

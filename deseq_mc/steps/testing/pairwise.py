@@ -7,10 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from deseq_mc.arrays import Floats
 from deseq_mc.errors import UsageError
-from deseq_mc.methods import COLUMN, METHODS
-from deseq_mc.model.columns import arrow_of
+from deseq_mc.methods import METHODS
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.contrasts import (
     Contrast,
@@ -23,7 +21,7 @@ from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.options.testing import PairwiseOptions
 from deseq_mc.steps.testing.dispatch import checked_method, settings_of
 from deseq_mc.steps.testing.questions import contrasts_of
-from deseq_mc.steps.testing.rows import Significance, result_rows
+from deseq_mc.steps.testing.rows import ContrastTest, result_rows
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +29,7 @@ MOST_EXPLAINED = 6
 
 
 def compare_pairs(table: CountTable, options: PairwiseOptions) -> Results:
-    design, method = tested_design(table), options.method or "wald"
+    design, method = tested_design(table), options.method or "moderated"
     options = replace(options, method=method)
     runner = checked_method(options, design, conditions=2)
     if options.alternative == "less-abs" and not options.lfc_threshold:
@@ -39,12 +37,12 @@ def compare_pairs(table: CountTable, options: PairwiseOptions) -> Results:
             "--alternative less-abs tests for a small change: say how small with --lfc-threshold."
         )
     contrasts = contrasts_of(design, options, table.genes.num_rows)
-    table = ensure_fitted(table, [COLUMN, METHODS[method].needs])
+    table = ensure_fitted(table, [METHODS[method].needs])
     _explain(contrasts)
 
     table, tests = runner.test_contrasts(table, design, contrasts, options)
     rows = _Rows(table, method, options.shrink)
-    parts = [rows.of(contrast, *test) for contrast, test in zip(contrasts, tests, strict=True)]
+    parts = [rows.of(contrast, test) for contrast, test in zip(contrasts, tests, strict=True)]
     settings = settings_of(options, design) | {
         "lfc_threshold": options.lfc_threshold or 0.0,
         "alternative": options.alternative or "greater-abs",
@@ -73,13 +71,11 @@ class _Rows:
     """Each contrast's rows, with the rules for groups that have no reads."""
 
     def __init__(self, table: CountTable, method: str, shrinks: bool) -> None:
-        self.genes, self.base_mean, self.has_read = table.genes, table.base_mean(), table.counts > 0
+        self.table, self.base_mean, self.has_read = table, table.base_mean(), table.counts > 0
         self.method, self.shrinks = method, shrinks
 
-    def of(
-        self, contrast: Contrast, estimates: Floats, errors: Floats, significance: Significance
-    ) -> pa.Table:
-        status = significance.status.copy()
+    def of(self, contrast: Contrast, test: ContrastTest) -> pa.Table:
+        significance, status = test.significance, test.significance.status.copy()
         for group in contrast.groups:
             status[(status == Status.OK) & ~self.has_read[group].any(axis=0)] = Status.ZERO_GROUP
         both_zero = np.zeros(len(status), dtype=bool)
@@ -87,18 +83,19 @@ class _Rows:
             both_zero = (status != Status.ALL_ZERO) & ~self.has_read[contrast.compared].any(axis=0)
         status[both_zero] = Status.BOTH_ZERO
         estimates, stat, log_pvalue = np.where(
-            both_zero, 0, [estimates, significance.stat, significance.log_pvalue]
+            both_zero, 0, [test.estimates, significance.stat, significance.log_pvalue]
         )
-        rows = result_rows(
-            self.genes,
-            {"contrast": contrast.name, "numerator": contrast.numerator, "denominator": contrast.denominator},
-            {"baseMean": self.base_mean, "log2FoldChange": estimates, "lfcSE": errors},
-            Significance(stat, log_pvalue, status, significance.mc_error),
-            self.method,
-        )
+        # New columns come last, so that those before them keep their places.
+        appended = {}
         if self.shrinks:
-            for name, values in zip(
-                ("log2FoldChangeShrunk", "lfcSEShrunk"), shrink(estimates, errors), strict=True
-            ):
-                rows = rows.append_column(name, arrow_of(values))
-        return rows
+            appended["log2FoldChangeShrunk"], appended["lfcSEShrunk"] = shrink(estimates, test.errors)
+        if test.interval:
+            appended["lfcLow"], appended["lfcHigh"] = np.where(both_zero, np.nan, test.interval)
+        return result_rows(
+            self.table,
+            {"contrast": contrast.name, "numerator": contrast.numerator, "denominator": contrast.denominator},
+            {"baseMean": self.base_mean, "log2FoldChange": estimates, "lfcSE": test.errors},
+            significance._replace(stat=stat, log_pvalue=log_pvalue, status=status),
+            self.method,
+            appended,
+        )

@@ -1,15 +1,15 @@
 """Lay out a test's numbers as rows of the result table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from deseq_mc.arrays import Flags, Floats
+from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.model.columns import arrow_of, labels_of
-from deseq_mc.model.counts import spread
+from deseq_mc.model.counts import CountTable, spread
 from deseq_mc.model.results import SMALLEST_PVALUE, STATUS_NAMES, Status
 
 
@@ -20,6 +20,7 @@ class Significance(NamedTuple):
     log_pvalue: Floats  # natural log
     status: NDArray[np.int8]  # model.results.Status
     mc_error: Floats | None = None  # of the exact tests
+    outliers: Integers | None = None  # each gene's outlying sample, or -1
 
     def over_all_genes(self, expressed: Flags) -> "Significance":
         """From arrays over the expressed genes."""
@@ -28,6 +29,7 @@ class Significance(NamedTuple):
             spread(self.log_pvalue, expressed),
             spread(self.status, expressed, Status.ALL_ZERO),
             None if self.mc_error is None else spread(self.mc_error, expressed),
+            None if self.outliers is None else spread(self.outliers, expressed, -1),
         )
 
 
@@ -35,16 +37,19 @@ class ContrastTest(NamedTuple):
     estimates: Floats  # in log2
     errors: Floats
     significance: Significance
+    interval: Sequence[Floats] = ()  # the ends of a 95% one, if the method has it
 
 
 def result_rows(
-    genes: pa.Table,
+    table: CountTable,
     labels: Mapping[str, str],
     effects: Mapping[str, np.ndarray | pa.Array],
     significance: Significance,
     method: str,
+    appended: Mapping[str, Floats],
 ) -> pa.Table:
     """One contrast: the genes, what is compared, the size of the effect, and the test."""
+    genes = table.genes
     same = np.zeros(genes.num_rows, dtype=np.int8)
     columns = {
         **{name: labels_of(same, [text]) for name, text in labels.items()},
@@ -56,6 +61,9 @@ def result_rows(
     }
     if significance.mc_error is not None:
         columns |= {"log10Pvalue": significance.log_pvalue / np.log(10), "mcError": significance.mc_error}
+    columns |= appended
+    if significance.outliers is not None:
+        columns["outlier"] = labels_of(significance.outliers + 1, ["NA", *table.samples])
     for name, values in columns.items():
         # Adding zero turns -0 into 0.
         genes = genes.append_column(

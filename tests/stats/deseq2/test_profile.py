@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 from scipy.stats import nbinom
 
+from deseq_mc.observations import Observations
 from deseq_mc.stats.deseq2.genewise import log_dispersion_nodes
 from deseq_mc.stats.deseq2.profile import Profile
 from deseq_mc.stats.glm.cox_reid import cox_reid_likelihood
@@ -26,6 +27,9 @@ def test_the_posterior_mode_is_within_a_fifth_of_a_percent(log_mean, log_dispers
         return adjustment - likelihood + (x + 3) ** 2
 
     nodes = log_dispersion_nodes(len(groups))
-    posterior = cox_reid_likelihood(counts, means, model, nodes) - (nodes[:, None] + 3) ** 2
+    posterior = (
+        cox_reid_likelihood(Observations(counts, np.ones((1, 1))), means, model, nodes)
+        - (nodes[:, None] + 3) ** 2
+    )
     expected = minimize_scalar(loss, bounds=(-12, np.log(10)), options={"xatol": 1e-7}).x
     assert abs(Profile(nodes, posterior).peak(np.log(10))[0] - expected) < 0.002

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,8 +12,8 @@ from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import Comparison
 from deseq_mc.stats.moderated.grid import fit_means
 from deseq_mc.stats.moderated.prior import Prior
-from deseq_mc.stats.moderated.spikes import means_without
-from deseq_mc.stats.moderated.testing import UncertainDispersions
+from deseq_mc.stats.moderated.testing import joint_tests
+from deseq_mc.stats.moderated.testing import test_genes as run_genes
 
 NARROW = Prior([0.0, 1.0], [np.log(0.05)] * 2, [10.0] * 2, 0.002)
 WIDE = Prior([0.0, 1.0], [np.log(0.3)] * 2, [0.7] * 2, 0.002)
@@ -32,10 +34,10 @@ def paired(pairs):
 
 def verdict_of(genes, comparison, prior=NARROW, size_factors=None):
     counts = np.array(genes, dtype=float).T
-    size_factors = np.ones(len(counts)) if size_factors is None else size_factors
-    return UncertainDispersions(Observations(counts, size_factors[:, None]), comparison.full, prior).test(
-        comparison
-    )
+    data = Observations(counts, (np.ones(len(counts)) if size_factors is None else size_factors)[:, None])
+    answers, outliers = run_genes(data, comparison.full, prior, joint_tests([comparison]))
+    fields = {name: getattr(answers, name)[0] for name in ("log_pvalue", "stat", "dispersion")}
+    return SimpleNamespace(**fields, outlier=outliers >= 0)
 
 
 def brute_force(gene, size_factors, comparison, prior):
@@ -54,10 +56,8 @@ def brute_force(gene, size_factors, comparison, prior):
     information = np.einsum("si,sx,sj->xij", matrix, full / (1 + alphas * full), matrix)
     shape, location = prior.shapes[0], np.exp(prior.locations[0])
     density = stats.invgamma.pdf(alphas, shape, scale=shape * location)
-    density += prior.erratic_odds * stats.invgamma.pdf(alphas, 1, scale=0.5)
-    posterior = (
-        of_full - np.linalg.slogdet(information)[1] / 2 + np.log(density * alphas + 0.001 / np.log(3e8))
-    )
+    with np.errstate(divide="ignore"):
+        posterior = of_full - np.linalg.slogdet(information)[1] / 2 + np.log(density * alphas)
     tails = stats.chi2.logsf(2 * (of_full - of_reduced), comparison.df)
     return logsumexp(posterior + tails) - logsumexp(posterior)
 
@@ -123,20 +123,19 @@ def test_an_unreplicated_sample_is_never_left_out():
 
 
 @pytest.mark.parametrize("model", [one_factor(GROUPS[:8]).full, paired(4).full], ids=["groups", "paired"])
-def test_the_imputed_fit_is_the_fit_without_the_sample(model):
+def test_boundless_noise_gives_the_fit_without_the_sample(model):
     rng = np.random.default_rng(4)
     size_factors, dispersions = rng.lognormal(0, 0.3, 8), np.full(20, 0.1)
     counts = rng.poisson(rng.gamma(10, 10, (8, 20))).astype(float)
     counts[0] = 90000
-    imputed = means_without(
-        Observations(counts, size_factors[:, None]), np.eye(8, dtype=bool)[:, [0] * 20], model, dispersions
-    )
+    data = Observations(counts, size_factors[:, None]).without(np.eye(8, dtype=bool)[:, [0] * 20])
+    imputed, _ = fit_means(data, model, dispersions)
     expected, _ = fit_means(
         Observations(counts[1:], size_factors[1:, None]),
         LinearModel(model.matrix[1:], model.groups[1:]),
         dispersions,
     )
-    assert imputed[1:] == pytest.approx(expected, rel=0.005)
+    assert imputed[1:] == pytest.approx(expected, rel=1e-6)
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

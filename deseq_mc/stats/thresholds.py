@@ -1,0 +1,20 @@
+"""Tests of a fold change against a threshold, from its z-scores against either end."""
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from deseq_mc.arrays import Floats
+
+
+def threshold_test(from_upper: Floats, from_lower: Floats, alternative: str) -> tuple[Floats, Floats]:
+    """The statistic and the log p-value. The z-scores are positive above +threshold and above −threshold."""
+    if alternative == "greater":
+        return np.maximum(from_upper, 0), log_ndtr(-from_upper)
+    if alternative == "less":
+        return np.minimum(from_lower, 0), log_ndtr(from_lower)
+    margin = np.minimum(-from_upper, from_lower)  # how far inside the nearer end
+    if alternative == "less-abs":
+        return np.maximum(margin, 0), log_ndtr(-margin)
+    near, far = log_ndtr(margin), log_ndtr(np.minimum(from_upper, -from_lower))
+    beyond = np.maximum(from_upper, 0) + np.minimum(from_lower, 0)
+    return beyond, np.minimum(near + np.log1p(np.exp(far - near)), 0)
