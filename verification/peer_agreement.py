@@ -185,7 +185,7 @@ class Comparison:
         """The published values, from our own p-values."""
         table = normalize(self.table, NormalizeOptions())
         yield self._gap("the course's size factors", table.size_factors, COURSE_SIZE_FACTORS, 5e-8)
-        results = adjust([compare_pairs(table, PairwiseOptions())], AdjustOptions(alpha=0.1))
+        results = adjust([compare_pairs(table, PairwiseOptions(method="wald"))], AdjustOptions(alpha=0.1))
         (curve,) = filtering_curves(results, AdjustOptions(alpha=0.1)).values()
         yield self._gap("the course's filtering threshold", curve.threshold, 4.103008, 5e-7)
         yield self._gap("the course's missing padj", np.isnan(results.numbers("padj")).sum(), 42_108, 0)

@@ -126,3 +126,14 @@ def test_a_filtered_table_keeps_the_factors_of_all_its_genes():
     normalized = api.normalize(drawn(0.3))
     few = api.filter(normalized, genes=[f"g{row}" for row in range(100)])
     assert_array_equal(api.size_factors(api.dispersion(few, SHEET)), api.size_factors(normalized))
+
+
+@pytest.mark.parametrize(("step", "method"), [(api.test_pairwise, "wald"), (api.test_multi, "lrt")])
+def test_deseq2s_tests_take_raw_counts_by_ratio_and_say_when_they_cannot(step, method, caplog):
+    counts = drawn(0.3, genes=400)
+    by_ratio = step(api.normalize(counts, SHEET, method="ratio"), method=method)
+    assert_array_equal(step(counts, SHEET, method=method)["pvalue"], by_ratio["pvalue"])
+    step(api.normalize(drawn(genes=400), SHEET), method=method)
+    assert "--method ratio" not in "".join(r.message for r in caplog.records if r.levelname == "WARNING")
+    step(api.normalize(counts, SHEET), method=method)
+    assert f"so {method} will not give the numbers" in caplog.text

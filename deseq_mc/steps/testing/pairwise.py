@@ -18,6 +18,7 @@ from deseq_mc.model.design.resolved import Design, tested_design
 from deseq_mc.model.results import Results, Status, TestRecord
 from deseq_mc.stats.adaptive_shrinkage import shrink
 from deseq_mc.steps.dispersion import ensure_fitted
+from deseq_mc.steps.normalize import ensure_normalized_for
 from deseq_mc.steps.options.testing import PairwiseOptions
 from deseq_mc.steps.testing.dispatch import checked_method, settings_of
 from deseq_mc.steps.testing.questions import contrasts_of
@@ -37,7 +38,7 @@ def compare_pairs(table: CountTable, options: PairwiseOptions) -> Results:
             "--alternative less-abs tests for a small change: say how small with --lfc-threshold."
         )
     contrasts = contrasts_of(design, options, table.genes.num_rows)
-    table = ensure_fitted(table, [METHODS[method].needs])
+    table = ensure_fitted(ensure_normalized_for(table, method), [METHODS[method].needs])
     _explain(contrasts)
 
     table, tests = runner.test_contrasts(table, design, contrasts, options)
