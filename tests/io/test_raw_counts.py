@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
 
 from deseq_mc.errors import DataError
 from deseq_mc.io import streams
 from deseq_mc.io.read import read_counts
 from deseq_mc.io.tabular import grid, limits, text_input
+from deseq_mc.io.tabular.dialect import split_rows
 
 GENES = ["NA", "nan", "007", "1E5", "#7", "5'x", "µ-1"]
 SAMPLES = ("a1", "a2", "b 1")
@@ -95,6 +98,8 @@ FORMS = {
     "ids last": text([[*row[1:], row[0]] for row in ROWS]),
     "ids last, as symbols": text([[*row[1:], "symbol" if i == 0 else row[0]] for i, row in enumerate(ROWS)]),
     "row numbers with gaps": FRAME.reset_index(names="symbol").set_axis([9, 2, 3, 40, 11, 5, 8]).to_csv(),
+    "row numbers twice": FRAME.reset_index(names="symbol").reset_index(names="Unnamed: 0").to_csv(),
+    "fenced": f"```tsv\n{CLEAN}```\n",
     "biotypes first": with_column(0, "gene_biotype", "lncRNA"),
     "shared labels first": with_column(0, "kind", "coding"),
     "gtex": "#1.3\n7\t3\t2\t0\n"
@@ -185,6 +190,8 @@ def test_a_sheet_decides_which_columns_are_samples(read):
         (",symbol,a,b\n672,BRCA1,5,6\n7157,TP53,7,8\n", ["672", "7157"]),
         (",gene_id,a,b\n672,x,5,6\n7157,y,7,8\n", ["x", "y"]),
         (",entrez,a,b\n0,672,5,6\n1,7157,7,8\n", ["672", "7157"]),
+        (",X,a,b\n1,672,5,6\n2,7157,7,8\n", ["672", "7157"]),
+        ("RNA,gene_id,a,b\nm,x,5,6\nt,y,7,8\nm,z,1,2\n", ["x", "y", "z"]),
         ("chr,start,end,name,a,b\n1,100,200,x,5,6\n2,300,400,y,7,8\n", ["x", "y"]),
     ],
 )
@@ -199,6 +206,17 @@ def test_the_values_tell_a_sample_from_a_measure_of_the_same_name(read, demo, na
     assert read(counts.to_csv()).samples == tuple(counts)
     counts[name] = np.random.default_rng(0).integers(30, 70 if name == "GC" else 10**7, len(counts))
     assert read(counts.to_csv()).samples == tuple(counts.drop(columns=name))
+
+
+def test_a_table_without_ids_is_refused(read, demo):
+    with pytest.raises(DataError, match="no gene ids: its first column, 'A1'"):
+        read(demo[0].to_csv(index=False))
+
+
+@given(st.lists(st.text('ab" ', min_size=1).map("x{}x".format), min_size=1, max_size=4), st.booleans())
+def test_quotes_are_read_whether_doubled_or_escaped(texts, is_escaped):
+    line = "\t".join('"{}"'.format(cell.replace('"', '\\"' if is_escaped else '""')) for cell in texts)
+    assert next(split_rows(line, "\t")).cells == texts
 
 
 def test_a_total_is_dropped_only_if_it_is_one(read, demo):

@@ -1,11 +1,15 @@
 import gzip
 import warnings
+from unittest.mock import patch
 
 import anndata
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import io, sparse
 
 from deseq_mc import api
@@ -76,6 +80,20 @@ def test_the_sheet_has_what_is_constant_and_a_rare_type_is_skipped(summed):
     }
     assert "all of cell_type 'rare'" in messages
     assert "rare" in summed(annotated(), "--min-cells", 1)[0].experiment.sheet.values("cell_type")
+
+
+@settings(max_examples=40)
+@given(
+    arrays(np.int8, array_shapes(min_dims=2, max_dims=2, max_side=6), elements=st.integers(0, 2)), st.data()
+)
+def test_blocks_may_end_anywhere(counts, data):
+    matrix = FORMS[data.draw(st.sampled_from(["csr", "csc"]))](counts)
+    parts = matrix.data, matrix.indices, matrix.indptr, matrix.format == "csr", counts.shape[1]
+    found = np.zeros(counts.size)
+    with patch.object(matrices, "BLOCK", data.draw(st.integers(1, 7))):
+        for positions, values in matrices.sparse_entries(*parts, np.arange(len(counts)) * counts.shape[1]):
+            found[positions] += values
+    assert found.tolist() == counts.ravel().tolist()
 
 
 def test_the_order_of_the_cells_changes_nothing(summed):

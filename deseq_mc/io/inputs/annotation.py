@@ -38,7 +38,7 @@ def read_annotation_table(path: FilePath) -> pa.Table:
     with open_source(path) as source:
         table, has_header = _text_columns(source)
     names = table.column_names if has_header else ["gene_id", "gene_name", *table.column_names[2:]]
-    return table.rename_columns(text_column_names(names))
+    return table.rename_columns(text_column_names(["gene_id" if n == "gene" else n for n in names]))
 
 
 def read_tx2gene(path: FilePath) -> pa.Table:

@@ -32,6 +32,7 @@ CHROMOSOME = re.compile(r"chr|seqname|seqid|contig|scaffold")
 # How far a column's logs stray from the samples', gene by gene: at most in a sample, at least in a measure.
 SAMPLE_SPREAD, MEASURE_SPREAD = 0.6, 0.9
 LARGEST_DEPTH_RATIO = 30
+FEWEST_ROWS, MOST_COMPARED = 10, 50
 
 
 class Kind(Enum):
@@ -56,16 +57,21 @@ def find_roles(grid: Grid, wanted: Sequence[str]) -> Roles:
     matches = match_samples(list(dict.fromkeys(wanted)), [names[column] for column in columns])
     found = sorted(columns[i] for i in matches if i is not None)
     kinds = _kinds(grid, names, cells, columns) | dict.fromkeys(found, Kind.SAMPLE)
-    if not _starts_with_sample(names, cells, kinds, found):
-        kinds[columns[0]] = Kind.TEXT
+    first = columns[0]
     if not found:
-        _refuse_missing_header(grid, columns[0], [c for c in columns[1:] if _mostly_numbers(cells[c])])
+        _refuse_missing_header(grid, first, [c for c in columns[1:] if _mostly_numbers(cells[c])])
+    if not _starts_with_sample(names, cells, kinds, found):
+        kinds[first] = Kind.TEXT
+        _refuse_missing_ids(grid, names, cells, kinds)
+    if not found:
         kinds |= dict.fromkeys(_misnamed_samples(grid, names, cells, kinds), Kind.SAMPLE)
     texts, samples = ([c for c in columns if kinds[c] == kind] for kind in (Kind.TEXT, Kind.SAMPLE))
-    if numeric := [names[c] for c in columns[1:] if kinds[c] != Kind.SAMPLE and _mostly_numbers(cells[c])]:
+    others = [column for column in columns[1:] if kinds[column] != Kind.SAMPLE and names[column]]
+    if numeric := [names[column] for column in others if _mostly_numbers(cells[column])]:
         log.info(f"Columns of {grid.name} that describe the genes and are not samples: {listing(numeric)}.")
-    _check_sample_names(grid, names, samples)
-    if 0 < len(found) == len(wanted) < len(samples):
+    is_chosen = 0 < len(found) == len(wanted) < len(samples)
+    _check_sample_names(grid, names, [column for column in samples if names[column] or not is_chosen])
+    if is_chosen:
         note_left_out([names[column] for column in sorted(set(samples) - set(found))])
         samples = found
     return Roles(texts, samples, [names[column] for column in samples])
@@ -87,14 +93,29 @@ def _starts_with_sample(
 ) -> bool:
     """Whether the ids come later, and the first column is no numbers of genes or rows."""
     first, *later = kinds
-    ids = [column for column in later if kinds[column] == Kind.TEXT and names_ids(names[column])]
-    if not ids or kinds[first] != Kind.SAMPLE or found:
-        return bool(ids) and first in found
-    if names_ids(names[first]) or numbers_rows(names[first]):
+    texts = [column for column in later if kinds[column] == Kind.TEXT]
+    if found:
+        return bool(texts) and first in found and _mostly_numbers(cells[first])
+    ids = [column for column in texts if names_ids(names[column])]
+    if kinds[first] != Kind.SAMPLE or names_ids(names[first]) or numbers_rows(names[first]):
         return False
     values = _numbers(cells[first])
-    counts_up = len(values) > 9 and (np.diff(values) > 0).all()
+    counts_up = len(values) >= FEWEST_ROWS and (np.diff(values) > 0).all()
     return not counts_up and any(len(set(cells[column])) >= len(set(cells[first])) for column in ids)
+
+
+def _refuse_missing_ids(grid: Grid, names: list[str], cells: list[list[str]], kinds: dict[int, Kind]) -> None:
+    first = next(iter(kinds))
+    counts = [cells[column] for column, kind in kinds.items() if kind == Kind.SAMPLE][:MOST_COMPARED]
+    if names_ids(names[first]) or not counts or len(cells[first]) < FEWEST_ROWS:
+        return
+    values = _numbers(cells[first])
+    is_sorted = (np.diff(values) > 0).all()
+    if not is_sorted and _spread(values, np.stack([_numbers(column) for column in counts])) <= SAMPLE_SPREAD:
+        raise DataError(
+            f"{grid.name} has no gene ids: its first column, '{names[first]}', holds counts. "
+            "Put the ids before it, under the heading 'gene'."
+        )
 
 
 def _refuse_missing_header(grid: Grid, ids: int, counted: list[int]) -> None:
@@ -112,7 +133,9 @@ def _kinds(grid: Grid, names: list[str], cells: list[list[str]], columns: list[i
     files = [column for column in columns if ALIGNMENT_FILE.search(grid.header[column].strip())]
     # Before their files, featureCounts and htseq-count put the attributes that they were asked for.
     has_attributes = files and (counter_columns or not any(names[: files[0]]))
-    last_text = max(grid.declared_texts, files[0] if has_attributes else 0) - 1
+    # A table that R or pandas wrote, read and wrote again has its first column after the row numbers.
+    is_rewritten = plain[:2] in (["", "x"], ["", "unnamed_0"]) and cells[0][:2] in (["0", "1"], ["1", "2"])
+    last_text = max(grid.declared_texts, files[0] if has_attributes else 0, 2 * is_rewritten) - 1
 
     def kind(column: int) -> Kind:
         if ALIGNMENT_FILE.search(grid.header[column].strip()):
@@ -197,7 +220,8 @@ def _check_sample_names(grid: Grid, names: list[str], samples: list[int]) -> Non
     for column in samples:
         if not names[column]:
             raise DataError(
-                f"Column {column + 1} of {grid.name} has counts but no name. Name it in the header."
+                f"Column {column + 1} of {grid.name} has counts but no name. Name it in the header or, "
+                "if it is no sample, give a sample sheet."
             )
         if (earlier := seen.setdefault(names[column], column)) != column:
             raise DataError(

@@ -40,9 +40,12 @@ def gene_table(headings: Sequence[str], columns: Sequence[Column], source_name: 
     first = texts[0]
     choices = [text for text in texts if not _describes(*text)] or [first]
     ids = choices[0]
-    if ids is first and len(choices) > 1 and _yields_to(*first, *choices[1]):
-        ids = choices[1]
-        texts = texts[1:] if numbers_rows(first[0]) or plain_name(first[0]) == "id" else texts
+    for later in choices[1:]:
+        if not _yields_to(*ids, *later):
+            break
+        if numbers_rows(ids[0]) or plain_name(ids[0]) == "id":
+            texts = [text for text in texts if text is not ids]
+        ids = later
     if ids is not first:
         log.info(f"The gene ids of {source_name} are in its column '{ids[0]}', not in the first.")
     others = [text for text in texts if text is not ids]
@@ -58,14 +61,15 @@ def _describes(heading: str, values: Column) -> bool:
 
 
 def _yields_to(heading: str, values: Column, next_heading: str, next_values: Column) -> bool:
-    """Whether a first column of numbers counts the rows, rather than naming the genes as Entrez does."""
-    if len(matching(values, r"^\d+$")) < len(values):
-        return False
-    if not numbers_rows(heading):
+    """Whether a column numbers or labels the rows, and does not name the genes as Entrez's numbers do."""
+    are_numbers = len(matching(values, r"^\d+$")) == len(values)
+    is_id = GENE_HEADING.fullmatch(plain_name(next_heading)) or STABLE_GENE_ID.match(next_values[0].as_py())
+    if not (are_numbers and numbers_rows(heading)):
         is_vague = plain_name(heading) == "id" or not names_ids(heading)
         if not is_vague or len(next_values.unique()) < len(next_values):
             return False
-    is_id = GENE_HEADING.fullmatch(plain_name(next_heading)) or STABLE_GENE_ID.match(next_values[0].as_py())
+    if not are_numbers:
+        return bool(is_id) and len(values.unique()) < len(values)
     return bool(is_id) or are_row_numbers(values.to_pylist())
 
 

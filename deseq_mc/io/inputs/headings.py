@@ -33,8 +33,9 @@ DESCRIPTIVE = re.compile(
     r"(?<![a-z])(?:chr|seqnames?$|strand|start|end|stop|class|category)|type$|description"
 )
 STABLE_GENE_ID = re.compile(r"ENS[A-Z]*[GT]\d{11}|FBgn\d{7}|WBGene\d{8}|AT\dG\d{5}|Y[A-P][LR]\d{3}[CW]")
-# Row numbers that a filter has thinned stay below this multiple of the rows. Entrez ids do not.
-MOST_THINNING = 20
+# Row numbers that a filter has thinned stay below this multiple of the rows, or below the size of an
+# annotation. Of a few dozen Entrez ids, some are above both.
+MOST_THINNING, LARGEST_ANNOTATION, FEW_DOZEN = 20, 100_000, 30
 
 
 def plain_name(name: str) -> str:
@@ -52,7 +53,8 @@ def numbers_rows(heading: str) -> bool:
 
 
 def are_row_numbers(values: Sequence[str]) -> bool:
-    return all(value.isdecimal() and int(value) <= MOST_THINNING * len(values) for value in values)
+    largest = max(MOST_THINNING * len(values), LARGEST_ANNOTATION if len(values) >= FEW_DOZEN else 0)
+    return all(value.isdecimal() and int(value) <= largest for value in values)
 
 
 def names_samples(heading: str) -> bool:

@@ -13,7 +13,7 @@ from deseq_mc.model.numbers import is_number
 
 SPACES = " "
 SPACED_CELL = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
-COMMENT_STARTS = ("#", "!", "sep=")  # `!` is GEO's, and `sep=` is Excel's
+COMMENT_STARTS = ("#", "!", "sep=", "```")  # also GEO's, Excel's, and the fence of a table from a README
 
 csv.field_size_limit(LONGEST_LINE)
 

@@ -28,8 +28,9 @@ class Batch:
     lines: NDArray[np.int64]  # where each row is in the file
 
     def stripped(self) -> "Batch":
-        """Without stray spaces around the texts."""
-        return replace(self, texts=[pc.utf8_trim_whitespace(column) for column in self.texts])
+        """Without stray spaces around the texts, and with accents stored in one way."""
+        texts = [pc.utf8_normalize(pc.utf8_trim_whitespace(column), "NFC") for column in self.texts]
+        return replace(self, texts=texts)
 
 
 class Grid(ABC):

@@ -10,7 +10,7 @@ from deseq_mc.stats.numerics.blocks import map_blocks
 
 # The fit ends when the deviance changes by this share. Going on would part from DESeq2's values.
 MOST_STEPS, TOLERANCE = 100, 1e-4
-OVERSHOOT, UNDAMPED_STEPS = 15, 50
+OVERSHOOT = 15
 PSEUDOCOUNT = 0.5
 # The prior is the normal that has the observed log ratios' upper quantile.
 QUANTILE, NORMAL_QUANTILE = 0.95, 1.959963984540054
@@ -46,7 +46,7 @@ def _fit(data: Observations, dispersions: Floats, variance: float) -> Floats:
     logs = np.log(data.normalized().mean(axis=0)) + np.zeros_like(counts)
     active, deviance = np.arange(data.gene_count), np.zeros(data.gene_count)
     means = np.maximum(np.exp(logs + offsets), DESEQ2_MEAN_FLOOR)
-    for step in range(MOST_STEPS):
+    for _ in range(MOST_STEPS):
         working = np.log(means) - offsets + counts / means - 1
         shares = variance / (variance + 1 / means + dispersions)
         intercept = np.sum(shares * working, axis=0) / shares.sum(axis=0)
@@ -54,8 +54,6 @@ def _fit(data: Observations, dispersions: Floats, variance: float) -> Floats:
         fitted = np.minimum(
             intercept + shares * (working - intercept), np.log(counts.max(axis=0)) + OVERSHOOT
         )
-        if step >= UNDAMPED_STEPS:  # The gene swings about its optimum, where DESeq2 gives any of the swings.
-            fitted = (fitted + logs[:, active]) / 2
         logs[:, active] = fitted
         means = np.maximum(np.exp(fitted + offsets), DESEQ2_MEAN_FLOOR)
         previous, deviance = deviance, _deviance(counts, means, dispersions)
