@@ -13,6 +13,7 @@ MODULES = (
     "deseq2_agreement",
     "peer_agreement",
     "import_agreement",
+    "transform_agreement",
     "sample_checks",
     "size_factors",
     "multiplicity",
