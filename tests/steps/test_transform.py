@@ -20,7 +20,8 @@ FITS = ["parametric", "local", "mean"]
 
 def with_sheet(formula, numeric=(), **columns):
     table = normalize(
-        simulate(SimulateOptions(genes=50, conditions=2, replicates=4)).table, NormalizeOptions()
+        simulate(SimulateOptions(genes=50, conditions=2, replicates=4)).table,
+        NormalizeOptions(method="ratio"),
     )
     columns = {"condition": tuple("AAAABBBB")} | {name: tuple(values) for name, values in columns.items()}
     return replace(

@@ -14,7 +14,7 @@ from deseq_mc.io.tabular.grid import PREVIEW_ROWS
 from deseq_mc.model.numbers import is_number
 
 LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-OWN_RESULTS = re.compile(r"gene([\t,])(?:.*\1)?pvalue(?:\1|\r?$)")
+OWN_RESULTS = re.compile(r"(?:gene|set)([\t,])(?:.*\1)?pvalue(?:\1|\r?$)")
 GCT_VERSIONS = ("#1.2", "#1.3")
 MOST_PREAMBLE_LINES = 10_000
 PREVIEW_BYTES = 100_000
