@@ -1,195 +1,119 @@
-"""Print each section's timings as a Markdown table."""
+"""Print each section's timings as a Markdown table. A figure that misses its target is in bold."""
 
-import shlex
 import shutil
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
-from benchmarks.timing import peer_command, time_once, timed
+from benchmarks.experiments import SHAPES, real, simulated, switch_off, with_batches
+from benchmarks.timing import peer_command, timed
 from verification.harness import INSTALL_R, Context, MissingPrerequisiteError
 
-PAIR, MULTI, PAIRS = "test-pairwise --contrast B A", "test-multi", "test-pairwise"
-
-
-@dataclass(frozen=True)
-class Shape:
-    name: str
-    genes: int
-    options: str = ""  # of `simulate`
-    design: str = "~ condition"
-    reads_per_gene: float = 1000
-
-    def made(self, context):
-        folder = context.work / "".join(c if c.isalnum() else "_" for c in self.name)
-        simulate = f"deseq-mc simulate -q --genes {self.genes} --depth {self.genes * self.reads_per_gene}"
-        time_once(f"{simulate} {self.options} -o {folder.name}/", context.work)
-        return folder
-
-    def first(self, step):
-        return f"deseq-mc {step} counts.tsv -s samples.tsv --design '{self.design}' -q"
-
-    def job(self, test):
-        return f"{self.first(test)} | deseq-mc adjust -q > out.tsv"
-
-    def five_commands(self):
-        later = ["dispersion", "test-multi", "adjust", "filter --padj 0.05 --fold-change 4"]
-        return (
-            " | ".join([self.first("normalize"), *(f"deseq-mc {step} -q" for step in later)]) + " > out.tsv"
-        )
-
-
-BATCHED = "~ batch + condition"
-SMALL = Shape("20,000 × 9", 20_000)
-SPARSE = Shape("60,000 × 12", 60_000, "--replicates 4 --batches 2 --near-zero 0.4", BATCHED, 400)
-WIDE = Shape("20,000 × 200", 20_000, "--conditions 4 --replicates 50 --batches 5", BATCHED)
+REAL_SETS = (
+    "wong_rpos",
+    "stoebel_rpos8",
+    "pasilla",
+    "airway",
+    "wsbim_sirna",
+    "wsbim_both",
+    "mammary",
+    "fission",
+    "montgomery",
+    "yeast48",
+)
 
 
 def row(*cells):
-    click.echo(
-        "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |"
-    )
+    texts = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    click.echo(f"| {' | '.join(texts)} |")
 
 
 def header(*names):
     row(*names)
-    row(*["---"] * len(names))
+    row("---", *["--:"] * (len(names) - 1))
 
 
-def peers(context):
-    header(
-        "Genes × samples",
-        "Job",
-        "s",
-        "MiB",
-        "DESeq2, s",
-        "Ratio",
-        "1 thread",
-        "CPU",
-        "voom, s",
-        "Ratio",
-        "1 thread",
-        "CPU",
-    )
-    for shape in (SMALL, SPARSE, WIDE):
-        folder = shape.made(context)
-        for job, test in (("pair", PAIR), ("multi", MULTI)):
-            theirs = [timed(peer_command(peer, job, shape.design), folder) for peer in ("deseq2", "voom")]
-            commands = {test.split()[0]: shape.job(test)}
-            if shape is SMALL and job == "multi":
-                commands["five commands"] = shape.five_commands()
-            for name, command in commands.items():
-                ours, alone = timed(command, folder), timed(command, folder, threads=1)
-                ratios = [
-                    (peer.seconds, *(f"{r:.1f}" for r in _ratios(peer, ours, alone))) for peer in theirs
-                ]
-                row(shape.name, name, ours.seconds, round(ours.peak_mib), *ratios[0], *ratios[1])
+def judged(value, at_least=0, at_most=float("inf")):
+    return f"{value:.2f}" if at_least <= value <= at_most else f"**{value:.2f}**"
 
 
-def _ratios(peer, ours, alone):
-    return peer.seconds / ours.seconds, peer.seconds / alone.seconds, peer.cpu_seconds / ours.cpu_seconds
+def seconds(command, experiment):
+    return timed(command, experiment.folder).seconds
 
 
-def designs(context):
-    paired = Shape(
-        "5,000 × 140, 70 pairs", 5000, "--conditions 2 --replicates 70 --paired", "~ subject + condition"
-    )
-    twelve = Shape("20,000 × 36, 66 contrasts", 20_000, "--conditions 12")
-    report = f"{SPARSE.first('run')} -o results"
-    header("Job", "s", "MiB", "DESeq2, s", "Ratio")
-    for name, shape, command, job in (
-        (paired.name, paired, paired.job(PAIR), "pair"),
-        (twelve.name, twelve, twelve.job(PAIRS), "pairs"),
-        (f"{SPARSE.name}, `run` with its report", SPARSE, report, "pair"),
-    ):
-        folder = shape.made(context)
-        ours, theirs = timed(command, folder), timed(peer_command("deseq2", job, shape.design), folder)
-        row(name, ours.seconds, round(ours.peak_mib), theirs.seconds, f"{theirs.seconds / ours.seconds:.1f}")
+def beside_voom(experiments):
+    """The peer's time is for one contrast. Its F test takes no less."""
+    header("Data", "voom, s", "One contrast, s", "Ratio", "`test-multi`, s", "Ratio", "`run`, s", "Ratio")
+    row("Target", "", "", "3", "", "2", "", "1")
+    for name, experiment in experiments:
+        peer, cells = seconds(peer_command("voom", experiment.design), experiment), []
+        for command, target in (
+            (experiment.one_contrast(), 3),
+            (experiment.adjusted("test-multi"), 2),
+            (experiment.command(f"run --reference {experiment.levels[0]} -o results"), 1),
+        ):
+            ours = seconds(command, experiment)
+            cells += [ours, judged(peer / ours, at_least=target)]
+        row(name, peer, *cells)
+
+
+def sets(context):
+    beside_voom((f"`{name}`", real(context, name)) for name in REAL_SETS)
+
+
+def shapes(context):
+    beside_voom((name, simulated(context, *shape)) for name, shape in SHAPES.items())
+
+
+def pairs(context):
+    fission = real(context, "fission")
+    header("All 66 pairs of `fission`", "s", "Times voom's one contrast", "Target")
+    peer = seconds(peer_command("voom", fission.design), fission)
+    ours = seconds(fission.command("run -o results"), fission)
+    row("`run`", ours, judged(ours / peer, at_most=3), 3)
+    ours = seconds("deseq-mc export results/pairwise.tsv --as xlsx -q -o out.xlsx", fission)
+    row("`export --as xlsx`", judged(ours, at_most=5), "", "5 s")
+
+
+def cliffs(context):
+    header("Hard case", "s", "Ordinary, s", "Ratio, target 5")
+
+    def compare(name, hard, ordinary):
+        row(name, hard, ordinary, judged(hard / ordinary, at_most=5))
+
+    for conditions in (24, 50):
+        experiment = simulated(context, 500, options=f"--conditions {conditions}")
+        ordinary = seconds(experiment.adjusted("test-multi"), experiment)
+        for reads in (5, 1000):
+            switch_off(experiment, 200, reads)
+            name = f"200 of 500 genes on in one of {conditions} conditions, at {reads:,} reads"
+            compare(name, seconds(experiment.adjusted("test-multi"), experiment), ordinary)
+    options = "--conditions 2 --replicates 300 --paired"
+    paired = simulated(context, 20_000, options=options, design="~ subject + condition")
+    ordinary, batched = seconds(paired.one_contrast(), paired), with_batches(paired, 40)
+    compare("300 donors in 40 batches, against none", seconds(batched.one_contrast(), batched), ordinary)
 
 
 def scaling(context):
-    shapes = [
-        SMALL,
-        Shape("200,000 × 9", 200_000),
-        Shape("20,000 × 90", 20_000, "--replicates 30"),
-        Shape("20,000 × 900", 20_000, "--replicates 300"),
-        Shape("60,000 × 2,000", 60_000, "--conditions 4 --replicates 500"),
-    ]
-    header("Genes × samples", "test-pairwise, s", "MiB", "test-multi, s", "MiB")
-    for shape in shapes:
-        folder = shape.made(context)
-        pair, multi = (timed(shape.job(test), folder) for test in (PAIR, MULTI))
-        row(shape.name, pair.seconds, round(pair.peak_mib), multi.seconds, round(multi.peak_mib))
-        shutil.rmtree(folder)
+    header("Genes × samples", "One contrast, s", "MiB", "`test-multi`, s", "MiB")
+    for genes, replicates in ((20_000, 3), (200_000, 3), (20_000, 30), (20_000, 300)):
+        experiment = simulated(context, genes, options=f"--replicates {replicates}")
+        jobs = experiment.one_contrast(), experiment.adjusted("test-multi")
+        pair, multi = (timed(job, experiment.folder) for job in jobs)
+        row(f"{genes:,} × {3 * replicates}", pair.seconds, pair.peak_mib, multi.seconds, multi.peak_mib)
 
 
-def exact(context):
-    shapes = [Shape(f"mean total 10^{power}", 20_000, reads_per_gene=10**power / 9) for power in (3, 4, 6, 8)]
-    shapes += [Shape(f"{count} conditions", 20_000, f"--conditions {count}") for count in (3, 6, 12, 24)]
-    header("20,000 genes", "test-multi, s")
-    for shape in shapes:
-        row(shape.name, timed(shape.job(MULTI), shape.made(context)).seconds)
-    click.echo()
-    header("Genes, mean total 194,000 as in C. jejuni", "five commands, s")
-    for genes in (100, 1758):
-        shape = Shape(
-            f"{genes:,}", genes, "--changed 0.5 --effect-sd 1 --pattern any", reads_per_gene=193_700 / 9
-        )
-        row(shape.name, timed(shape.five_commands(), shape.made(context)).seconds)
+def deseq2(context):
+    name, shape = next(iter(SHAPES.items()))
+    experiment = simulated(context, *shape)
+    peer = seconds(peer_command("deseq2", experiment.design), experiment)
+    ours = seconds(experiment.one_contrast(), experiment)
+    header("Data", "DESeq2, s", "One contrast, s", "Ratio")
+    row(name, peer, ours, round(peer / ours))
 
 
-API_JOB = (
-    "from deseq_mc import api; import pandas as pd; api.adjust(api.test_pairwise(api.read('counts.tsv'), \
-pd.read_csv('samples.tsv', sep='\\t')))"
-)
-EVERY_COMMAND = (
-    "normalize counts.tsv -s samples.tsv -o normalized.tsv",
-    "dispersion normalized.tsv -o fit.tsv",
-    "test-multi fit.tsv -o multi.tsv",
-    "test-multi fit.tsv --method classic -o out.tsv",
-    "test-multi fit.tsv --method lrt -o out.tsv",
-    "test-pairwise fit.tsv -o pairs.tsv",
-    "test-pairwise fit.tsv --shrink -o out.tsv",
-    "test-pairwise fit.tsv --method exact -o out.tsv",
-    "adjust pairs.tsv -o adjusted.tsv",
-    "filter adjusted.tsv -o out.tsv",
-    "transform fit.tsv -o out.tsv",
-    "info fit.tsv -o out.txt",
-    "plot pca fit.tsv -o out.png",
-    "export adjusted.tsv --as xlsx -o out.xlsx",
-    "report fit.tsv adjusted.tsv -o out.html",
-    "run counts.tsv -s samples.tsv -o results",
-)
-
-
-def commands(context):
-    names = ("wong_rpos", "wsbim_sirna", "mammary", "fission", "yeast48")
-    for name in names:
-        source = shlex.quote(str(context.real("sets", name).resolve()))
-        (context.work / name).mkdir(exist_ok=True)
-        time_once(
-            f"gzip -dc {source}/counts.tsv.gz >counts.tsv; cat {source}/samples.tsv >samples.tsv",
-            context.work / name,
-        )
-    header("Seconds", *names)
-    for command in EVERY_COMMAND:
-        seconds = [time_once(f"deseq-mc {command} -q", context.work / name).seconds for name in names]
-        row(f"`{command.split(' -o ')[0]}`", *seconds)
-    row(
-        "Python API: import, read, test, adjust",
-        *(time_once(f'python -c "{API_JOB}"', context.work / n).seconds for n in names),
-    )
-
-
-def startup(context):
-    header("Command", "ms")
-    for command in ("python -c 'import click'", "deseq-mc --help", "deseq-mc test-multi --help"):
-        row(f"`{command}`", round(1000 * timed(f"{command} >/dev/null", context.work).seconds))
-
-
-SECTIONS = {section.__name__: section for section in (peers, designs, scaling, exact, startup, commands)}
+SECTIONS = {section.__name__: section for section in (sets, shapes, pairs, cliffs, scaling, deseq2)}
 
 
 @click.command()
@@ -198,7 +122,7 @@ SECTIONS = {section.__name__: section for section in (peers, designs, scaling, e
 @click.option("--work", type=click.Path(path_type=Path), default="build/bench", help="Scratch folder.")
 def bench(sections, data, work):
     sections = sections or list(SECTIONS)
-    if {"peers", "designs"} & set(sections) and shutil.which("Rscript") is None:
+    if set(sections) - {"cliffs", "scaling"} and shutil.which("Rscript") is None:
         sys.exit(f"The peers need R. {INSTALL_R}")
     work.mkdir(parents=True, exist_ok=True)
     for name in sections:

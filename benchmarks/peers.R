@@ -1,28 +1,22 @@
-# A peer's whole job, from a TSV of counts to an adjusted TSV.
-# Usage: Rscript peers.R deseq2|voom pair|multi|pairs FOLDER DESIGN
-given <- as.list(commandArgs(trailingOnly = TRUE))
-names(given) <- c("peer", "job", "folder", "design")
-counts <- as.matrix(read.delim(file.path(given$folder, "counts.tsv"), row.names = 1, check.names = FALSE))
-sheet <- read.delim(file.path(given$folder, "samples.tsv"), row.names = 1, colClasses = "character")
+# A peer's whole job, from counts.tsv to an adjusted TSV: the second condition against the first.
+# Usage: Rscript peers.R deseq2|voom DESIGN
+given <- commandArgs(trailingOnly = TRUE)
+counts <- as.matrix(read.delim("counts.tsv", row.names = 1, check.names = FALSE, quote = ""))
+sheet <- read.delim("samples.tsv", row.names = 1, colClasses = "character")
 sheet[] <- lapply(sheet, function(column) factor(column, unique(column)))
-design <- as.formula(given$design)
-pairs <- combn(levels(sheet$condition), 2)
-if (given$job == "pair") pairs <- pairs[, 1, drop = FALSE]
+counts <- counts[, rownames(sheet)]
+design <- as.formula(given[2])
 
-if (given$peer == "deseq2") {
+if (given[1] == "deseq2") {
   suppressMessages(library(DESeq2))
-  data <- DESeqDataSetFromMatrix(counts, sheet, design)
-  if (given$job == "multi") {
-    table <- results(DESeq(data, test = "LRT", reduced = update(design, ~ . - condition), quiet = TRUE))
-  } else {
-    data <- DESeq(data, quiet = TRUE)
-    table <- do.call(rbind, apply(pairs, 2, function(pair) results(data, contrast = c("condition", rev(pair)))))
-  }
+  data <- DESeq(DESeqDataSetFromMatrix(counts, sheet, design), quiet = TRUE)
+  table <- results(data, contrast = c("condition", levels(sheet$condition)[2:1]))
 } else {
   suppressMessages(library(edgeR))
   matrix <- model.matrix(design, sheet)
-  fit <- eBayes(lmFit(voom(calcNormFactors(DGEList(counts)), matrix), matrix))
-  tested <- grep("^condition", colnames(matrix))
-  table <- topTable(fit, coef = if (given$job == "multi") tested else tested[1], number = Inf, sort.by = "none")
+  data <- DGEList(counts)
+  data <- calcNormFactors(data[filterByExpr(data, matrix), , keep.lib.sizes = FALSE])
+  fit <- eBayes(lmFit(voom(data, matrix), matrix))
+  table <- topTable(fit, coef = grep("^condition", colnames(matrix))[1], number = Inf, sort.by = "none")
 }
-write.table(table, file.path(given$folder, "peer.tsv"), sep = "\t", quote = FALSE)
+write.table(table, "peer.tsv", sep = "\t", quote = FALSE)

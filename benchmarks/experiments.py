@@ -1,0 +1,76 @@
+"""The experiments that are timed. Each is a folder with counts.tsv and samples.tsv."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import time_once
+
+BATCHED = "~ batch + condition"
+# Genes, reads a gene, options of `simulate`, and the design.
+SHAPES = {
+    "20,000 × 9": (20_000, 1000, "", "~ condition"),
+    "60,000 × 12": (60_000, 400, "--replicates 4 --batches 2 --near-zero 0.4", BATCHED),
+    "20,000 × 200": (20_000, 1000, "--conditions 4 --replicates 50 --batches 5", BATCHED),
+}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    folder: Path
+    design: str = "~ condition"
+
+    def read(self, table):
+        return pd.read_csv(self.folder / f"{table}.tsv", sep="\t", index_col=0, dtype={"condition": str})
+
+    def write(self, table, frame):
+        frame.to_csv(self.folder / f"{table}.tsv", sep="\t")
+
+    @property
+    def levels(self):
+        return self.read("samples")["condition"].unique()
+
+    def command(self, step):
+        return f"deseq-mc {step} counts.tsv -s samples.tsv --design '{self.design}' -q"
+
+    def adjusted(self, test):
+        return f"{self.command(test)} | deseq-mc adjust -q > out.tsv"
+
+    def one_contrast(self):
+        return self.adjusted(f"test-pairwise --contrast {self.levels[1]} {self.levels[0]}")
+
+
+def real(context, name):
+    """The counts unzipped, and of the sheet only the conditions."""
+    source, experiment = context.real("sets", name).resolve(), Experiment(context.work / name)
+    experiment.folder.mkdir(exist_ok=True)
+    copy = f"gzip -dc '{source}/counts.tsv.gz' > counts.tsv; cut -f 1,2 '{source}/samples.tsv' > samples.tsv"
+    time_once(copy, experiment.folder)
+    return experiment
+
+
+def simulated(context, genes, reads=1000, options="", design="~ condition"):
+    """It replaces the last one."""
+    command = f"deseq-mc simulate -q --genes {genes} --depth {genes * reads} {options} -o simulated/"
+    time_once(command, context.work)
+    return Experiment(context.work / "simulated", design)
+
+
+def switch_off(experiment, genes, reads):
+    """Leave the first genes on in one condition each, at about `reads`, with a stray read here and there."""
+    generator, counts = np.random.default_rng(0), experiment.read("counts")
+    is_on = (
+        generator.choice(experiment.levels, (genes, 1)) == experiment.read("samples")["condition"].to_numpy()
+    )
+    counts.iloc[:genes] = generator.poisson(np.where(is_on, reads, 0.05))
+    experiment.write("counts", counts)
+
+
+def with_batches(experiment, batches):
+    """The samples dealt at random into batches."""
+    sheet = experiment.read("samples")
+    dealt = np.random.default_rng(0).permutation(len(sheet)) % batches
+    experiment.write("samples", sheet.assign(batch=[f"b{batch}" for batch in dealt]))
+    return Experiment(experiment.folder, experiment.design.replace("~", "~ batch +"))
