@@ -14,10 +14,15 @@ data <- DESeqDataSetFromMatrix(counts, sheet, as.formula(given$design))
 wald <- DESeq(data, fitType = given$fit, quiet = TRUE)
 pair <- results(wald, contrast = c(given$factor, given$numerator, given$denominator), alpha = 0.05)
 last <- results(wald, name = tail(resultsNames(wald), 1), alpha = 0.05)
-lrt <- DESeq(data, test = "LRT", reduced = as.formula(given$reduced), fitType = given$fit, quiet = TRUE)
+if (any(wald$replaceable)) {
+  lrt <- DESeq(data, test = "LRT", reduced = as.formula(given$reduced), fitType = given$fit, quiet = TRUE)
+  # Before any outlier is replaced, as the `dispersion` step reports them.
+  first <- estimateDispersions(estimateSizeFactors(data), fitType = given$fit, quiet = TRUE)
+} else { # The dispersions are the slow part, and would come out the same.
+  lrt <- nbinomLRT(wald, reduced = as.formula(given$reduced), quiet = TRUE)
+  first <- wald
+}
 multi <- results(lrt, alpha = 0.05)
-# Before any outlier is replaced, as the `dispersion` step reports them.
-first <- estimateDispersions(estimateSizeFactors(data), fitType = given$fit, quiet = TRUE)
 
 genes <- data.frame(
   gene = rownames(counts), mcols(first)[c("dispGeneEst", "dispFit", "dispersion")],

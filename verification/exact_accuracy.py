@@ -1,5 +1,6 @@
 """The accuracy of the exact test's `auto` sampler, and the honesty of its error, against four oracles."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -64,9 +65,10 @@ def _answered_genes(setting, generator):
     def genes(count, totals):
         return [simulated_gene(generator, setting.conditions, totals, setting.classic) for _ in range(count)]
 
-    exactly = oracles.by_listing if setting.conditions <= 3 else oracles.by_convolution
     for gene in genes(summed // share, (1, largest)):
-        yield gene, exactly(gene, setting.ordering), 0.0
+        # The convolution rounds the scores, which joins near ties. They matter where the splits are few.
+        listed = setting.conditions <= 3 or math.comb(gene.total + setting.conditions - 1, gene.total) < 1e5
+        yield gene, (oracles.by_listing if listed else oracles.by_convolution)(gene, setting.ordering), 0.0
     draws = 150_000 if setting.conditions <= 3 else 40_000
     for gene in genes(sampled // share, (largest, 1e8)):
         yield gene, *oracles.by_importance(gene, setting.ordering, draws, generator)

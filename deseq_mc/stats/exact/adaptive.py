@@ -14,7 +14,7 @@ from deseq_mc.stats.exact.tilted.tables import sample_from_tables
 
 # Up to these, enumeration and tables cost less than the methods after them.
 _FEW_SPLITS_OF_THREE, _FEW_SPLITS = 1000, 3500
-_SMALL_TOTAL, _SMALL_CORNERED_TOTAL = 360, 1000
+_SMALL_TOTAL, _SMALL_HARD_TOTAL = 510, 1020
 
 
 def sample_adaptively(tail: TailSum, draws: int | None, seed: int) -> Estimate:
@@ -34,7 +34,8 @@ def sample_adaptively(tail: TailSum, draws: int | None, seed: int) -> Estimate:
     )
     attempt(partial(sample_rays, seed=seed))
     if tail.conditions > 3:
-        small = tail.total < np.where(tail.is_cornered(), _SMALL_CORNERED_TOTAL, _SMALL_TOTAL)
+        hard = tail.is_cornered() | ~tail.null.is_dirichlet()
+        small = tail.total < np.where(hard, _SMALL_HARD_TOTAL, _SMALL_TOTAL)
         attempt(partial(sample_from_tables, seed=seed), small)
     attempt(partial(sample_in_passes, draws=None, seed=seed))
     return Estimate(*results)

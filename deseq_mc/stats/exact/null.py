@@ -56,6 +56,10 @@ class Null:
     def __getitem__(self, index: Any) -> "Null":
         return Null(self.means[index], self.sizes[index])
 
+    @property
+    def variances(self) -> Floats:
+        return self.means + self.means**2 / self.sizes
+
     def take(self, columns: Integers) -> "Null":
         return Null(self.means.take(columns, axis=-1), self.sizes.take(columns, axis=-1))
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import xlogy
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.stats.exact.bar import WEIGHT_SHIFT, Bar
@@ -29,7 +30,7 @@ class Ordering(ABC):
         return self.scores(null, counts, null.deviance(counts))
 
     def tabulated_scores(self, null: Null, counts: Floats, log_weights: Floats) -> Floats:
-        """`scores_of` counts whose weights are at hand."""
+        """`scores_of` small counts whose weights are at hand, plus any constant of the condition."""
         return self.scores_of(null, counts)
 
     @abstractmethod
@@ -52,6 +53,12 @@ class Ordering(ABC):
 class Deviance(Ordering):
     def scores(self, null: Null, counts: Floats, deviances: Floats) -> Floats:
         return deviances
+
+    def tabulated_scores(self, null: Null, counts: Floats, log_weights: Floats) -> Floats:
+        slope = np.log1p(null.means / null.sizes) - np.log(null.means)
+        return 2 * (
+            xlogy(counts, counts) + slope * counts - (counts + null.sizes) * np.log1p(counts / null.sizes)
+        )
 
     def stretches(self, bar: Bar, centre: Floats) -> Stretches:
         cut = _cut(centre, bar)

@@ -40,7 +40,7 @@ class _Ball(NamedTuple):
         if shift:
             sizes = null.sizes - 2 * shift
             null = Null(null.means * sizes / null.sizes, sizes).centred(tail.total + shift * tail.conditions)
-        centre, variances = null.means - shift, null.means + null.means**2 / null.sizes
+        centre, variances = null.means - shift, null.variances
         peak = (
             tail.null.log_weight(centre, tail.null.deviance(centre), ROUGH)
             + np.log(2 * np.pi * variances) / 2
@@ -117,7 +117,7 @@ def _integral(ball: _Ball, seed: int, pairs: int, steps: int) -> Estimate:
     log_mean, error = map_blocks(block, ball.deviance.size, 6 * pairs * conditions)
     # A few pairs can agree by chance, so the spread that the null's skew usually causes counts too.
     skew = (ball.deviance + conditions) * add_up(1 / ball.null.means + 1 / ball.null.sizes) / conditions
-    return Estimate(ball.log_unit + log_chi_square + log_mean, np.hypot(error, 0.06 * skew / pairs))
+    return Estimate(ball.log_unit + log_chi_square + log_mean, np.hypot(error, 0.03 * skew / np.sqrt(pairs)))
 
 
 def _follow(

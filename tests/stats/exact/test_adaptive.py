@@ -59,13 +59,17 @@ def test_huge_totals_against_the_dirichlet_limit(conditions):
     assert_accurate_and_honest(genes, [oracles.by_dirichlet_limit(gene) for gene in genes], "deviance")
 
 
-@pytest.mark.parametrize("conditions", [2, 3, 6, 24])
-@pytest.mark.parametrize(("total", "size"), [(300, 1e8), (10**5, 20.0), (10**8, 0.5)])
+@pytest.mark.parametrize("conditions", [2, 3, 4, 6, 24])
+@pytest.mark.parametrize(
+    ("total", "size"), [(35, 1600.0), (569, 17.5), (300, 1e8), (10**5, 20.0), (10**8, 0.5)]
+)
 def test_a_gene_on_in_one_condition_has_the_weight_of_the_corners(conditions, total, size):
     gene = dirichlet_gene([0] * (conditions - 1) + [total], size)
     truth = np.log(conditions) + stats.betabinom.logpmf(total, total, size, size * (conditions - 1))
     result = exact_test(*stacked([gene]), "deviance", Sampling())
-    assert result.log_pvalue[0] == pytest.approx(truth, abs=min(3 * result.mc_error[0], -0.01 * truth + 0.1))
+    assert result.log_pvalue[0] == pytest.approx(
+        truth, abs=min(3 * result.mc_error[0] + 1e-9, -0.01 * truth + 0.1)
+    )
 
 
 @pytest.mark.parametrize(

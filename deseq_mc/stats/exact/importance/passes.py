@@ -70,7 +70,8 @@ def _whole_weight(tail: TailSum, draws: int | None, seed: int) -> Estimate:
     genes = np.flatnonzero(~tail.null.is_dirichlet())
     if genes.size:
         tally = Tally(plain_walk, tail[genes].about_every_split(), seed)
-        wanted = np.full(genes.size, tightest_error(tail.conditions) / 2)
+        # A large budget means a tiny p-value, whose limit is wider.
+        wanted = tightest_error(tail.conditions) / 2 * np.maximum(tail.budget[genes] / 40, 1)
         if draws:
             tally.draw_exactly(draws)
         else:

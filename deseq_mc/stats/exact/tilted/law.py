@@ -35,12 +35,15 @@ class Tables(NamedTuple):
 
 def fit_tilts(tail: TailSum, tables: Tables) -> Floats:
     """Newton's method on a convex function. A step that does not lower it is cut."""
-    tilt = np.maximum(0.5 - 0.5 * (tail.conditions - 1) / (tail.budget + 1e-9), _LEAST_TILT)
+    widening = np.maximum(tail.budget / (tail.conditions - 1), 1)
+    # In a corner the best θ is infinite. Only a score that hardly varies needs a large one.
+    total, most = _aimed_total(tail, widening), 1 + 10 * tail.conditions / (tail.budget + 0.01)
+    tilt = np.maximum(0.5 - 0.5 / widening, _LEAST_TILT)
     tilts, steps = np.stack([tilt, np.zeros_like(tilt)]), np.zeros((2, tail.genes))
     least, genes = np.full(tail.genes, np.inf), np.arange(tail.genes)
     for _ in range(_FITTING_STEPS):
         tried = tilts[:, genes] + steps[:, genes]
-        value, step, gain = _newton_step(tables.take(genes), tried, tail.total[genes])
+        value, step, gain = _newton_step(tables.take(genes), tried, total[genes], most[genes])
         better = value < least[genes]
         tilts[:, genes[better]], least[genes[better]] = tried[:, better], value[better]
         steps[:, genes] = np.where(better, step, steps[:, genes] / 3)
@@ -50,8 +53,15 @@ def fit_tilts(tail: TailSum, tables: Tables) -> Floats:
     return tilts.astype(tables.scores.dtype)
 
 
-def _newton_step(tables: Tables, tilts: Floats, total: Floats) -> tuple[Floats, Floats, Floats]:
-    """The objective, a step that keeps θ positive, and what the step should gain."""
+def _aimed_total(tail: TailSum, widening: Floats) -> Floats:
+    """In an ordinary gene a turn counts for most when it raises a count, so aim a little short."""
+    spread = np.sqrt(widening * add_up(tail.null.variances))
+    ordinary = (tail.null.sizes.min(axis=0) > 1 + 2 * tail.ordering.shift) & ~tail.is_cornered()
+    return tail.total - ordinary * np.minimum(0.3 * spread, 0.7 * tail.total / tail.conditions)
+
+
+def _newton_step(tables: Tables, tilts: Floats, total: Floats, most: Floats) -> tuple[Floats, Floats, Floats]:
+    """The objective, a step that keeps θ positive and at most `most`, and what the step should gain."""
     chances, log_constants = tables.tilted(tilts)
     score, count = dot(chances, tables.scores), dot(chances, tables.counts)
     scores, counts = tables.scores - score[..., None], tables.counts - count[..., None]
@@ -60,7 +70,7 @@ def _newton_step(tables: Tables, tilts: Floats, total: Floats) -> tuple[Floats, 
     count_variance = add_up(dot(chances * counts, counts)) + 0.01
     score_gap, count_gap, lean = -add_up(score), total - add_up(count), covariance / count_variance
     tilt_step = (score_gap - lean * count_gap) / (np.abs(score_variance - lean * covariance) + 0.01)
-    tilt_step = np.maximum(tilt_step, _LEAST_TILT - tilts[0])
+    tilt_step = np.clip(tilt_step, _LEAST_TILT - tilts[0], most - tilts[0])
     slope_step = count_gap / count_variance - lean * tilt_step
     gain = (tilt_step * score_gap + slope_step * count_gap) / 2
     return add_up(log_constants) - tilts[1] * total, np.stack([tilt_step, slope_step]), gain

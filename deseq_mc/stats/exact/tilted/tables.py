@@ -1,15 +1,17 @@
 """Tilted draws for small totals, with every count's score and chance looked up in a table."""
 
-from functools import partial, reduce
+from functools import reduce
 
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
+from deseq_mc.parallel import map_in_order
+from deseq_mc.progress import report_progress
 from deseq_mc.stats.exact.accuracy import wanted_error
 from deseq_mc.stats.exact.null import add_up
 from deseq_mc.stats.exact.tail_sum import Estimate, TailSum, log_sum
 from deseq_mc.stats.exact.tilted.law import Tables, dot, draw_places, fit_tilts
-from deseq_mc.stats.numerics.blocks import map_blocks
+from deseq_mc.stats.numerics.blocks import BLOCK_CELLS
 
 _DRAWS, _MOST_ROUNDS = 256, 120
 _CREDIBLE_ERROR = 0.15  # a larger one rests on a few draws, and is usually too low
@@ -19,17 +21,22 @@ _DAMPING = 8
 
 def sample_from_tables(tail: TailSum, seed: int) -> Estimate:
     """P-values, with an infinite error where the draws run out before it is as wanted."""
-    results = np.empty((2, tail.genes))
     widths = np.ceil(2 ** (np.ceil(2 * np.log2(tail.total + 2)) / 2)).astype(int)
-    for width in np.unique(widths):
+    blocks: list[Integers] = []
+    for width in np.unique(widths)[::-1]:
         genes = np.flatnonzero(widths == width)
-        compute = partial(_sample_block, tail[genes], width, seed)
-        results[:, genes] = map_blocks(compute, genes.size, max(tail.conditions * width, 2 * _DRAWS))
+        cells = genes.size * max(tail.conditions * width, 2 * _DRAWS)
+        blocks += np.array_split(genes, min(-(-cells // BLOCK_CELLS), genes.size))
+    results = np.empty((2, tail.genes))
+    sampled = map_in_order(lambda genes: _sample_block(tail[genes], widths[genes[0]], seed), blocks)
+    for done, (genes, pvalues) in enumerate(zip(blocks, sampled, strict=True), 1):
+        results[:, genes] = pvalues
+        report_progress(done, len(blocks))
     return Estimate(*results)
 
 
-def _sample_block(tail: TailSum, width: int, seed: int, block: slice) -> Estimate:
-    tail, generator = tail[block], np.random.default_rng(seed)
+def _sample_block(tail: TailSum, width: int, seed: int) -> Estimate:
+    generator = np.random.default_rng(seed)
     tables = _tables(tail, width)
     pool = _Pool(tail, Tables._make(values.astype(np.float32) for values in tables), generator)
     log_unit = pool.log_unit - _log_whole_weight(tail, tables.log_weights)
@@ -78,10 +85,10 @@ class _Pool:
     def __init__(self, tail: TailSum, tables: Tables, generator: np.random.Generator) -> None:
         tilts = fit_tilts(tail, tables)
         chances, log_constants = tables.tilted(tilts)
-        # The weight of a split on the threshold, over the joint chance of its counts.
-        self.log_unit = add_up(log_constants) - tilts[1] * tail.total
         self._scores, self._rarity = tables.scores * tilts[0, :, None], 1 / chances
         self._tie = (_ROUNDING * tilts[0] * (1 + tail.budget)).astype(np.float32)[:, None]
+        # The weight of a split on the threshold, over the joint chance of its counts.
+        self.log_unit = add_up(log_constants) - tilts[1] * tail.total + self._tie[:, 0]
         self._starts = np.arange(0, chances.size, chances.shape[-1]).reshape(tail.conditions, -1, 1)
         self._total = tail.total.astype(int)[:, None] + add_up(self._starts)
         places = draw_places(tail, chances, _DRAWS, generator)
