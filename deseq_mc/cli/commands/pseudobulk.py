@@ -1,5 +1,6 @@
 """`deseq-mc pseudobulk`."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import click
@@ -34,9 +35,6 @@ def command(source: str, cells: str | None, output: str, file_format: str | None
     from deseq_mc.steps.pseudobulk import pseudobulk
 
     options = parsed(PseudobulkOptions)
-    with open_cells(source) as opened:
-        if cells is not None:
-            with open_grid(cells, named_header) as grid:
-                opened = with_cell_table(opened, grid)
-        table = pseudobulk(opened, options)
+    with open_grid(cells, named_header) if cells else nullcontext() as grid, open_cells(source) as opened:
+        table = pseudobulk(with_cell_table(opened, grid) if grid else opened, options)
     write_table(table, output, file_format)

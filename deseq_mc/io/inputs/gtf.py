@@ -23,6 +23,7 @@ GTF_GENE, GTF_TRANSCRIPT = (
     re.compile(rf'{key}(?<![^\s;]{key}) +"?([^";]*)')  # not ref_gene_id
     for key in ("gene_id", "transcript_id")
 )
+PARENT = re.compile(r"Parent=([^;,]*)")
 ENTREZ = re.compile(r"\bGeneID:(\d+)")
 # Ensembl and NCBI write a feature's kind before its id; counters and quantifiers often drop it.
 KIND_PREFIX = re.compile(r"^(?:gene|transcript|rna)[:-]")
@@ -40,7 +41,7 @@ NO_GENES = (
 )
 # Our columns, and the attributes that can fill each, the best first.
 GENE_COLUMNS = {
-    "gene_name": ("gene_name", "gene_symbol", "gene", "Name"),
+    "gene_name": ("gene_name", "gene_symbol", "gene", "Name", "ref_gene_name"),
     "gene_biotype": ("gene_biotype", "gene_type", "biotype"),
     "description": ("description", "product"),
 }
@@ -140,8 +141,10 @@ def _gff3_genes(features: Features) -> list[Gene]:
     for kind, text in features:
         if kind in NO_GENES or (kind in PARTS and "Parent=" in text):
             continue
+        if kind == "CDS" and "product=" not in text and _parent(text) in children:
+            continue  # Most lines are such, and they add nothing to their transcript.
         attributes = _gff3_attributes(text)
-        own, parent = attributes.get("ID", ""), attributes.get("Parent", "").partition(",")[0]
+        own, parent = attributes.get("ID", ""), _parent(text)
         if parent and not kind.endswith("gene"):
             children.setdefault(
                 own or parent + " ",
@@ -164,6 +167,10 @@ def _gff3_genes(features: Features) -> list[Gene]:
 def _gff3_attributes(text: str) -> Attributes:
     pairs = (pair.partition("=") for pair in text.split(";"))
     return {name.strip(): unquote(value) if "%" in value else value for name, _, value in pairs}
+
+
+def _parent(text: str) -> str:
+    return unquote(match[1]) if (match := PARENT.search(text)) else ""
 
 
 def _entrez(text: str) -> str:

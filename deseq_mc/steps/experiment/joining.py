@@ -47,16 +47,16 @@ def _check_repeats(sheet: SheetRows, samples: Sequence[str], columns: Sequence[s
     listed = set(match_samples(list(dict.fromkeys(samples)), columns))
     unlisted = [name for position, name in enumerate(columns) if position not in listed]
     rows = list(zip(*sheet.all_columns().values(), strict=True))
-    is_copied = len(set(rows)) < len(rows)
-    sample = Counter(rows).most_common(1)[0][0] if is_copied else None
-    name = samples[rows.index(sample)] if sample else Counter(samples).most_common(1)[0][0]
+    times = Counter(rows)
+    copied = [sample for sample, row in zip(samples, rows, strict=True) if times[row] > 1]
+    name = Counter(copied or samples).most_common(1)[0][0]
     places = [place for place, each in zip(sheet.places, samples, strict=True) if each == name]
     repeat = f"sample name '{name}' in the sample sheet {sheet.source_name} ({', '.join(places[:6])})"
     if not unlisted or None in listed:
         log.info(f"Took the rows of a repeated name for lanes that are summed already, such as the {repeat}.")
         return
     message = f"Duplicate {repeat}, while no row names {listing(unlisted, most=4)}."
-    if is_copied:
+    if copied:
         raise DataError(f"{message} Correct the name, or remove the copy.")
     log.warning(f"{message} The rows are taken for lanes of one sample; if one is misnamed, correct it.")
 
