@@ -109,14 +109,14 @@ def compare(analysis, counts, sheet, stem):
     theirs = pd.read_csv(stem.with_suffix(".genes.tsv"), sep="\t")
     shared = pd.read_csv(stem.with_suffix(".shared.tsv"), sep="\t", header=None, index_col=0)[1]
     experiment = {"design": analysis.design, "factor": analysis.factor, "numeric": analysis.numeric.split()}
-    fit = api.dispersion(counts, sheet, **experiment, fit=analysis.fit)
+    fit = api.dispersion(api.normalize(counts, sheet, **experiment, method="ratio"), fit=analysis.fit)
     factors = api.size_factors(fit)
     limits = analysis.limits
     yield Check(f"{analysis}: size factors", np.abs(factors / shared[factors.index] - 1).max(), at_most=1e-9)
     errors = fit["dispersion"].to_numpy() / theirs["dispersion"] - 1
     yield _most_genes(f"{analysis}: dispersion", errors, limits.dispersion)
-    pair = api.test_pairwise(fit, contrast=[last_and_first(analysis, sheet)])
-    last = api.test_pairwise(fit, coef=api.coefficients(fit)[-1:])
+    pair = api.test_pairwise(fit, method="wald", contrast=[last_and_first(analysis, sheet)])
+    last = api.test_pairwise(fit, method="wald", coef=api.coefficients(fit)[-1:])
     for name, prefix, results in (("contrast", "pair", pair), ("last coefficient", "last", last)):
         errors = results["log2FoldChange"] - theirs[f"{prefix}.log2FoldChange"]
         yield _most_genes(f"{analysis}: {name}, log2FoldChange", errors, limits.fold_change)
@@ -154,10 +154,11 @@ def _most_genes(name, errors, limit):
 
 def course_checks(folder):
     """The values that the UCLouvain WSBIM2122 course publishes."""
-    fit = api.dispersion(api.read(folder / "counts.tsv.gz"), read_sheet(folder / "samples.tsv"))
+    counts, sheet = api.read(folder / "counts.tsv.gz"), read_sheet(folder / "samples.tsv")
+    fit = api.dispersion(api.normalize(counts, sheet, method="ratio"))
     published = [0.7268826, 1.3086639, 1.0773676, 0.9660247, 1.0421106, 1.0126638]
     yield Check("course: size factors", np.abs(api.size_factors(fit) - published).max(), at_most=5e-8)
-    results = api.adjust(api.test_pairwise(fit), alpha=0.1).set_index("gene")
+    results = api.adjust(api.test_pairwise(fit, method="wald"), alpha=0.1).set_index("gene")
     top = results.loc["ENSG00000101856", "log2FoldChange"]
     yield Check("course: top gene's log2FoldChange", abs(top + 4.673040), at_most=0.002, beside=f"{top:.6f}")
     yield Check("course: missing padj", results["padj"].isna().sum(), at_least=42108, at_most=42108)

@@ -103,6 +103,7 @@ def _integral(ball: _Ball, seed: int, pairs: int, steps: int) -> Estimate:
     turns, pair = np.modf(turns * np.rint(add_up(ball.null.means) * 2))[0], np.arange(pairs)[:, None]
     log_chi_square = _log_chi_square_tail(ball.deviance, conditions - 1)
 
+    @np.errstate(all="ignore")  # the caller's setting does not reach another thread
     def block(genes: slice) -> tuple[Floats, Floats]:
         depth = -log_chi_square[genes] - np.log((pair + 1 - turns[0, genes]) / pairs)
         target = np.exp(np.interp(np.log(depth), *_chi_square_table(conditions - 1)[::-1]))
