@@ -5,14 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
-from deseq_mc.observations import Observations
+from deseq_mc.observations import BOUNDLESS, Observations
 from deseq_mc.stats.glm.fit import fit_glm, fitted_means, likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.grid import MEAN_FLOOR
 from deseq_mc.stats.moderated.posterior import Posterior
 
-# Negative binomial counts give a ratio of Pearson's χ² to the deviance of about this at most.
-USUAL_HEAVINESS = 1.1
 
 
 class GeneFit(NamedTuple):
@@ -41,7 +39,15 @@ def _heaviness(data: Observations, means: Floats, typical: Floats, model: Linear
 
     The likelihood follows the deviance, and the variance of a mean follows Pearson's χ².
     """
-    dispersions = data.dispersions(typical)
-    pearson = np.sum((data.counts - means) ** 2 / ((means + 0.5) * (1 + dispersions * means)), axis=0)
+    dispersions, df = data.dispersions(typical), max(model.residual_df, 1)
+    squares = (data.counts - means) ** 2 / ((means + 0.5) * (1 + dispersions * means))
+    pearson = squares.sum(axis=0)
     deviance = likelihood_ratio(data.counts, data.counts + 1e-12, means, dispersions)
-    return np.maximum(pearson / (USUAL_HEAVINESS * np.maximum(deviance, max(model.residual_df, 1))), 1)
+    heaviness = np.maximum(pearson / np.maximum(deviance, df), 1)
+    if data.noise is None:
+        return heaviness
+    # A small noisy group is most of a contrast's error and little of χ², and may be noisier yet here.
+    leverage = model.leverage[:, None]
+    weights = np.where(data.noise < BOUNDLESS, data.noise, 0) * leverage**2
+    weighted = np.sum(weights * squares, axis=0) / (np.sum(weights * (1 - leverage), axis=0) + 1e-9)
+    return heaviness * np.maximum(weighted / np.maximum(pearson / df, 1), 1)

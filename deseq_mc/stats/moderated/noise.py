@@ -16,7 +16,7 @@ FEWEST_READS, FEWEST_GENES, MOST_BINS = 5, 100, 3
 CHANCE_ABOVE, CHANCE_BELOW = 0.3, 0.8
 MARGIN = 0.7
 STEP = 0.1  # in logs; with few distinct multipliers, the likelihood can reuse its gamma functions
-NEGLIGIBLE = 0.2
+NEGLIGIBLE = 0.35
 LARGEST = 50
 MOST_UNMIXED = 3000  # samples
 
@@ -88,5 +88,5 @@ def _log_multipliers(ratios: Floats, df: Floats) -> Floats:
     chance = np.where(ratios > 1, CHANCE_ABOVE, CHANCE_BELOW) ** 2 / df
     trust = departures**2 / (departures**2 + chance)
     # Where groups do differ, a small one's variance is the least sure, so it gets a margin.
-    margin = MARGIN * trust.max(axis=0) / np.sqrt(np.maximum(df, 1))
+    margin = MARGIN * np.clip(np.ptp(departures) * 2 - 1, 0, 1) / np.sqrt(np.maximum(df, 1))
     return np.log(1 + trust * (ratios - 1)) + margin

@@ -132,7 +132,10 @@ class _Moderated:
                 return without
             assert by_others.posterior is not None
             kept = fit_genes(capped(data, cells), self._model, by_others.posterior)
-            return _weaker(self._ask(kept._replace(heaviness=by_others.heaviness)), without)
+            weaker = _weaker(self._ask(kept._replace(heaviness=by_others.heaviness)), without)
+            # A capped count is made up, so it may weaken a finding but does not enter its estimate.
+            is_made_up = (kept.data.counts < data.counts).any(axis=0) & (weaker.log_pvalue < np.log(0.05))
+            return weaker._replace(effects=np.where(is_made_up, without.effects, weaker.effects))
 
         if len(genes):
             so_far = Answers._make(values[..., genes] for values in answers)

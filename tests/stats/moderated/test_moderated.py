@@ -1,3 +1,5 @@
+
+from deseq_mc.stats.moderated.marginal import usual
 from types import SimpleNamespace
 
 import numpy as np
@@ -148,3 +150,12 @@ def test_any_counts_give_a_finite_log_pvalue(gene, comparison):
     assert -np.inf < verdict.log_pvalue[0] <= 0
     assert 0 <= verdict.stat[0] < np.inf
     assert 0.99e-7 < verdict.dispersion[0] < 30.01
+
+
+@pytest.mark.parametrize("skew", [0.15, 1.0])
+def test_the_prior_is_the_generalised_gamma(skew):
+    points, location, shape = np.linspace(-7, 1, 30), np.log(0.05), 2.0
+    power = shape / skew**2
+    density = stats.gengamma.pdf(np.exp(points), power, -skew, scale=0.05 * power ** (1 / skew)) * np.exp(points)
+    ours = usual(points, np.array([location]), np.array([shape]), skew)[:, 0]
+    assert ours == pytest.approx(density, rel=1e-8, abs=1e-100)
