@@ -9,7 +9,9 @@ from deseq_mc import api
 
 
 def planted(rows, **scenario):
-    counts, sheet, _ = api.simulate(genes=600, depth=3e5, depth_span=1, changed=0.1, fold_change=4, **scenario)
+    counts, sheet, _ = api.simulate(
+        genes=600, depth=3e5, depth_span=1, changed=0.1, fold_change=4, **scenario
+    )
     counts.iloc[: len(rows)] = rows
     return counts, sheet
 
@@ -20,7 +22,9 @@ def drawn(dispersions, sizes, fold_change=1.0, genes=3000):
     changes = np.where(np.arange(genes) < genes // 10, fold_change ** rng.choice([-1.0, 1], genes), 1)
     means = rng.lognormal(5, 1, (genes, 1)) * changes[:, None] ** groups
     alphas = np.array(dispersions)[groups] * rng.lognormal(0, 0.4, (genes, 1))
-    counts = pd.DataFrame(rng.poisson(rng.gamma(1 / alphas, means * alphas))).add_prefix("s").rename("g{}".format)
+    counts = (
+        pd.DataFrame(rng.poisson(rng.gamma(1 / alphas, means * alphas))).add_prefix("s").rename("g{}".format)
+    )
     return counts, ["ab"[group] for group in groups], np.log2(changes)
 
 
@@ -84,7 +88,9 @@ def test_a_silenced_gene_with_a_trace_is_a_hit_of_its_full_size():
     assert row.padj < 1e-4 and row.log2FoldChangeShrunk == pytest.approx(np.log2(110 / 27600), abs=0.3)
 
 
-@pytest.mark.parametrize(("replicates", "design"), [(2, "~ condition"), (3, "~ age + condition"), (50, "~ condition")])
+@pytest.mark.parametrize(
+    ("replicates", "design"), [(2, "~ condition"), (3, "~ age + condition"), (50, "~ condition")]
+)
 def test_spikes_make_no_hits(replicates, design):
     rng, samples = np.random.default_rng(1), 2 * replicates
     rows = rng.poisson(rng.gamma(20, 5, (30, samples)))

@@ -12,7 +12,6 @@ from deseq_mc.stats.moderated.grid import MEAN_FLOOR
 from deseq_mc.stats.moderated.posterior import Posterior
 
 
-
 class GeneFit(NamedTuple):
     data: Observations
     parameters: Floats

@@ -69,7 +69,7 @@ def spike_log_pvalues(
 
 
 def capped(data: Observations, cells: Flags) -> Observations:
-    """With each gene's marked count no higher than the highest of its others."""
+    """With each gene's marked counts no higher than the highest of its others."""
     highest = np.max(data.normalized(), axis=0, where=~cells, initial=0) * data.size_factors
     return data.with_counts(np.where(cells, np.minimum(data.counts, np.ceil(highest)), data.counts))
 

@@ -23,6 +23,8 @@ from deseq_mc.stats.moderated.spikes import (
 from deseq_mc.stats.numerics.blocks import map_blocks
 
 NO_OUTLIER = -1
+HEAVY = 1.3
+TAIL_SHARE = 0.2  # of the replicates of the smallest group
 
 
 class Answers(NamedTuple):
@@ -36,6 +38,7 @@ class Answers(NamedTuple):
 
 
 Ask = Callable[[GeneFit], Answers]
+Retest = Callable[[Answers, Observations, Flags], Answers]
 
 
 def joint_tests(comparisons: Sequence[Comparison]) -> Ask:
@@ -69,28 +72,29 @@ class _Moderated:
         self._grid = posterior_grid(prior, model.residual_df)
         # A cell of the grid passes through about a quarter of the operations that a count does.
         self._cells = model.samples + len(self._grid.log_dispersions) // 4
+        self._tail_length = round(TAIL_SHARE / model.leverage.max())
 
     def run(self) -> tuple[Answers, Integers]:
-        *fields, candidates, suspect, doubtful = map_blocks(
+        *fields, candidates, suspect, doubtful, heavy = map_blocks(
             self._first_pass, self._data.gene_count, self._cells
         )
         answers, outliers = Answers(*fields), np.full(self._data.gene_count, NO_OUTLIER)
         genes = np.flatnonzero(suspect | doubtful)
-        if not len(genes) or not replicated(self._model).any():
-            return answers, outliers
-
-        evidence = self._spike_evidence(np.tile(genes, len(candidates)), candidates[:, genes].ravel())
-        evidence = evidence.reshape(len(candidates), -1)
-        is_spike = evidence.min(axis=0) < 0
-        spiked, doubted = genes[is_spike], genes[~is_spike & doubtful[genes]]
-        outliers[genes] = np.where(
-            is_spike | doubtful[genes], candidates[evidence.argmin(axis=0), genes], NO_OUTLIER
-        )
-        # A spike says nothing about the dispersion, so its gene's first answer is dropped.
-        answers.log_pvalue[:, spiked] = -np.inf
-        self._raise_to(answers, spiked, outliers[spiked], is_spike=True)
-        for samples in candidates:
-            self._raise_to(answers, doubted, samples[doubted], is_spike=False)
+        if len(genes) and replicated(self._model).any():
+            evidence = self._spike_evidence(np.tile(genes, len(candidates)), candidates[:, genes].ravel())
+            evidence = evidence.reshape(len(candidates), -1)
+            is_spike = evidence.min(axis=0) < 0
+            outliers[genes] = np.where(
+                is_spike | doubtful[genes], candidates[evidence.argmin(axis=0), genes], NO_OUTLIER
+            )
+            spiked, doubted = genes[is_spike], genes[~is_spike & doubtful[genes]]
+            self._retest(answers, spiked, outliers, self._around_spike)
+            for samples in candidates:
+                self._retest(answers, doubted, samples, self._without)
+        if self._tail_length > 1:
+            self._retest(
+                answers, np.flatnonzero(heavy | (outliers != NO_OUTLIER)), outliers, self._without_tail
+            )
         return answers, outliers
 
     def _first_pass(self, block: slice) -> tuple[np.ndarray, ...]:
@@ -98,7 +102,12 @@ class _Moderated:
         gene_fit = self._fit(data)[0]
         assert gene_fit.posterior is not None
         doubtful = gene_fit.posterior.beyond_prior | has_dominant_count(data, self._model)
-        return *self._ask(gene_fit), *highest_residuals(gene_fit, self._model), doubtful
+        return (
+            *self._ask(gene_fit),
+            *highest_residuals(gene_fit, self._model),
+            doubtful,
+            gene_fit.heaviness > HEAVY,
+        )
 
     def _fit(self, data: Observations) -> tuple[GeneFit, Floats]:
         likelihood, start = block_likelihood(data, self._model)
@@ -118,33 +127,43 @@ class _Moderated:
 
         return map_blocks(of_block, len(genes), self._cells)[0]
 
-    def _raise_to(self, answers: Answers, genes: Integers, samples: Integers, is_spike: bool) -> None:
-        """Give each gene the weaker of its answers so far and that without one sample.
-
-        To leave out the highest count of a low group would widen a change, so a spike is also kept, capped.
-        """
+    def _retest(self, answers: Answers, genes: Integers, samples: Integers, retest: Retest) -> None:
+        """Replace the answers of these genes by those of a retest around one sample each."""
 
         def of_block(block: slice) -> Answers:
-            data, cells = self._marked(genes[block], samples[block])
-            by_others = self._fit(data.without(cells))[0]
-            without = self._ask(by_others)
-            if not is_spike:
-                return without
-            assert by_others.posterior is not None
-            kept = fit_genes(capped(data, cells), self._model, by_others.posterior)
-            weaker = _weaker(self._ask(kept._replace(heaviness=by_others.heaviness)), without)
-            # A capped count is made up, so it may weaken a finding but does not enter its estimate.
-            is_made_up = (kept.data.counts < data.counts).any(axis=0) & (weaker.log_pvalue < np.log(0.05))
-            return weaker._replace(effects=np.where(is_made_up, without.effects, weaker.effects))
+            chosen = genes[block]
+            so_far = Answers._make(values[..., chosen] for values in answers)
+            return retest(so_far, *self._marked(chosen, samples[chosen]))
 
         if len(genes):
-            so_far = Answers._make(values[..., genes] for values in answers)
-            for values, new in zip(
-                answers, _weaker(so_far, map_blocks(of_block, len(genes), self._cells)), strict=True
-            ):
+            for values, new in zip(answers, map_blocks(of_block, len(genes), self._cells), strict=True):
                 values[..., genes] = new
 
+    def _without(self, so_far: Answers, data: Observations, cells: Flags) -> Answers:
+        return _weaker(so_far, self._ask(self._fit(data.without(cells))[0]))
 
-def _weaker(first: Answers, second: Answers) -> Answers:
+    def _around_spike(self, _: Answers, data: Observations, cells: Flags) -> Answers:
+        """The spike says nothing about the dispersion, so the first answer is dropped.
+
+        To leave out the highest count of a low group would widen a change, so it is also kept, capped.
+        """
+        by_others = self._fit(data.without(cells))[0]
+        assert by_others.posterior is not None
+        kept = fit_genes(capped(data, cells), self._model, by_others.posterior)
+        is_capped = kept.data.counts.sum(axis=0) < data.counts.sum(axis=0)
+        return _weaker(
+            self._ask(by_others), self._ask(kept._replace(heaviness=by_others.heaviness)), is_capped
+        )
+
+    def _without_tail(self, so_far: Answers, data: Observations, _: Flags) -> Answers:
+        """In a cohort, spikes hide each other. Cap the highest counts, whichever group they are in."""
+        highest = data.normalized() > np.sort(data.normalized(), axis=0)[-1 - self._tail_length]
+        return _weaker(so_far, self._ask(self._fit(capped(data, highest))[0]), is_made_up=True)
+
+
+def _weaker(first: Answers, second: Answers, is_made_up: Flags | bool = False) -> Answers:
+    """Counts that were made up for the second may undo a finding, but do not enter the estimate of one."""
     chosen = second.log_pvalue > first.log_pvalue
-    return Answers(*(np.where(chosen, *pair) for pair in zip(second, first, strict=True)))
+    weaker = Answers(*(np.where(chosen, *pair) for pair in zip(second, first, strict=True)))
+    is_finding = weaker.log_pvalue < np.log(0.05)
+    return weaker._replace(effects=np.where(is_made_up & is_finding, first.effects, weaker.effects))

@@ -1,5 +1,3 @@
-
-from deseq_mc.stats.moderated.marginal import usual
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,6 +11,7 @@ from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import Comparison
 from deseq_mc.stats.moderated.grid import fit_means
+from deseq_mc.stats.moderated.marginal import usual
 from deseq_mc.stats.moderated.prior import Prior
 from deseq_mc.stats.moderated.testing import joint_tests
 from deseq_mc.stats.moderated.testing import test_genes as run_genes
@@ -50,17 +49,24 @@ def brute_force(gene, size_factors, comparison, prior):
         fit_means(Observations(counts, size_factors[:, None]), m, alphas)[0]
         for m in (comparison.full, comparison.reduced)
     )
-    of_full, of_reduced = (
-        stats.nbinom.logpmf(counts, 1 / alphas, 1 / (1 + alphas * means)).sum(axis=0)
-        for means in (full, reduced)
-    )
+    of_full = stats.nbinom.logpmf(counts, 1 / alphas, 1 / (1 + alphas * full)).sum(axis=0)
     matrix = comparison.full.matrix
     information = np.einsum("si,sx,sj->xij", matrix, full / (1 + alphas * full), matrix)
     shape, location = prior.shapes[0], np.exp(prior.locations[0])
     density = stats.invgamma.pdf(alphas, shape, scale=shape * location)
     with np.errstate(divide="ignore"):
         posterior = of_full - np.linalg.slogdet(information)[1] / 2 + np.log(density * alphas)
-    tails = stats.chi2.logsf(2 * (of_full - of_reduced), comparison.df)
+    weights = np.exp(posterior - logsumexp(posterior))
+    typical, means = np.exp(np.log(alphas) @ weights), full @ weights
+
+    def log_likelihood(means, alphas):
+        return stats.nbinom.logpmf(counts, 1 / alphas, 1 / (1 + alphas * means)).sum(axis=0)
+
+    pearson = np.sum((gene - means) ** 2 / ((means + 0.5) * (1 + typical * means)))
+    deviance = 2 * (log_likelihood(counts + 1e-9, typical) - log_likelihood(means[:, None], typical))[0]
+    heavier = alphas * max(1, pearson / max(deviance, comparison.full.residual_df))
+    stat = 2 * (log_likelihood(full, heavier) - log_likelihood(reduced, heavier))
+    tails = stats.chi2.logsf(stat, comparison.df)
     return logsumexp(posterior + tails) - logsumexp(posterior)
 
 
@@ -156,6 +162,8 @@ def test_any_counts_give_a_finite_log_pvalue(gene, comparison):
 def test_the_prior_is_the_generalised_gamma(skew):
     points, location, shape = np.linspace(-7, 1, 30), np.log(0.05), 2.0
     power = shape / skew**2
-    density = stats.gengamma.pdf(np.exp(points), power, -skew, scale=0.05 * power ** (1 / skew)) * np.exp(points)
+    density = stats.gengamma.pdf(np.exp(points), power, -skew, scale=0.05 * power ** (1 / skew)) * np.exp(
+        points
+    )
     ours = usual(points, np.array([location]), np.array([shape]), skew)[:, 0]
     assert ours == pytest.approx(density, rel=1e-8, abs=1e-100)
