@@ -58,7 +58,7 @@ def node_likelihood(data: Observations, model: LinearModel) -> Floats:
 
 def block_likelihood(data: Observations, model: LinearModel) -> tuple[Floats, Floats]:
     """The same for one block, and the parameters at which it is taken."""
-    parameters = fit_glm(data, model, _rough_dispersions(data, model), MEAN_FLOOR).parameters
+    parameters = fit_glm(data, model, rough_dispersions(data, model), MEAN_FLOOR).parameters
     return cox_reid_likelihood(data, fitted_means(parameters, data, model), model, NODES), parameters
 
 
@@ -73,7 +73,7 @@ def log_mean(counts: Floats) -> Floats:
     return np.log(np.maximum(counts.sum(axis=0), 0.5) / len(counts))
 
 
-def _rough_dispersions(data: Observations, model: LinearModel) -> Floats:
+def rough_dispersions(data: Observations, model: LinearModel) -> Floats:
     """Good enough to weight the samples in a fit of the means."""
     logs = np.log((data.counts + 0.5) / data.size_factors)
     squares = (logs - model.project(logs)) ** 2
