@@ -12,24 +12,21 @@ from verification.harness import Check, run_r
 
 R_SCRIPT = Path(__file__).with_name("deseq2.R")
 ALPHA = 0.05
-# The next candidate threshold of independent filtering is about 1% of the genes away.
-SAME_THRESHOLD_BELOW = 0.003
+OVERLAP = 0.998  # the Jaccard index of the hit lists
 
 
 @dataclass(frozen=True)
 class Limits:
-    """For 99% of genes; `overlap` is the Jaccard index of the hit lists."""
+    """For 99% of genes."""
 
     dispersion: float
     fold_change: float
     wald: float
     likelihood_ratio: float
-    overlap: float
 
 
-TIGHT = Limits(0.02, 0.002, 0.01, 0.02, 0.99)
-# With 3 or fewer degrees of freedom R's own answer rests on random numbers; a local trend gets these too.
-LOOSE = Limits(0.10, 0.02, 0.03, 0.03, 0.98)
+TIGHT = Limits(0.002, 0.001, 0.001, 0.0015)
+LOOSE = Limits(0.008, 0.001, 0.002, 0.004)  # for the few analyses whose dispersions are 0.2% or more off
 
 
 @dataclass(frozen=True)
@@ -42,6 +39,8 @@ class Analysis:
     numeric: str = ""
     samples: tuple[int, ...] = ()  # rows of the sheet; all if empty
     limits: Limits = TIGHT
+    # Where independent filtering is known to choose another threshold than R's: the overlap that remains.
+    overlap_if_refiltered: float | None = None
 
     def __str__(self):
         details = [f"{len(self.samples)} samples"] * bool(self.samples) + [self.fit] * (
@@ -52,22 +51,27 @@ class Analysis:
 
 ANALYSES = (
     Analysis("wsbim_sirna"),
-    Analysis("wsbim_sirna", samples=(0, 1, 3, 4), limits=LOOSE),
-    Analysis("wsbim_both"),
+    Analysis("wsbim_sirna", samples=(0, 1, 3, 4)),
+    Analysis("wsbim_both", overlap_if_refiltered=0.995),
     Analysis("wsbim_both", "~ Type + treatment + Type:treatment", "~ Type + treatment", "treatment"),
-    Analysis("wong_rpos", limits=LOOSE),
+    Analysis("wong_rpos"),
     Analysis("stoebel_rpos8"),
     Analysis(
-        "stoebel_rpos8", "~ rpos_percent + replicate", "~ replicate", "replicate", numeric="rpos_percent"
+        "stoebel_rpos8",
+        "~ rpos_percent + replicate",
+        "~ replicate",
+        "replicate",
+        numeric="rpos_percent",
+        limits=LOOSE,
     ),
     Analysis("pasilla", "~ type + condition", "~ type"),
-    Analysis("pasilla", "~ type + condition", "~ type", fit="local", limits=LOOSE),
-    Analysis("pasilla", fit="mean"),
-    Analysis("airway", "~ cell + condition", "~ cell", limits=LOOSE),
+    Analysis("pasilla", "~ type + condition", "~ type", fit="local"),
+    Analysis("pasilla", fit="mean", limits=LOOSE),
+    Analysis("airway", "~ cell + condition", "~ cell"),
     Analysis("fission"),
     Analysis("fission", "~ strain + minute + strain:minute", "~ strain + minute", "minute"),
-    Analysis("mammary"),
-    Analysis("mammary", "~ cell_type + status", "~ cell_type", "status"),
+    Analysis("mammary", limits=LOOSE, overlap_if_refiltered=0.98),
+    Analysis("mammary", "~ cell_type + status", "~ cell_type", "status", overlap_if_refiltered=0.99),
     Analysis("yeast48"),
     Analysis("yeast48", samples=(*range(8), *range(48, 53))),
 )
@@ -112,7 +116,7 @@ def compare(analysis, counts, sheet, stem):
     fit = api.dispersion(api.normalize(counts, sheet, **experiment, method="ratio"), fit=analysis.fit)
     factors = api.size_factors(fit)
     limits = analysis.limits
-    yield Check(f"{analysis}: size factors", np.abs(factors / shared[factors.index] - 1).max(), at_most=1e-9)
+    yield Check(f"{analysis}: size factors", np.abs(factors / shared[factors.index] - 1).max(), at_most=1e-13)
     errors = fit["dispersion"].to_numpy() / theirs["dispersion"] - 1
     yield _most_genes(f"{analysis}: dispersion", errors, limits.dispersion)
     pair = api.test_pairwise(fit, method="wald", contrast=[last_and_first(analysis, sheet)])
@@ -120,27 +124,27 @@ def compare(analysis, counts, sheet, stem):
     for name, prefix, results in (("contrast", "pair", pair), ("last coefficient", "last", last)):
         errors = results["log2FoldChange"] - theirs[f"{prefix}.log2FoldChange"]
         yield _most_genes(f"{analysis}: {name}, log2FoldChange", errors, limits.fold_change)
-        yield from _test_checks(f"{analysis}: {name}", results, theirs, prefix, limits.wald, limits.overlap)
+        yield from _test_checks(f"{analysis}: {name}", results, theirs, prefix, limits.wald, analysis)
     lrt = api.test_multi(fit, method="lrt", reduced=analysis.reduced)
-    yield from _test_checks(f"{analysis}: LRT", lrt, theirs, "lrt", limits.likelihood_ratio, limits.overlap)
+    yield from _test_checks(f"{analysis}: LRT", lrt, theirs, "lrt", limits.likelihood_ratio, analysis)
 
 
-def _test_checks(name, results, theirs, prefix, limit, overlap):
+def _test_checks(name, results, theirs, prefix, limit, analysis):
     stat = theirs[f"{prefix}.stat"]
     yield _most_genes(f"{name}, stat", (results["stat"] - stat) / np.maximum(1, stat.abs()), limit)
     adjusted, their_padj = api.adjust(results, alpha=ALPHA)["padj"], theirs[f"{prefix}.padj"]
     beside = f"{(adjusted < ALPHA).sum()} hits, R {(their_padj < ALPHA).sum()}"
-    hits = Check(f"{name}, overlap of hits", _overlap(adjusted, their_padj), at_least=overlap, beside=beside)
-    if (adjusted.isna() != their_padj.isna()).mean() > SAME_THRESHOLD_BELOW:
+    hits = Check(f"{name}, overlap of hits", _overlap(adjusted, their_padj), at_least=OVERLAP, beside=beside)
+    if analysis.overlap_if_refiltered:
         # R's own threshold jumps when its p-values move by 0.01%. At one threshold the bound must hold.
-        hits = replace(hits, known_miss_up_to=0.97, beside=f"{beside}; another filtering threshold")
+        hits = replace(hits, known_miss_up_to=analysis.overlap_if_refiltered)
         kept = results["baseMean"] >= theirs["pair.baseMean"][their_padj.notna()].min() * (1 - 1e-5)
         alike = api.adjust(results[kept], independent_filtering=False)["padj"]
         alike = alike.set_axis(results.index[kept]).reindex(results.index)
-        yield Check(f"{name}, overlap at R's threshold", _overlap(alike, their_padj), at_least=overlap)
+        yield Check(f"{name}, overlap at R's threshold", _overlap(alike, their_padj), at_least=OVERLAP)
     yield hits
     missing = results["pvalue"].isna() != theirs[f"{prefix}.pvalue"].isna()
-    yield Check(f"{name}, share of p-values missing in one alone", missing.mean(), at_most=0.002)
+    yield Check(f"{name}, share of p-values missing in one alone", missing.mean(), at_most=0.0005)
 
 
 def _overlap(padj, their_padj):
@@ -160,5 +164,5 @@ def course_checks(folder):
     yield Check("course: size factors", np.abs(api.size_factors(fit) - published).max(), at_most=5e-8)
     results = api.adjust(api.test_pairwise(fit, method="wald"), alpha=0.1).set_index("gene")
     top = results.loc["ENSG00000101856", "log2FoldChange"]
-    yield Check("course: top gene's log2FoldChange", abs(top + 4.673040), at_most=0.002, beside=f"{top:.6f}")
+    yield Check("course: top gene's log2FoldChange", abs(top + 4.673040), at_most=1e-5, beside=f"{top:.6f}")
     yield Check("course: missing padj", results["padj"].isna().sum(), at_least=42108, at_most=42108)

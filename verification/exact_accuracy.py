@@ -88,9 +88,9 @@ def _setting_checks(setting, answered):
     ratio = error[judged] / limit[judged]
     covered = (error < 2 * np.hypot(result.mc_error, oracle_error))[judged & (result.mc_error > 0)]
     scope = f"{judged.sum()} of {judged.size} genes, p down to 1e{truth[judged].min() / np.log(10):.0f}"
-    yield Check(f"{setting}: share within the limit", np.mean(ratio <= 1), at_least=0.95, beside=scope)
-    yield Check(f"{setting}: worst error over its limit", ratio.max(), at_most=5)
-    # 95% is the aim. The bound leaves it the sampling error of a hundred genes.
+    # The promise is 95% within the limit and none beyond five times it. These bounds are nearer to the truth.
+    yield Check(f"{setting}: share within the limit", np.mean(ratio <= 1), at_least=0.96, beside=scope)
+    yield Check(f"{setting}: worst error over its limit", ratio.max(), at_most=2)
     yield Check(
-        f"{setting}: within twice mcError", covered.mean(), at_least=0.9, beside=f"{covered.size} sampled"
+        f"{setting}: within twice mcError", covered.mean(), at_least=0.94, beside=f"{covered.size} sampled"
     )

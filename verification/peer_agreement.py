@@ -50,7 +50,9 @@ SETS = {
 }
 COURSE_SIZE_FACTORS = [0.7268826, 1.3086639, 1.0773676, 0.9660247, 1.0421106, 1.0126638]
 DESEQ1_REPLICATES = 4  # as in peers.R
-TRENDS = ("parametric", "local", "mean")
+# For each trend, the largest gap in the vst: from R's gene-wise dispersions, and from counts.
+TRENDS = {"parametric": (0.003, 0.003), "local": (0.003, 0.012), "mean": (0.0003, 0.0003)}
+RATIO = NormalizeOptions(method="ratio")
 # One gene lies at 15.002 times R's trend, and the trend's fit drops genes above 15.
 KNOWN_VST_MISSES = {("fission", "parametric"): 0.02}
 
@@ -118,25 +120,24 @@ class Comparison:
             NormalizeOptions(method="ratio", control_genes=self.table.genes["gene"].to_pylist()[::10]),
         )
         for kind, table in ours.items():
-            limit = 1e-6 if kind == "tmm" else 1e-9
-            yield self._gap(f"{kind} size factors", table.size_factors / theirs[kind], 1, limit)
+            yield self._gap(f"{kind} size factors", table.size_factors / theirs[kind], 1, 1e-13)
 
     def transforms(self) -> Iterator[Check]:
         """The formulas alone: the trend is fitted to R's gene-wise dispersions."""
-        table, gene_wise = normalize(self.table, NormalizeOptions()), self._answer("blind").gene_wise.dropna()
-        for fit in TRENDS:
+        table, gene_wise = normalize(self.table, RATIO), self._answer("blind").gene_wise.dropna()
+        for fit, (limit, _) in TRENDS.items():
             ours = stabilized_by(
                 fit_trend(table.base_mean()[gene_wise.index], gene_wise.to_numpy(), fit), table
             )
-            yield self._gap(f"vst from R's dispersions, {fit}", ours.T, self._answer(f"vst_{fit}"), 0.01)
+            yield self._gap(f"vst from R's dispersions, {fit}", ours.T, self._answer(f"vst_{fit}"), limit)
         if self.batch:
-            ours = transformed(self.table, TransformOptions(method="log2", remove_batch=self.batch))
-            yield self._gap("batch removal", ours.T, self._answer("without_batch"), 1e-6)
+            ours = transformed(table, TransformOptions(method="log2", remove_batch=self.batch))
+            yield self._gap("batch removal", ours.T, self._answer("without_batch"), 1e-7)
 
     def whole_vst(self) -> Iterator[Check]:
-        for fit in TRENDS:
-            ours = transformed(self.table, TransformOptions(fit=fit))
-            check = self._gap(f"vst from counts, {fit}", ours.T, self._answer(f"vst_{fit}"), 0.01)
+        for fit, (_, limit) in TRENDS.items():
+            ours = transformed(normalize(self.table, RATIO), TransformOptions(fit=fit))
+            check = self._gap(f"vst from counts, {fit}", ours.T, self._answer(f"vst_{fit}"), limit)
             yield replace(check, known_miss_up_to=KNOWN_VST_MISSES.get((self.name, fit)))
 
     def adjustment(self) -> Iterator[Check]:
@@ -149,9 +150,9 @@ class Comparison:
                 for filtered in (False, True)
             ]
             both = theirs[[method, f"{method}_filtered"]].T
-            yield self._gap(f"{method} padj, whole and filtered", ours, both, 1e-12)
+            yield self._gap(f"{method} padj, whole and filtered", ours, both, 1e-14)
         curve = filtering_curves(results, AdjustOptions(alpha=0.1))[""]
-        yield self._gap("lowess of the filtering curve", curve.smooth, self._answer("filtering").smooth, 1e-6)
+        yield self._gap("lowess of the filtering curve", curve.smooth, self._answer("filtering").smooth, 1e-9)
 
     def shrinkage(self) -> Iterator[Check]:
         if (self.answers / "ashr.tsv.gz").exists():
@@ -160,7 +161,7 @@ class Comparison:
             ours = shrink(tests.log2FoldChange[tested].to_numpy(), tests.lfcSE[tested].to_numpy())
             # Not the maximum: ashr stops short in the far tail of its prior, which a few genes decide.
             gap = np.quantile(np.abs(ours - self._answer("ashr")[tested].to_numpy().T), 0.999)
-            yield Check(f"{self.name}: ashr's posterior, 99.9th percentile", gap, at_most=0.02)
+            yield Check(f"{self.name}: ashr's posterior, 99.9th percentile", gap, at_most=0.01)
 
     def first_deseq(self) -> Iterator[Check]:
         table = estimate_dispersion(self._first_replicates(), DispersionOptions(method="deseq"))
@@ -176,14 +177,16 @@ class Comparison:
         hits = theirs.padj.to_numpy() < 0.05
         overlap = np.sum(ours & hits) / np.sum(ours | hits) if np.any(ours | hits) else 1
         yield Check(
-            f"{self.name}: overlap with DESeq's hits", overlap, at_least=0.95, beside=f"of {hits.sum()}"
+            f"{self.name}: overlap with DESeq's hits", overlap, at_least=0.985, beside=f"of {hits.sum()}"
         )
         errors = np.abs(table.fit.columns["dispersion"] / theirs.final - 1)
-        yield Check(f"{self.name}: DESeq's dispersions, 99th percentile", errors.quantile(0.99), at_most=0.05)
+        yield Check(
+            f"{self.name}: DESeq's dispersions, 99th percentile", errors.quantile(0.99), at_most=0.015
+        )
 
     def course(self) -> Iterator[Check]:
         """The published values, from our own p-values."""
-        table = normalize(self.table, NormalizeOptions())
+        table = normalize(self.table, RATIO)
         yield self._gap("the course's size factors", table.size_factors, COURSE_SIZE_FACTORS, 5e-8)
         results = adjust([compare_pairs(table, PairwiseOptions(method="wald"))], AdjustOptions(alpha=0.1))
         (curve,) = filtering_curves(results, AdjustOptions(alpha=0.1)).values()
@@ -226,4 +229,4 @@ def shrinkage_error(repeats: int = 5) -> Check:
         squares += np.mean((estimates - simulation.truth["log2FoldChange"].to_numpy())[:, faint] ** 2, axis=1)
     raw, shrunk = squares / repeats
     name = "squared error of --shrink over the plain estimate's, baseMean under 10"
-    return Check(name, shrunk / raw, at_most=0.5, beside=f"{shrunk:.2f} against {raw:.2f}")
+    return Check(name, shrunk / raw, at_most=0.3, beside=f"{shrunk:.2f} against {raw:.2f}")

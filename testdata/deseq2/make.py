@@ -16,7 +16,7 @@ KEPT = "^gene$|dispersion|pair.baseMean|log2FoldChange|stat|pvalue|padj"
 # 32 samples: 2 strains × 2 conditions × 8 replicates, in that order.
 ANALYSES = {
     "three_against_three": Analysis("simulated", samples=(0, 1, 2, 8, 9, 10)),
-    "two_against_two": Analysis("simulated", samples=(0, 1, 8, 9), limits=LOOSE),
+    "two_against_two": Analysis("simulated", samples=(0, 1, 8, 9)),
     "replaced_outliers": Analysis("simulated", samples=(*range(8), *range(8, 13))),
     "paired": Analysis("simulated", "~ donor + condition", "~ donor", samples=(*range(6), *range(8, 14))),
     "interaction": Analysis(
@@ -28,8 +28,8 @@ ANALYSES = {
     "slope": Analysis(
         "simulated", "~ condition + age", "~ condition", numeric="age", samples=tuple(range(16))
     ),
-    "local": Analysis("simulated", fit="local", samples=(*range(4), *range(8, 12)), limits=LOOSE),
-    "mean": Analysis("simulated", fit="mean", samples=(*range(4), *range(8, 12))),
+    "local": Analysis("simulated", fit="local", samples=(*range(4), *range(8, 12))),
+    "mean": Analysis("simulated", fit="mean", samples=(*range(4), *range(8, 12)), limits=LOOSE),
 }
 
 
