@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 # The two halves of the default fit: DESeq2's dispersions, and the prior that other tests average over.
 COLUMN, PRIOR = "column", "prior"
-THRESHOLDS = ("coef", "lfc_threshold", "alternative")
+BY_MODEL = ("compare", "each_vs_rest", "coef", "lfc_threshold", "alternative")
 SAMPLING = ("sampler", "draws", "seed")
 
 
@@ -21,7 +21,7 @@ class Method(NamedTuple):
 BOTH = ("test-pairwise", "test-multi")
 METHODS = {
     "wald": Method(
-        "deseq2", BOTH[:1], COLUMN, THRESHOLDS, "the Wald test of DESeq2 (Love et al. 2014)", is_deseq2=True
+        "deseq2", BOTH[:1], COLUMN, BY_MODEL, "the Wald test of DESeq2 (Love et al. 2014)", is_deseq2=True
     ),
     "exact": Method(
         "exact",
@@ -35,13 +35,13 @@ METHODS = {
         "exact", BOTH, COLUMN, (*SAMPLING, "ordering"), "the exact test of Evans et al. (2014)", is_exact=True
     ),
     "moderated": Method(
-        "moderated", BOTH, PRIOR, ("reduced", *THRESHOLDS), "a moderated likelihood-ratio test"
+        "moderated", BOTH, PRIOR, ("reduced", *BY_MODEL), "a moderated likelihood-ratio test"
     ),
     "lrt": Method(
         "deseq2",
         BOTH[1:],
         COLUMN,
-        ("reduced",),
+        ("reduced", "compare"),
         "the likelihood-ratio test of DESeq2 (Love et al. 2014)",
         is_deseq2=True,
     ),

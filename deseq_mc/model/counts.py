@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.model.columns import arrow_of
-from deseq_mc.model.design.sheet import Experiment, formula_of
+from deseq_mc.model.design.sheet import Experiment, factor_of, formula_of
 from deseq_mc.model.history import History, Step, last_settings
 from deseq_mc.observations import Observations
 
@@ -96,7 +96,9 @@ class CountTable:
             zip(self.samples, (f"{each:.8g}" for each in self.size_factors), *labels, strict=True)
         )
         fitted = last_settings(self.history, "dispersion")
-        facts = [samples, str(formula), sorted(self.experiment.numeric), fitted]
+        facts: list[object] = [samples, str(formula), sorted(self.experiment.numeric), fitted]
+        if formula and (self.experiment.latent or (self.fit and self.fit.noise)):
+            facts += [self.experiment.latent, factor_of(formula, self.experiment)]
         return f"{zlib.crc32(json.dumps(facts).encode()):08x}"
 
     def after(self, step: str, **settings: Any) -> Self:

@@ -23,6 +23,7 @@ from deseq_mc.stats.deseq2.trend import SMALLEST_DISPERSION, Trend, fit_trend
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.noise import fit_noise
 from deseq_mc.stats.moderated.prior import fit_prior, spread_subset
+from deseq_mc.steps.experiment.audit import audited
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options.fitting import DispersionOptions
 
@@ -47,8 +48,7 @@ def estimate_dispersion(
         raise DataError(
             "No gene has a read, so there is no dispersion to fit. Loosen the filter before this step."
         )
-    _warn_of_unused_batch(design)
-    table = ensure_normalized(table)
+    table = ensure_normalized(audited(table))
     if value is not None:
         fitted = _known(table, value)
     elif method == "deseq":
@@ -61,7 +61,7 @@ def estimate_dispersion(
 def ensure_fitted(table: CountTable, parts: Collection[str]) -> CountTable:
     """A table with dispersions: its own, those of its last `dispersion` done again, or the default ones."""
     if table.fit is not None:
-        return table
+        return audited(table)
     earlier = last_settings(table.history, "dispersion")
     if earlier is None:
         log.info("The table has no dispersions: running `dispersion` with its defaults.")
@@ -98,20 +98,6 @@ def _require_replicates(design: Design, model: LinearModel) -> None:
             "replicates are left to estimate the dispersion from. Check the sample sheet, simplify --design, "
             "or give a dispersion known from similar data with `dispersion --value`."
         )
-
-
-def _warn_of_unused_batch(design: Design) -> None:
-    for column in design.sheet.columns:
-        if column.casefold() != "batch" or column in design.variables:
-            continue
-        batches = np.array(design.sheet.values(column))[:, None] == design.sheet.levels(column)
-        if batches.shape[1] > 1:
-            remedy = (
-                "It is confounded with the design, so differences between batches will count as effects."
-                if design.matrix.contains(batches.astype(float))
-                else f"To adjust for it, give --design '~ {column} + {design.formula.removeprefix('~ ')}'."
-            )
-            log.warning(f"The design '{design.formula}' ignores the sheet's column '{column}'. {remedy}")
 
 
 def _deseq2(

@@ -55,6 +55,8 @@ def _test_options(options: RunOptions) -> tuple[MultiOptions, PairwiseOptions]:
             pairwise[name] = None
         elif name not in METHODS[options.multi_method or "exact"].accepts or value == "double-tail":
             multi[name] = None
+    if not options.compare or options.reduced or options.level:  # They narrow only the joint test of sums.
+        multi |= {"compare": (), "within": None, "interaction": None}
     return MultiOptions.taken_from(options, **multi), PairwiseOptions.taken_from(options, **pairwise)
 
 

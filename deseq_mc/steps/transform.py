@@ -9,7 +9,7 @@ from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.methods import COLUMN
 from deseq_mc.model.counts import CountTable, expressed_data, plain_table, spread
-from deseq_mc.model.design.formula import Formula
+from deseq_mc.model.design.confounding import require_separable
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.history import last_settings
 from deseq_mc.stats.deseq2.rlog import regularized_log
@@ -82,9 +82,9 @@ def _batch_model(table: CountTable, column: str) -> tuple[Floats, Floats]:
             "or give --design '~ 1' to keep nothing."
         )
     terms = (tuple(name for name in term if name != column) for term in design.terms.terms)
-    formula = Formula((*filter(None, terms), (column,)))
-    # Resolving this design refuses a batch that is confounded with the rest.
+    formula = replace(design.terms.with_terms([*terms, (column,)]), subject=())
     model = design_of(replace(table, experiment=replace(table.experiment, formula=str(formula))))
+    require_separable(model, column)
     is_batch = np.array([column in coefficient.levels for coefficient in model.matrix.coefficients])
     batch = model.matrix.values[:, is_batch]
     centre = batch.mean() if model.is_numeric(column) else 1 / (batch.shape[1] + 1)

@@ -5,9 +5,13 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.interpolate import CubicSpline
 
 from deseq_mc.errors import DataError, DeseqMcError, UsageError
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.design.column_kinds import is_measurement
+from deseq_mc.model.design.comparison import parse_comparison
+from deseq_mc.model.design.confounding import refuse_confounding
 from deseq_mc.model.design.formula import Formula, parse_formula
 from deseq_mc.model.design.matrix import rank_of
 from deseq_mc.model.design.resolved import design_of
@@ -60,8 +64,9 @@ def test_defaults():
 
 
 def test_confounded_terms_are_named_with_their_cross_table():
+    columns = {"sex": "fmfmfm", "batch": "111222", "condition": "aaabbb"}
     with pytest.raises(DataError) as refusal:
-        design({"sex": "fmfmfm", "batch": "111222", "condition": "aaabbb"}, "~ batch + sex + condition")
+        refuse_confounding(design(columns, "~ batch + sex + condition"))
     assert "'condition' is confounded with 'batch':" in str(refusal.value)
     assert [line.split() for line in str(refusal.value).splitlines()[2:4]] == [
         ["1", "3", "0"],
@@ -69,9 +74,67 @@ def test_confounded_terms_are_named_with_their_cross_table():
     ]
 
 
-def test_an_empty_cell_is_named():
-    with pytest.raises(DataError, match="none for 'm:2'"):
-        design({"strain": "wwwwmm", "time": "112211"}, "~ strain * time")
+@pytest.mark.parametrize("formula", ["animal + time * side", "time * side + animal", "time/n + time:side"])
+def test_nested_terms_keep_the_span_with_independent_columns(formula):
+    columns = {"time": "aaaabbbbbb", "animal": "ppqqrrsstt", "n": "1122112233", "side": "LR" * 5}
+    ours = design(columns, formula).matrix
+    theirs = formulaic.model_matrix(formula, pd.DataFrame({k: list(v) for k, v in columns.items()})).to_numpy(
+        float
+    )
+    assert rank_of(ours.values) == ours.values.shape[1] == rank_of(theirs) == 7
+    assert ours.contains(theirs) and np.all(ours.values[:, 0] == 1)
+
+
+@given(st.lists(st.integers(0, 500), min_size=8, max_size=30, unique=True), st.integers(2, 5))
+def test_a_spline_is_the_natural_cubic_through_its_knots(numbers, df):
+    curve = design({"x": list(map(str, numbers))}, f"~ spline(x, df={df})")
+    knots = np.quantile(numbers, np.linspace(0, 1, df + 1))
+    expected = CubicSpline(knots, np.eye(df + 1), bc_type="natural")(numbers)
+    np.testing.assert_allclose(curve.matrix.values[:, 1:], expected[:, 1:], atol=1e-6)
+    assert curve.formula == f"~ spline(x, {df})"
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "expected"),
+    [
+        ("x", "34 51 51 29 60 47", True),
+        ("x", "7.1 8.2 9 6.5 8.2 7.7", True),
+        ("x", "0,5 1,25 3,1 2,2", True),
+        ("age", "1 2 3 4 5 6", True),
+        ("x", "1 2 3 4 1 2 3 4", False),
+        ("x", "1 1 2 2 3 4 5 6 7", False),
+        ("x", "0 0 0.1 0.1 1 1 10 10 100", False),
+        ("x", "1023 1023 1187 1187 2210 2210 3050 4001", False),
+        ("PatientID", "1023 1187 2210 3050 4001 4001", False),
+        ("x", "1 2 4 high", False),
+    ],
+)
+def test_measurements_are_told_from_labels(name, values, expected):
+    cells = tuple(values.split())
+    assert is_measurement(SampleSheet(tuple(map(str, range(len(cells)))), {name: cells}), name) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "levels", "name", "weights"),
+    [
+        ("A - (B + C)/2", "A B C", "A - (B + C)/2", [1, -0.5, -0.5]),
+        ("up = -A+1/2*B + C*0.5", "A B C", "up", [-1, 0.5, 0.5]),
+        ("x=IL-6 - (CD4+ + `a=b`)/2", "IL-6 CD4+ a=b", "x", [1, -0.5, -0.5]),
+        ("x = (2 + 30)/2 - 0", "0 2 30", "x", [-1, 0.5, 0.5]),
+        ("x = 0 - 2*2 + 30", "0 2 30", "x", [1, -2, 1]),
+    ],
+)
+def test_comparisons_are_read(text, levels, name, weights):
+    assert parse_comparison(text, levels.split()) == (name, dict(zip(levels.split(), weights, strict=True)))
+
+
+@given(st.text("AB012+-*/()`= .", max_size=20))
+def test_any_comparison_is_refused_or_adds_to_zero(text):
+    try:
+        weights = parse_comparison(text, ["A", "B", "2"])[1]
+    except UsageError:
+        return
+    assert len(weights) > 1 and sum(weights.values()) == 0
 
 
 @pytest.mark.parametrize(
@@ -127,10 +190,10 @@ def test_a_random_intercept_gives_each_sample_its_subject():
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        ("a + (1 + n|b)", r"Write \(1\|b\)"),
+        ("a + (1 + n|b)", r"a \+ \(1\|b\)"),
         ("a + (1|b) + (1|c)", "takes one"),
         ("a + (1|b/c)", "takes one"),
-        ("a + (1|b:c)", "takes one"),
+        ("a + (1|b + c)", "takes one"),
         ("a * (1|b)", "by itself"),
         ("a + (1|n)", "independent"),
     ],

@@ -43,14 +43,6 @@ def test_no_replicates_need_a_known_value():
     assert api.test_multi(api.dispersion(counts, sheet, value=0.04))["pvalue"].notna().all()
 
 
-def test_an_ignored_batch_is_warned_about(caplog):
-    counts, sheet, _ = api.simulate(genes=50, batches=3)
-    api.dispersion(counts, sheet, design="~ batch + condition")
-    assert "ignores" not in caplog.text
-    api.dispersion(counts, sheet)
-    assert "--design '~ batch + condition'" in caplog.text
-
-
 def test_a_changed_design_is_refitted_with_the_same_settings():
     counts, sheet, _ = api.simulate(genes=300, paired=True)
     design = f"~ {sheet.columns[-1]} + condition"

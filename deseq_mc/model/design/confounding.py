@@ -1,40 +1,110 @@
-"""Explain why a design cannot be fitted."""
+"""Refuse a question that the samples cannot answer, and say which design can."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 
+from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.design.formula import Formula, Term
-from deseq_mc.model.design.matrix import ModelMatrix, rank_of
+from deseq_mc.model.design.matrix import rank_of
+from deseq_mc.model.design.nesting import FixedSubjects, design_option, fixed_subjects, with_random_subjects
+from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.design.sheet import SampleSheet
 
 MOST_ROWS, MOST_COLUMNS = 24, 12
 
 
-def refuse_confounding(
-    formula: Formula, matrix: ModelMatrix, sheet: SampleSheet, numeric: Collection[str]
-) -> None:
-    if matrix.rank == len(matrix.coefficients):
-        return
-    *others, term = _smallest_dependent_set(formula.terms, matrix)
-    if len(term) > 1 and (empty := _empty_cells(sheet, [name for name in term if name not in numeric])):
-        raise DataError(
-            f"The interaction '{':'.join(term)}' needs samples in every combination, and there are none for "
-            f"{listing(empty)}:\n{cross_table(sheet, term[:-1], term[-1:])}\n"
-            "Drop the interaction, or join the variables into one sheet column and compare its levels."
-        )
-    partners = tuple(dict.fromkeys(name for other in others for name in other if name not in term))
-    rows, columns = (partners, term) if partners else (term[:-1], term[-1:])
-    raise DataError(
-        f"In the design '{formula}', '{':'.join(term)}' is confounded with "
-        f"{listing(map(':'.join, others)) or 'the intercept'}: no comparison of samples can tell "
-        f"their effects apart.\n{cross_table(sheet, rows, columns)}\n"
-        "Drop one of them from --design. If individuals lie within groups, number them from 1 in each "
-        "group and write '~ group + group:individual + group:condition'."
+def refuse_confounding(design: Design) -> None:
+    """Terms may overlap, as animals and their groups do, as long as the factor adds something."""
+    matrix = design.matrix
+    if matrix.aliased and design.matrix_of(design.terms.without(design.factor)).rank == matrix.rank:
+        raise confounded(design, design.factor)
+
+
+def require_separable(design: Design, variable: str) -> None:
+    if hidden_differences(design, variable, design.terms):
+        raise DataError(f"{_overlap(design, variable)}Leave one of them out.")
+
+
+def main_effect(design: Design, variable: str) -> Floats:
+    return design.matrix_of(design.terms.with_terms([(variable,)])).values[:, 1:]
+
+
+def hidden_differences(design: Design, variable: str, formula: Formula) -> int:
+    """How many independent differences in the variable the formula's other terms account for."""
+    others, own = design.matrix_of(formula.without(variable)), main_effect(design, variable)
+    return others.rank + own.shape[1] - rank_of(np.hstack([others.values, own]))
+
+
+def hiding_terms(design: Design, variable: str, formula: Formula) -> list[Term]:
+    """Terms that hide a difference in the variable, and would not without any one of them."""
+    kept = list(formula.without(variable).terms)
+    for term in kept[::-1]:
+        fewer = [other for other in kept if other != term]
+        if hidden_differences(design, variable, formula.with_terms(fewer)):
+            kept = fewer
+    return kept
+
+
+def confounded(design: Design, variable: str) -> DataError:
+    """Why a difference in this variable cannot be tested."""
+    subjects = fixed_subjects(design, variable)
+    if subjects and (error := _between_subjects(design, variable, subjects)):
+        return error
+    if hidden_differences(design, variable, design.terms):
+        return _hidden(design, variable)
+    return _incomplete(design, variable)
+
+
+def _between_subjects(design: Design, group: str, subjects: FixedSubjects) -> DataError | None:
+    option = design_option(design, with_random_subjects(design, subjects, group), group)
+    if option is None:
+        return None
+    message = (
+        f"The design '{design.formula}' gives each '{':'.join(subjects.term)}' a mean of its own, so "
+        f"'{group}' is not tested against the variation between them. Give {option}."
     )
+    if within := [name for name in design.variables if not design.sheet.determines(subjects.term, [name])]:
+        message += f" To compare the samples of each, keep the design and give --factor '{within[-1]}'."
+    if group in subjects.term:
+        message += f" If '{subjects.column}' does not number subjects, give --ignore '{subjects.column}'."
+    return DataError(message)
+
+
+def _overlap(design: Design, variable: str) -> str:
+    partners = hiding_terms(design, variable, design.terms)
+    names = list(dict.fromkeys(name for term in partners for name in term))
+    return (
+        f"In the design '{design.formula}', '{variable}' is confounded with "
+        f"{listing(map(':'.join, partners))}: no comparison of samples can tell their effects apart.\n"
+        f"{cross_table(design.sheet, names, [variable])}\n"
+    )
+
+
+def _hidden(design: Design, variable: str) -> DataError:
+    simpler = design.terms
+    while hidden_differences(design, variable, simpler):
+        simpler = simpler.without(hiding_terms(design, variable, simpler)[-1][-1])
+    option = design_option(design, simpler.with_terms([*simpler.terms, (variable,)]), variable)
+    return DataError(f"{_overlap(design, variable)}To count both as effects of '{variable}', give {option}.")
+
+
+def _incomplete(design: Design, variable: str) -> DataError:
+    cause = f"Under '{design.formula}' the samples cannot tell this effect of '{variable}' from the others. "
+    for term in design.terms.terms:
+        categories = [name for name in term if not design.is_numeric(name)]
+        if variable in term and (empty := _empty_cells(design.sheet, categories)):
+            cause = (
+                f"This needs samples in every combination of '{':'.join(term)}', and there are none for "
+                f"{listing(empty)}:\n{cross_table(design.sheet, categories[:-1], categories[-1:])}\n"
+            )
+            break
+    additive = design.terms.with_terms((name,) for name in design.variables)
+    option = design_option(design, additive, variable)
+    return DataError(f"{cause}Ask about other levels, or for an effect that holds at all of them: {option}.")
 
 
 def cross_table(sheet: SampleSheet, rows: Sequence[str], columns: Sequence[str]) -> str:
@@ -49,17 +119,6 @@ def cross_table(sheet: SampleSheet, rows: Sequence[str], columns: Sequence[str])
     text = "\n".join("  " + "  ".join(map(str.rjust, line, widths)) for line in lines)
     is_cut = len(row_names) > MOST_ROWS or len(column_names) > MOST_COLUMNS
     return text + "\n  (and more)" * is_cut
-
-
-def _smallest_dependent_set(terms: Sequence[Term], matrix: ModelMatrix) -> list[Term]:
-    """Terms that cannot be fitted together, though they can without any one of them."""
-    kept = list(terms)
-    for term in terms[::-1]:
-        fewer = [other for other in kept if other != term]
-        columns = np.array([not c.levels or tuple(c.levels) in fewer for c in matrix.coefficients])
-        if rank_of(matrix.values[:, columns]) < columns.sum():
-            kept = fewer
-    return kept
 
 
 def _empty_cells(sheet: SampleSheet, names: Sequence[str]) -> list[str]:

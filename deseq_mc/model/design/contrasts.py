@@ -1,20 +1,23 @@
-"""Hypotheses as numbers: weights on the coefficients for a contrast, a null model for a joint test."""
+"""Hypotheses as numbers: weights on the coefficients."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
 
 from deseq_mc.errors import DataError, UsageError, listing
-from deseq_mc.model.design.formula import Formula, parse_formula
+from deseq_mc.model.design.comparison import Weights, side_words
 from deseq_mc.model.design.hypothesis import Hypothesis, Kind, where_clause
-from deseq_mc.model.design.matrix import ModelMatrix, model_matrix
-from deseq_mc.model.design.resolved import Design, variable_of
+from deseq_mc.model.design.matrix import ModelMatrix, Variable
+from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.design.sheet import number_of
 
 Samples = NDArray[np.bool_]
 Setting = dict[str, float]  # by variable: a level's index, or a number
+
+MOST_NAMED = 4  # levels in the words for one side
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Contrast:
     hypothesis: Hypothesis
     numerator: str  # as the results' columns give them
     denominator: str
-    weights: NDArray[np.float64]
+    weights: NDArray[np.float64]  # until `testable` has seen them, also on the aliased coefficients
     # If one of these groups has no reads, the fold change is only a bound.
     groups: list[Samples] = field(default_factory=list)
     # If none of these samples has a read, there is nothing to compare.
@@ -53,7 +56,7 @@ def level_contrast(design: Design, pair: tuple[str, str] | None, within: Mapping
     compared = [_samples(design, chosen | {design.factor: side.value}) for side in (high, low)]
     adjusted = _adjustment(design, [*context, design.factor])
     hypothesis = Hypothesis(
-        name + "".join(f"_in_{level}" for level in within.values()),
+        name + _suffix(within),
         Kind.SLOPE if pair is None else Kind.LEVELS,
         f"log2 of {_ratio(design, high, low)}{_clause(where)}{adjusted}",
         design.factor,
@@ -70,14 +73,43 @@ def level_contrast(design: Design, pair: tuple[str, str] | None, within: Mapping
     )
 
 
+def weighted_contrast(design: Design, name: str, weights: Weights, within: Mapping[str, str]) -> Contrast:
+    """A weighted sum of the levels' logarithms."""
+    above, below = ({level: abs(w) for level, w in weights.items() if w * sign > 0} for sign in (1, -1))
+    sides = side_words(above), side_words(below)
+    if len(weights) == 2 and set(weights.values()) == {1, -1}:
+        return level_contrast(design, sides, within).renamed(name + _suffix(within))
+    if len(below) == len(design.levels) - 1 > MOST_NAMED and set(below.values()) == {Fraction(1, len(below))}:
+        sides = sides[0], f"the mean of the other {len(below)} levels"
+    context, where = _context(design, within)
+    settings = [context | {design.factor: _value(design, design.factor, level)} for level in weights]
+    groups = [_samples(design, setting) for setting in settings]
+    hypothesis = Hypothesis(
+        name + _suffix(within),
+        Kind.LEVELS,
+        f"the difference in log2 expression between {sides[0]} and {sides[1]} in {design.factor}"
+        f"{_clause(where)}{_adjustment(design, [*context, design.factor])}",
+        design.factor,
+        sides,
+        where,
+        level_weights={level: float(weight) for level, weight in weights.items()},
+    )
+    rows = np.array([_row(design, setting) for setting in settings])
+    # Differences from one level, so that what the levels share cancels without rounding.
+    summed = np.array([*hypothesis.level_weights.values()]) @ (rows - rows[0])
+    return Contrast(hypothesis, *sides, summed, groups, np.any(groups, axis=0))
+
+
 def interaction_contrast(
-    design: Design, pair: tuple[str, str] | None, within: Mapping[str, str], interaction: Sequence[str]
+    contrast_at: Callable[[Mapping[str, str]], Contrast],
+    within: Mapping[str, str],
+    interaction: Sequence[str],
 ) -> Contrast:
-    """How much larger a `level_contrast` is at one level of another variable than at a second."""
+    """How much larger a contrast is at one level of another variable than at a second."""
     column, *levels = interaction
     if column in within or levels[0] == levels[1]:
         raise UsageError(f"--interaction compares two different levels of '{column}', not fixed by --within.")
-    first, second = (level_contrast(design, pair, {**within, column: level}) for level in levels)
+    first, second = (contrast_at({**within, column: level}) for level in levels)
     hypothesis = replace(
         first.hypothesis,
         name=f"{first.name}_vs_{levels[1]}",
@@ -96,21 +128,23 @@ def interaction_contrast(
 
 
 def coefficient_contrast(design: Design, name: str) -> Contrast:
-    names = design.matrix.names[1:]
+    coefficients = design.matrix.coefficients + design.matrix.aliased
+    names = [coefficient.name for coefficient in coefficients[1:]]
     if names.count(name) != 1:
         fault = "several coefficients" if name in names else "no coefficient"
         raise DataError(
             f"The design '{design.formula}' has {fault} '{name}'. "
-            f"Its coefficients are {listing(names, most=100)}."
+            f"Its coefficients are {listing(design.matrix.names[1:], most=100)}."
         )
     position = names.index(name) + 1
-    levels = design.matrix.coefficients[position].levels
+    levels = coefficients[position].levels
     weights = np.eye(len(names) + 1)[position]
     # Variables whose reference level has a coefficient of its own only say where the effect applies.
     varied = [v for v in levels if design.terms.has(tuple(other for other in levels if other != v))]
-    if not varied:
+    if not varied or design.terms.splines.keys() & levels:
         meaning = f"that coefficient of '{design.formula}', in log2"
-        return Contrast(Hypothesis(name, Kind.COEFFICIENT, meaning), name, "intercept", weights)
+        hypothesis = Hypothesis(name, Kind.COEFFICIENT, meaning, next(iter(varied or levels)))
+        return Contrast(hypothesis, name, "intercept", weights)
     steps = {variable: _step(design, variable, levels[variable]) for variable in varied}
     fixed = {v: _label(design, v, level or 0) for v, level in levels.items() if v not in varied}
     context, where = _context(design, fixed, varied)
@@ -142,9 +176,21 @@ def _step(design: Design, variable: str, level: int | None) -> tuple[_Side, _Sid
 
 
 def _value(design: Design, variable: str, text: str) -> float:
-    if design.is_numeric(variable):
-        return number_of(text, f"value given for '{variable}'")
-    return design.level_index(variable, text)
+    if not design.is_numeric(variable):
+        return design.level_index(variable, text)
+    labels, values = design.sheet.values(variable), design.variables[variable].values
+    value = values[labels.index(text)] if text in labels else number_of(text, f"value given for '{variable}'")
+    if variable in design.terms.splines and not values.min() <= value <= values.max():
+        raise UsageError(
+            f"The curve of '{variable}' is not known at {text}. "
+            f"Give a value from {values.min():g} to {values.max():g}."
+        )
+    return value
+
+
+def _start(variable: Variable) -> float:
+    """The first level, 0 for a slope, or where a curve begins."""
+    return 0 if variable.knots is None else variable.knots[0]
 
 
 def _label(design: Design, variable: str, value: float) -> str:
@@ -159,12 +205,20 @@ def _context(
     terms = [term for term in design.terms.terms if set(varied) <= set(term)]
     partners = [name for name in design.variables if name not in varied and any(name in t for t in terms)]
     if stray := [name for name in within if name not in partners]:
+        if stray[0] in varied:
+            raise UsageError(f"'{stray[0]}' is the variable under test. Choose another with --factor.")
+        wider = design.terms.with_terms([*design.terms.terms, (stray[0],), (stray[0], varied[0])])
         raise UsageError(
             f"In the design '{design.formula}' the effect of '{varied[0]}' does not depend on '{stray[0]}'. "
-            f"To let it, add {varied[0]}:{stray[0]} to --design; --factor chooses the variable under test."
+            f"To let it, give --design '{wider}' --factor '{varied[0]}'."
         )
-    context = {name: _value(design, name, within[name]) if name in within else 0 for name in partners}
+    context = {name: _start(design.variables[name]) for name in partners}
+    context |= {name: _value(design, name, level) for name, level in within.items()}
     return context, {name: _label(design, name, value) for name, value in context.items()}
+
+
+def _suffix(within: Mapping[str, str]) -> str:
+    return "".join(f"_in_{level}" for level in within.values())
 
 
 def _clause(where: Mapping[str, str]) -> str:
@@ -184,8 +238,10 @@ def _adjustment(design: Design, named: Sequence[str]) -> str:
 
 
 def _row(design: Design, setting: Setting) -> NDArray[np.float64]:
-    values = {name: np.array([setting.get(name, 0)]) for name in design.variables}
-    return np.concatenate([coefficient.at(values, 1) for coefficient in design.matrix.coefficients])
+    variables = design.variables.items()
+    return design.matrix.row(
+        {n: replace(v, values=np.array([setting.get(n, _start(v))])) for n, v in variables}
+    )
 
 
 def _samples(design: Design, setting: Setting) -> Samples:
@@ -201,51 +257,3 @@ def _samples(design: Design, setting: Setting) -> Samples:
 class Reduced:
     matrix: ModelMatrix
     hypothesis: Hypothesis  # its factor and sides are those whose means the results show
-
-
-def without_factor(design: Design) -> Reduced:
-    terms = design.terms.without(design.factor)
-    matrix = model_matrix(terms, design.variables, len(design.sheet.samples))
-    return Reduced(matrix, _joint(design, design.factor, design.factor, terms))
-
-
-def with_levels_merged(design: Design, levels: Sequence[int]) -> Reduced:
-    factor = design.variables[design.factor]
-    merged = replace(factor, values=np.where(np.isin(factor.values, levels), min(levels), factor.values))
-    matrix = model_matrix(design.terms, design.variables | {design.factor: merged}, len(factor.values))
-    sides = tuple(design.levels[level] for level in levels)
-    name, meaning = f"{design.factor}: {', '.join(sides)}", f"any difference in '{design.factor}' among "
-    hypothesis = Hypothesis(name, Kind.JOINT, meaning + ", ".join(sides), design.factor, sides)
-    return Reduced(matrix, replace(hypothesis, compares_sides=True))
-
-
-def from_formula(design: Design, text: str) -> Reduced:
-    terms = parse_formula(text, design.sheet.column_name)
-    if terms.subject not in ("", design.subject):
-        raise UsageError(
-            f"--reduced cannot add a random term to the design '{design.formula}'. "
-            f"Give --reduced '{Formula(terms.terms)}'."
-        )
-    terms = replace(terms, subject=design.subject)
-    variables = {n: design.variables.get(n) or variable_of(design.sheet, n, False) for n in terms.variables}
-    matrix = model_matrix(terms, variables, len(design.sheet.samples))
-    if not design.matrix.contains(matrix.values) or matrix.rank == design.matrix.rank:
-        raise UsageError(
-            f"--reduced '{terms}' must be a simpler case of the design '{design.formula}'. "
-            f"Leave out the terms to test, as in --reduced '{Formula(design.terms.terms[:-1])}'."
-        )
-    dropped = Formula(tuple(term for term in design.terms.terms if not terms.has(term)))
-    shown = design.factor if design.factor in dropped.variables else dropped.variables[-1]
-    return Reduced(matrix, _joint(design, str(dropped).removeprefix("~ "), shown, terms))
-
-
-def _joint(design: Design, tested: str, shown: str, null: Formula) -> Hypothesis:
-    return Hypothesis(
-        tested,
-        Kind.JOINT,
-        f"any effect of '{tested}'",
-        shown,
-        design.sheet.levels(shown),
-        null_design=str(null),
-        compares_sides=tested == shown and not design.is_numeric(shown),
-    )

@@ -26,6 +26,7 @@ class Hypothesis:
     where: dict[str, str] = field(default_factory=dict)  # the levels of other variables at which it holds
     between: tuple[str, ...] = ()  # of an interaction: the other variable, and its two levels
     weights: dict[str, float] = field(default_factory=dict)  # by coefficient
+    level_weights: dict[str, float] = field(default_factory=dict)  # if `sides` are sums of levels, in words
     null_design: str = ""  # of a joint test
     compares_sides: bool = False  # a joint test of any difference among `sides`, as opposed to one of terms
 

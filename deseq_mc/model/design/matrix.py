@@ -1,14 +1,15 @@
 """The model matrix of a formula, in R's treatment coding with DESeq2's coefficient names."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice, product
+from dataclasses import dataclass, field, replace
+from itertools import compress, islice, product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.design.formula import Formula, Term
+from deseq_mc.model.design.spline import spline_basis
 
 MOST_COEFFICIENTS = 5000
 
@@ -19,6 +20,17 @@ class Variable:
 
     values: np.ndarray
     levels: tuple[str, ...] = ()
+    knots: NDArray[np.float64] | None = None  # of a number that enters as a spline
+
+    @property
+    def parts(self) -> Sequence[int | None]:
+        """What a coefficient can take of it: a level, a knot after the first, or the number itself."""
+        return range(len(self.levels)) or ([None] if self.knots is None else range(1, len(self.knots)))
+
+    def column(self, part: int | None) -> np.ndarray:
+        if self.knots is not None:
+            return spline_basis(self.values, self.knots)[:, part]
+        return self.values if part is None else self.values == part
 
 
 @dataclass(frozen=True)
@@ -26,20 +38,22 @@ class Coefficient:
     """The product of some level indicators and numeric variables."""
 
     name: str
-    levels: dict[str, int | None]  # by variable; None for a numeric one
+    levels: dict[str, int | None]  # by variable, one of its `parts`
 
-    def at(self, values: Mapping[str, np.ndarray], rows: int) -> NDArray[np.float64]:
+    def at(self, variables: Mapping[str, Variable], rows: int) -> NDArray[np.float64]:
         column = np.ones(rows)
         for variable, level in self.levels.items():
-            column *= values[variable] if level is None else values[variable] == level
+            column *= variables[variable].column(level)
         return column
 
 
 @dataclass(frozen=True)
 class ModelMatrix:
-    values: NDArray[np.float64]  # samples × coefficients
+    values: NDArray[np.float64]  # samples × coefficients, of full column rank, with the intercept first
     coefficients: tuple[Coefficient, ...]
     groups: NDArray[np.int64]  # the finest grouping of samples in which each group has a free mean
+    aliased: tuple[Coefficient, ...] = ()  # the formula's other coefficients, which `values` already span
+    aliases: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))  # their columns, as weights
 
     @property
     def names(self) -> list[str]:
@@ -47,10 +61,27 @@ class ModelMatrix:
 
     @property
     def rank(self) -> int:
-        return rank_of(self.values)
+        return self.values.shape[1]
 
     def contains(self, columns: NDArray[np.float64]) -> bool:
         return rank_of(np.hstack([self.values, columns])) == self.rank
+
+    def row(self, variables: Mapping[str, Variable]) -> NDArray[np.float64]:
+        """For one imagined sample: its weights on the coefficients, and then on the aliased ones."""
+        return np.concatenate([each.at(variables, 1) for each in self.coefficients + self.aliased])
+
+    def can_estimate(self, weights: NDArray[np.float64]) -> bool:
+        """Whether these weights, as in `row`, give one answer whichever coefficients are left out."""
+        own, aliased = np.split(weights, [self.rank])
+        return not self.aliased or np.allclose(own @ self.aliases, aliased, atol=1e-7 * np.abs(weights).max())
+
+    def constrained(self, weights: NDArray[np.float64]) -> "ModelMatrix":
+        """The simpler model in which each row of weights on the coefficients gives zero."""
+        is_free = np.count_nonzero(weights, axis=0) == 0
+        directions = np.linalg.svd(weights[:, ~is_free])[2][rank_of(weights.T) :]
+        values = np.hstack([self.values[:, is_free], self.values[:, ~is_free] @ directions.T])
+        coefficients = (*compress(self.coefficients, is_free), *[Coefficient("", {})] * len(directions))
+        return _grouped(ModelMatrix(values, coefficients, 0 * self.groups), [self.groups])
 
 
 def model_matrix(formula: Formula, variables: Mapping[str, Variable], samples: int) -> ModelMatrix:
@@ -67,19 +98,47 @@ def model_matrix(formula: Formula, variables: Mapping[str, Variable], samples: i
             f"The design '{formula}' has more than {MOST_COEFFICIENTS:,} coefficients. "
             "Variables are categories unless --numeric names them."
         )
-    by_name = {name: variable.values for name, variable in variables.items()}
-    values = np.column_stack([coefficient.at(by_name, samples) for coefficient in coefficients])
-    groupings = [np.zeros(samples, dtype=np.int64)] + [
-        distinct_rows(np.column_stack([by_name[name] for name in term]))
+    values = np.column_stack([coefficient.at(variables, samples) for coefficient in coefficients])
+    groupings = [
+        distinct_rows(np.column_stack([variables[name].values for name in term]))
         for term in formula.terms
         if all(variables[name].levels for name in term)
     ]
-    cells = distinct_rows(values)
-    matrix = ModelMatrix(values, tuple(coefficients), groupings[0])
-    for groups in sorted([cells, *groupings], key=np.max, reverse=True):
-        if groups.max() < len(coefficients) and matrix.contains(np.eye(groups.max() + 1)[groups]):
-            return ModelMatrix(values, matrix.coefficients, groups)
+    matrix = ModelMatrix(values, tuple(coefficients), np.zeros(samples, dtype=np.int64))
+    if rank_of(values) < len(coefficients):
+        matrix = _without_aliased(matrix)
+    return _grouped(matrix, [distinct_rows(values), *groupings])
+
+
+def _without_aliased(matrix: ModelMatrix) -> ModelMatrix:
+    """Keep each column that adds something to those before it."""
+    basis = np.empty((0, len(matrix.values)))
+    kept = np.zeros(len(matrix.coefficients), dtype=bool)
+    for place, column in enumerate(matrix.values.T):
+        rest = column - basis @ column @ basis
+        rest -= basis @ rest @ basis  # A second pass removes the first one's rounding.
+        if np.linalg.norm(rest) > 1e-8 * np.linalg.norm(column):
+            kept[place] = True
+            basis = np.vstack([basis, rest / np.linalg.norm(rest)])
+    values = matrix.values[:, kept]
+    return ModelMatrix(
+        values,
+        tuple(compress(matrix.coefficients, kept)),
+        matrix.groups,
+        tuple(compress(matrix.coefficients, ~kept)),
+        np.linalg.solve(basis @ values, basis @ matrix.values[:, ~kept]).astype(float),
+    )
+
+
+def _grouped(matrix: ModelMatrix, groupings: Sequence[NDArray[np.int64]]) -> ModelMatrix:
+    for groups in sorted(groupings, key=np.max, reverse=True):
+        if groups.max() < matrix.rank and matrix.contains(indicators(groups)):
+            return replace(matrix, groups=groups)
     return matrix
+
+
+def indicators(codes: NDArray[np.int64]) -> NDArray[np.float64]:
+    return (codes[:, None] == np.arange(codes.max() + 1)).astype(float)
 
 
 def distinct_rows(values: np.ndarray) -> NDArray[np.int64]:
@@ -99,7 +158,7 @@ def _coefficients(
     """One for each combination of levels that the intercept and the earlier terms do not account for."""
     numbers = {name for name in term if not variables[name].levels}
     alike = [{*other} for other in ((), *earlier) if {n for n in other if not variables[n].levels} == numbers]
-    choices = [range(len(variables[name].levels)) or [None] for name in term]
+    choices = [variables[name].parts for name in term]
     for combination in product(*choices[::-1]):
         chosen = dict(zip(term, combination[::-1], strict=True))
         off_reference = {name for name, level in chosen.items() if level != 0}
@@ -108,8 +167,14 @@ def _coefficients(
 
 
 def _name(chosen: Mapping[str, int | None], variables: Mapping[str, Variable]) -> str:
-    labels = {name: "" if level is None else variables[name].levels[level] for name, level in chosen.items()}
+    labels = {name: _label(variables[name], part) for name, part in chosen.items()}
     (name, label), *others = labels.items()
-    if label and not others:
+    if variables[name].levels and not others:
         return f"{name}_{label}_vs_{variables[name].levels[0]}"
     return ".".join(name + label for name, label in labels.items())
+
+
+def _label(variable: Variable, part: int | None) -> str:
+    if part is None:
+        return ""
+    return variable.levels[part] if variable.levels else f"_knot{part}"

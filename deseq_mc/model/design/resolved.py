@@ -1,25 +1,39 @@
 """The design of an experiment, with its defaults resolved and its model checked."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.confounding import refuse_confounding
 from deseq_mc.model.design.formula import Formula
-from deseq_mc.model.design.matrix import ModelMatrix, Variable, model_matrix
-from deseq_mc.model.design.sheet import CONDITION, Experiment, SampleSheet, formula_of
+from deseq_mc.model.design.matrix import ModelMatrix, Variable, indicators, model_matrix
+from deseq_mc.model.design.sheet import (
+    CONDITION,
+    MISSING,
+    Experiment,
+    SampleSheet,
+    factor_of,
+    formula_of,
+    variable_in,
+)
+from deseq_mc.model.design.spline import knots_of
+from deseq_mc.model.numbers import is_number
 
 
 @dataclass(frozen=True)
 class Design:
-    sheet: SampleSheet
+    experiment: Experiment
     terms: Formula
     factor: str  # the variable under test; empty for `~ 1`
     variables: dict[str, Variable]
     matrix: ModelMatrix
+
+    @property
+    def sheet(self) -> SampleSheet:
+        return self.experiment.sheet
 
     @property
     def formula(self) -> str:
@@ -33,21 +47,41 @@ class Design:
     @property
     def groups(self) -> NDArray[np.int64]:
         """Each sample's place in `levels`."""
-        return _category(self.sheet, self.factor).values if self.factor else self.matrix.groups
+        return self.sheet.codes([self.factor]) if self.factor else self.matrix.groups
 
     @property
     def subject(self) -> str:
         """The column of the random intercept, if there is one."""
-        return self.terms.subject
+        return ":".join(self.terms.subject)
 
     @property
     def subjects(self) -> NDArray[np.int64] | None:
         """Each sample's subject, numbered from 0 in order of first appearance."""
-        return _category(self.sheet, self.subject).values if self.subject else None
+        return self.sheet.codes(self.terms.subject) if self.subject else None
 
     @property
     def is_one_factor(self) -> bool:
         return self.terms == Formula(((self.factor,),)) and not self.is_numeric(self.factor)
+
+    @property
+    def tested_variables(self) -> tuple[str, ...]:
+        """The factor, and the variables that it interacts with."""
+        joined = {name for term in self.terms.terms if self.factor in term for name in term}
+        return tuple(name for name in self.variables if name in joined)
+
+    def matrix_of(self, terms: Formula) -> ModelMatrix:
+        """Of another formula, in which the design's variables keep their kinds."""
+        numeric = [name for name in self.variables if self.is_numeric(name)]
+        return model_matrix(terms, _variables(self.experiment, terms, numeric), len(self.sheet.samples))
+
+    def rows_like(self, sample: int, names: Collection[str]) -> NDArray[np.float64]:
+        """The model matrix as it would be if all samples had this one's values of these variables."""
+        samples, variables = len(self.sheet.samples), dict(self.variables)
+        for name in names:
+            variables[name] = replace(
+                variables[name], values=np.full(samples, variables[name].values[sample])
+            )
+        return np.column_stack([each.at(variables, samples) for each in self.matrix.coefficients])
 
     def is_numeric(self, variable: str) -> bool:
         return not self.variables[variable].levels
@@ -67,20 +101,23 @@ def design_of(table: CountTable) -> Design:
             "The conditions of the samples are not known. Give a sample sheet with -s, "
             f"or --conditions with one label for each of {listing(table.samples)}."
         )
-    sheet = table.experiment.sheet
-    terms = formula_of(table.experiment)
+    return resolved(table.experiment)
+
+
+def resolved(experiment: Experiment) -> Design:
+    sheet, terms = experiment.sheet, formula_of(experiment)
     if terms is None:
         raise DataError(
             f"The sample sheet has no column '{CONDITION}'; it has {listing(sheet.columns) or 'no other'}. "
             "Say what to compare with --design, as in --design '~ treatment'."
         )
-    numeric = [_variable_in(terms, sheet, "--numeric", name) for name in table.experiment.numeric]
-    variables = {name: variable_of(sheet, name, name in numeric) for name in terms.variables}
+    numeric = [variable_in(terms, sheet, "--numeric", name) for name in experiment.numeric]
+    variables = _variables(experiment, terms, numeric)
     matrix = model_matrix(terms, variables, len(sheet.samples))
-    refuse_confounding(terms, matrix, sheet, numeric)
+    design = Design(experiment, terms, factor_of(terms, experiment), variables, matrix)
     if terms.subject:
-        _check_subjects(terms, matrix, variable_of(sheet, terms.subject, False))
-    return Design(sheet, terms, _factor(terms, table.experiment), variables, matrix)
+        _check_subjects(design)
+    return design
 
 
 def tested_design(table: CountTable) -> Design:
@@ -90,9 +127,12 @@ def tested_design(table: CountTable) -> Design:
     return design
 
 
-def _check_subjects(terms: Formula, matrix: ModelMatrix, subjects: Variable) -> None:
-    subject, fixed = terms.subject, Formula(terms.terms)
-    if len(subjects.levels) == len(subjects.values):
+def _check_subjects(design: Design) -> None:
+    terms, subject, fixed = design.terms, design.subject, replace(design.terms, subject=())
+    for name in terms.subject:
+        _require_values(design.experiment, name)
+    subjects = design.sheet.codes(terms.subject)
+    if subjects.max() + 1 == len(subjects):
         raise DataError(
             f"No two samples share a '{subject}', so they are independent. Give --design '{fixed}'."
         )
@@ -100,43 +140,53 @@ def _check_subjects(terms: Formula, matrix: ModelMatrix, subjects: Variable) -> 
         raise UsageError(
             f"'{subject}' is both a plain term and a random one. Give --design '{terms.without(subject)}'."
         )
-    if matrix.contains(np.eye(len(subjects.levels))[subjects.values]):
+    if design.matrix.contains(indicators(subjects)):
         raise DataError(
             f"The terms of '{fixed}' tell every '{subject}' apart, so nothing shows how much they vary. "
-            f"A comparison of groups needs more than one '{subject}' in a group."
+            f"A comparison of groups needs more than one '{subject}' in a group. Leave out any term that "
+            "names them, and give --numeric for any that is a number."
         )
 
 
-def _factor(terms: Formula, experiment: Experiment) -> str:
-    if experiment.factor:
-        return _variable_in(terms, experiment.sheet, "--factor", experiment.factor)
-    main_effects = [term[0] for term in terms.terms if len(term) == 1]
-    return (main_effects or terms.variables or [""])[-1]
+def _variables(experiment: Experiment, terms: Formula, numeric: Collection[str]) -> dict[str, Variable]:
+    sheet, variables = experiment.sheet, {}
+    for name in terms.variables:
+        _require_values(experiment, name)
+        if name in terms.splines:
+            variables[name] = _spline(sheet, name, terms)
+        elif name in numeric:
+            variables[name] = Variable(np.array(sheet.numbers(name)))
+        else:
+            variables[name] = Variable(sheet.codes([name]), sheet.levels(name))
+    return variables
 
 
-def _variable_in(terms: Formula, sheet: SampleSheet, option: str, name: str) -> str:
-    name = sheet.column_name(name)
-    if name not in terms.variables:
-        raise UsageError(f"{option} {name}: the design '{terms}' has no such variable. Add it to --design.")
-    return name
-
-
-def variable_of(sheet: SampleSheet, name: str, is_numeric: bool) -> Variable:
-    texts = dict(zip(sheet.samples, sheet.values(name), strict=True))
-    if blank := [sample for sample, text in texts.items() if not text]:
+def _require_values(experiment: Experiment, name: str) -> None:
+    sheet = experiment.sheet
+    # Among numbers NA is no label, so --categorical keeps it only among words.
+    is_text = not all(map(is_number, set(sheet.values(name)) - MISSING))
+    missing = {""} if is_text and name in experiment.categorical else MISSING
+    blank = {s: text for s, text in zip(sheet.samples, sheet.values(name), strict=True) if text in missing}
+    if blank:
+        mark = max(blank.values())
+        keeping = f" If '{mark}' is the name of a level, give --categorical '{name}'."
         raise DataError(
             f"The sample sheet has no '{name}' for {listing(blank)}. Fill it in, or remove those rows."
+            + keeping * bool(mark and is_text)
         )
     if len(sheet.levels(name)) < 2:
         raise DataError(
             f"Every sample has the same '{name}' ({listing(sheet.levels(name))}). A test needs at least two "
             "conditions, as does every variable of the design: check the sample sheet, or change --design."
         )
-    if not is_numeric:
-        return _category(sheet, name)
-    return Variable(np.array(sheet.numbers(name)))
 
 
-def _category(sheet: SampleSheet, name: str) -> Variable:
-    codes = {level: code for code, level in enumerate(sheet.levels(name))}
-    return Variable(np.array([codes[value] for value in sheet.values(name)]), tuple(codes))
+def _spline(sheet: SampleSheet, name: str, terms: Formula) -> Variable:
+    values, df = np.array(sheet.numbers(name)), terms.splines[name]
+    if df >= (distinct := len(set(values))):
+        stiffer = replace(terms, splines={**terms.splines, name: max(distinct - 1, 1)})
+        raise DataError(
+            f"'{name}' has {distinct} distinct values, too few for a spline with {df} degrees of freedom. "
+            f"Give --design '{stiffer}'."
+        )
+    return Variable(values, knots=knots_of(values, df))

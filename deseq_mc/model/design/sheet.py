@@ -2,13 +2,19 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from deseq_mc.errors import DataError, listing
+import numpy as np
+
+from deseq_mc.arrays import Integers
+from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.design.formula import Formula, parse_formula
 from deseq_mc.model.numbers import plain_number
 
 CONDITION = "condition"
+# As R, Excel and pandas write a missing value. Not `null` or `none`, which are genotypes and treatments.
+MISSING = frozenset(("", "NA", "#N/A", "N/A", "NaN", "nan"))
 DECIMAL_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -36,6 +42,20 @@ class SampleSheet:
         """The distinct values of a column, in order of first appearance."""
         return tuple(dict.fromkeys(self.values(name)))
 
+    def codes(self, names: Sequence[str]) -> Integers:
+        """Each sample's combination of these columns' values, numbered in order of first appearance."""
+        places: dict[tuple[str, ...], int] = {}
+        rows = zip(self.samples, *map(self.values, names), strict=True)
+        return np.array([places.setdefault(row[1:], len(places)) for row in rows])
+
+    def determines(self, names: Sequence[str], others: Sequence[str]) -> bool:
+        """Whether samples that agree in the first columns always agree in the others."""
+        return bool(self.codes(names).max() == self.codes([*names, *others]).max())
+
+    def take(self, rows: Sequence[int]) -> "SampleSheet":
+        columns = {name: tuple(values[row] for row in rows) for name, values in self.columns.items()}
+        return SampleSheet(tuple(self.samples[row] for row in rows), columns)
+
     def numbers(self, name: str) -> list[float]:
         """A column as numbers. A comma is a decimal one if any value, such as 0,5, shows that."""
         texts = self.values(name)
@@ -53,7 +73,12 @@ class Experiment:
     sheet: SampleSheet
     formula: str | None = None
     factor: str | None = None
-    numeric: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()  # also the variables that were found to be measurements
+    categorical: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    where: dict[str, list[str]] = field(default_factory=dict)  # the levels that chose the sheet's samples
+    latent: bool = False
+    is_audited: bool = field(default=False, compare=False)
 
 
 def number_of(text: str, place: str, has_decimal_comma: bool = False) -> float:
@@ -76,3 +101,17 @@ def formula_of(experiment: Experiment) -> Formula | None:
     if experiment.factor or CONDITION in map(str.casefold, sheet.columns):
         return Formula(((sheet.column_name(experiment.factor or CONDITION),),))
     return Formula((tuple(sheet.columns),)) if len(sheet.columns) == 1 else None
+
+
+def factor_of(terms: Formula, experiment: Experiment) -> str:
+    if experiment.factor:
+        return variable_in(terms, experiment.sheet, "--factor", experiment.factor)
+    main_effects = [term[0] for term in terms.terms if len(term) == 1]
+    return (main_effects or terms.variables or [""])[-1]
+
+
+def variable_in(terms: Formula, sheet: SampleSheet, option: str, name: str) -> str:
+    name = sheet.column_name(name)
+    if name not in terms.variables:
+        raise UsageError(f"{option} {name}: the design '{terms}' has no such variable. Add it to --design.")
+    return name

@@ -6,35 +6,43 @@ from dataclasses import replace
 
 from deseq_mc.errors import UsageError, listing
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.design.column_kinds import with_slopes
+from deseq_mc.model.design.confounding import refuse_confounding
 from deseq_mc.model.design.resolved import design_of
-from deseq_mc.model.design.sheet import CONDITION, Experiment, SampleSheet, formula_of
+from deseq_mc.model.design.sheet import CONDITION, Experiment, SampleSheet, factor_of, formula_of
+from deseq_mc.options import flag_of
 from deseq_mc.steps.experiment.joining import collapsed_sheet, collapsed_table, join_sheet, named_sheet
 from deseq_mc.steps.experiment.lengths import scaled_for_length
 from deseq_mc.steps.experiment.screening import screen_levels, screen_replicates, screen_samples
+from deseq_mc.steps.experiment.subset import chosen_rows, levels_by_column, without_constants
 from deseq_mc.steps.options.experiment import ExperimentOptions
 
 log = logging.getLogger(__name__)
 
+SHEET_OPTIONS = ("design", "factor", "numeric", "categorical", "ignore", "where", "latent", "collapse")
+
 
 def set_experiment(table: CountTable, sheet: SampleSheet | None, options: ExperimentOptions) -> CountTable:
     """What is not given stays as it is. What a change makes stale is dropped, to be fitted again."""
-    design, factor, collapse = options.design, options.factor, options.collapse
-    numeric = tuple(options.numeric)
+    collapse = options.collapse
     if options.lengths is not None:
         table = scaled_for_length(table, options.lengths)
     sheet = _chosen_sheet(table, sheet and named_sheet(sheet, table.samples, collapse), options.conditions)
     if sheet is None:
-        if design or factor or numeric or collapse:
-            raise UsageError(
-                "--design, --factor, --numeric and --collapse name columns of a sample sheet. Add -s FILE."
-            )
+        if needy := [name for name in SHEET_OPTIONS if getattr(options, name)]:
+            raise UsageError(f"{flag_of(needy[0])} needs the columns of a sample sheet. Add -s FILE.")
         if table.normalization is None:
             screen_samples(table)
         return table
-    experiment = _merged(table.experiment, Experiment(sheet, design, factor, numeric))
+    experiment = _merged(table.experiment, _given(sheet, options))
     changed = _with_experiment(table, experiment, collapse)
-    if design or factor or numeric:
-        design_of(changed)  # A faulty design stops the step that it was given to.
+    assert changed.experiment is not None
+    experiment = _completed(
+        changed.experiment, table.experiment, _model_of(experiment) != _model_of(table.experiment)
+    )
+    changed = replace(changed, experiment=experiment)
+    if options.design or options.factor or options.numeric:
+        refuse_confounding(design_of(changed))  # A faulty design stops the step that it was given to.
     _screen(table, changed, experiment)
     if changed.experiment == table.experiment:
         return table
@@ -63,6 +71,21 @@ def _chosen_sheet(
     return SampleSheet(table.samples, {CONDITION: tuple(labels)})
 
 
+def _given(sheet: SampleSheet, options: ExperimentOptions) -> Experiment:
+    numeric, categorical, ignore = (
+        tuple(sorted(set(map(sheet.column_name, names))))
+        for names in (options.numeric, options.categorical, options.ignore)
+    )
+    where = levels_by_column(sheet, options.where_levels)
+    given = Experiment(
+        sheet, options.design, options.factor, numeric, categorical, ignore, where, options.latent
+    )
+    curves = formula.splines if options.design and (formula := formula_of(given)) else ()
+    if both := [name for name in categorical if name in (*numeric, *curves)]:
+        raise UsageError(f"'{both[0]}' is given as a number and as --categorical. Leave out one of them.")
+    return given
+
+
 def _merged(earlier: Experiment | None, given: Experiment) -> Experiment:
     """The options given now, and those of the earlier ones that still apply."""
     if earlier is None:
@@ -78,10 +101,39 @@ def _merged(earlier: Experiment | None, given: Experiment) -> Experiment:
     usable = {name.casefold() for name in (_variables(given) if given.formula else given.sheet.columns)}
     if not given.factor and earlier.factor and earlier.factor.casefold() in usable:
         given = replace(given, factor=earlier.factor)
-    variables = {name.casefold() for name in _variables(given)}
+    formula = formula_of(given)
+    variables = {
+        name.casefold() for name in (formula.variables if formula else ()) if name not in given.categorical
+    }
     return replace(
-        given, numeric=given.numeric or tuple(n for n in earlier.numeric if n.casefold() in variables)
+        given,
+        numeric=given.numeric or tuple(name for name in earlier.numeric if name.casefold() in variables),
+        categorical=tuple(sorted({*earlier.categorical, *given.categorical} - {*given.numeric})),
+        ignore=tuple(sorted({*earlier.ignore, *given.ignore})),
+        where={name: levels for name, levels in earlier.where.items() if name in given.sheet.columns}
+        | given.where,
+        latent=given.latent or earlier.latent,
     )
+
+
+def _model_of(experiment: Experiment | None) -> object:
+    return experiment and (experiment.sheet.columns, formula_of(experiment), experiment.numeric)
+
+
+def _completed(experiment: Experiment, earlier: Experiment | None, is_new_model: bool) -> Experiment:
+    """Measurements become slopes only when a model is given, so that a table keeps the one it came with."""
+    ignore = tuple(name for name in experiment.ignore if name in experiment.sheet.columns)
+    experiment = without_constants(replace(experiment, ignore=ignore))
+    if not is_new_model:
+        return experiment
+    known, experiment = {*experiment.numeric, *(earlier.numeric if earlier else ())}, with_slopes(experiment)
+    for name in experiment.numeric:
+        if name not in known:
+            log.info(
+                f"'{name}' looks like a measurement, so it has a slope. "
+                f"If it holds labels, give --categorical '{name}'."
+            )
+    return experiment
 
 
 def _has_columns(sheet: SampleSheet, names: Sequence[str]) -> bool:
@@ -95,9 +147,10 @@ def _variables(experiment: Experiment) -> tuple[str, ...]:
 
 
 def _with_experiment(table: CountTable, experiment: Experiment, collapse: str | None) -> CountTable:
-    sheet, positions = join_sheet(experiment.sheet, table.samples, _variables(experiment))
+    sheet, positions = join_sheet(chosen_rows(experiment), table.samples, _variables(experiment))
     if left_out := [table.samples[i] for i in sorted(set(range(len(table.samples))) - set(positions))]:
-        log.info(f"Left out the count columns that the sample sheet does not list: {listing(left_out)}.")
+        cause = "--where does not choose" if experiment.where else "the sample sheet does not list"
+        log.info(f"Left out the count columns that {cause}: {listing(left_out)}.")
     counts = table.counts if sheet.samples == table.samples else table.counts[positions]
     table = replace(table, samples=sheet.samples, counts=counts)
     if collapse and sheet.values(collapse) != sheet.samples:
@@ -152,4 +205,8 @@ def _factor_inputs(table: CountTable) -> dict[str, str | None]:
 
 def _fit_inputs(table: CountTable) -> object:
     experiment = table.experiment
-    return experiment and (table.samples, _cells(table), formula_of(experiment), experiment.numeric)
+    if experiment is None:
+        return None
+    formula = formula_of(experiment)
+    factor = formula and factor_of(formula, experiment)  # Its groups may each have their own noise.
+    return table.samples, _cells(table), formula, sorted(experiment.numeric), factor, experiment.latent

@@ -10,29 +10,47 @@ from deseq_mc.options import MethodOptions, Options, option
 ALTERNATIVES = ("greater-abs", "less-abs", "greater", "less")
 
 
-def _levels_by_column(given: Sequence[str]) -> dict[str, str]:
-    within = {column.strip(): level.strip() for column, _, level in (text.partition("=") for text in given)}
+def _levels_by_column(given: Sequence[str]) -> dict[str, str | None]:
+    parts = [text.partition("=") for text in given]
+    within = {column.strip(): level.strip() if sign else None for column, sign, level in parts}
     if len(within) < len(given) or "" in within.values():
-        raise UsageError("Write --within COLUMN=LEVEL, once for each column.")
+        raise UsageError("Write --within COLUMN=LEVEL, or --within COLUMN, once for each column.")
     return within
 
 
-class ContrastOptions(Options):
+class QuestionOptions(Options):
+    """What both tests can be asked."""
+
+    compare: Sequence[str] = option(
+        "A weighted sum of levels, as in 'A - (B + C)/2'; 'NAME = ...' names it. Repeatable.",
+        "SUM",
+        (),
+        repeatable=True,
+    )
+    within: Mapping[str, str | None] | Sequence[str] | None = option(
+        "Compare at this level of a variable that interacts with the factor, or at each of its levels. "
+        "[default: its first level]",
+        "COLUMN[=LEVEL]",
+        repeatable=True,
+    )
+    interaction: tuple[str, str, str] | None = option(
+        "Test the effect at level A minus the effect at B.", "COLUMN A B", values=3
+    )
+
+    @property
+    def within_levels(self) -> Mapping[str, str | None]:
+        """None stands for each level in turn."""
+        return self.within if isinstance(self.within, Mapping) else _levels_by_column(self.within or ())
+
+
+class ContrastOptions(QuestionOptions):
     """Which comparisons to make."""
 
     reference: str | None = option("Compare every level with this one. [default: all pairs]", "LEVEL")
     contrast: Sequence[Sequence[str]] = option(
         "One comparison. Repeatable.", "NUMERATOR DENOMINATOR", (), values=2, repeatable=True
     )
-    within: Mapping[str, str] | None = option(
-        "Compare at this level of a variable that interacts with the factor. [default: its first level]",
-        "COLUMN=LEVEL",
-        repeatable=True,
-        from_text=_levels_by_column,
-    )
-    interaction: tuple[str, str, str] | None = option(
-        "Test the effect at level A minus the effect at B.", "COLUMN A B", values=3
-    )
+    each_vs_rest: bool = option("Compare every level with the mean of the others.", default=False)
     coef: Sequence[str] = option(
         "Test a coefficient, by DESeq2's name. Repeatable.", "NAME", (), repeatable=True
     )
@@ -48,7 +66,7 @@ class EffectOptions(Options):
     shrink: bool = option("Add shrunken fold changes, for ranking and plots.", default=False)
 
 
-class NullOptions(Options):
+class NullOptions(QuestionOptions):
     """What a test of several conditions leaves out of the design."""
 
     reduced: str | None = option("The null model. [default: the design without the factor]", "FORMULA")
@@ -71,7 +89,8 @@ class SamplingOptions(Options):
 
 class PairwiseOptions(SamplingOptions, EffectOptions, ContrastOptions, MethodOptions):
     method: str | None = option(
-        "DESeq2's Wald test, or the exact tests of test-multi on each pair. [default: wald]",
+        "wald is DESeq2's test; exact and classic are the tests of test-multi on each pair. "
+        "[default: moderated]",
         choices=methods_of("test-pairwise"),
     )
 

@@ -11,7 +11,8 @@ from deseq_mc.arrays import Floats
 from deseq_mc.methods import METHODS
 from deseq_mc.model.columns import labels_of
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.resolved import tested_design
+from deseq_mc.model.design.hypothesis import Hypothesis
+from deseq_mc.model.design.resolved import Design, tested_design
 from deseq_mc.model.results import MEAN_PREFIX, Results, Status, TestRecord
 from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.normalize import ensure_normalized_for
@@ -27,7 +28,7 @@ def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
     design = tested_design(table)
     reduced = null_model_of(design, options)
     hypothesis, typed_null = reduced.hypothesis, options.reduced
-    is_plain = typed_null is None or reduced.matrix.rank == 1
+    is_plain = not options.compare and (typed_null is None or reduced.matrix.rank == 1)
     if options.method is None and is_plain and fits_exact_test(design, len(hypothesis.sides)):
         options = replace(options, method="exact", reduced=None)
     method = options.method or "moderated"
@@ -38,7 +39,7 @@ def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
     log.info(f"Testing {hypothesis.meaning}: the design '{design.formula}'{against}, by the {method} method.")
 
     table, significance = runner.test_jointly(table, design, reduced, options)
-    means = _level_means(table, design.sheet.values(hypothesis.factor), hypothesis.sides)
+    means = _level_means(table, design, hypothesis)
     significance = _with_zero_groups(significance, means)
     effects = {"baseMean": table.base_mean(), **_effects(means, hypothesis.sides, significance)}
     rows = result_rows(table, {"contrast": hypothesis.name}, effects, significance, method, {})
@@ -47,11 +48,15 @@ def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
     return Results(rows, table.history, records).after("test-multi", **settings, meaning=hypothesis.meaning)
 
 
-def _level_means(table: CountTable, labels: Sequence[str], levels: Sequence[str]) -> Floats:
-    """Levels × genes: the means of the normalised counts."""
-    return np.array(
-        [table.base_mean([i for i, label in enumerate(labels) if label == level]) for level in levels]
-    )
+def _level_means(table: CountTable, design: Design, hypothesis: Hypothesis) -> Floats:
+    """Levels × genes: the means of the normalised counts, among the samples that the test is about."""
+    is_there = np.ones(len(table.samples), dtype=bool)
+    for name, level in hypothesis.where.items():
+        is_there &= design.is_numeric(name) | np.equal(design.sheet.values(name), level)
+    labels = np.array(design.sheet.values(hypothesis.factor))
+    # A curve has a value at a level even where the samples have none.
+    members = [(labels == side) & (is_there | ~is_there[labels == side].any()) for side in hypothesis.sides]
+    return np.array([table.base_mean(np.flatnonzero(each).tolist()) for each in members])
 
 
 def _with_zero_groups(significance: Significance, means: Floats) -> Significance:

@@ -1,52 +1,109 @@
 """Turn the options that ask a question into contrasts, or into a null model."""
 
 import math
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from itertools import combinations, product
+
+import numpy as np
 
 from deseq_mc.errors import UsageError
+from deseq_mc.model.design.comparison import Weights, parse_comparison
 from deseq_mc.model.design.contrasts import (
     Contrast,
     Reduced,
     coefficient_contrast,
-    from_formula,
     interaction_contrast,
     level_contrast,
-    with_levels_merged,
-    without_factor,
+    weighted_contrast,
 )
+from deseq_mc.model.design.hypothesis import where_clause
+from deseq_mc.model.design.null_models import from_contrasts, from_formula, with_levels_merged, without_factor
 from deseq_mc.model.design.resolved import Design
-from deseq_mc.steps.options.testing import ContrastOptions, NullOptions
+from deseq_mc.model.design.testable import testable, testable_null
+from deseq_mc.options import flag_of
+from deseq_mc.steps.options.testing import ContrastOptions, NullOptions, QuestionOptions
 
 # Beyond this many rows, results no longer fit in the memory of a usual machine.
 MOST_ROWS, MOST_CONTRASTS = 50_000_000, 2_000
+MOST_CURVE_POINTS = 12
+
+Question = Callable[[Mapping[str, str]], Contrast]  # at these levels of other variables
 
 
 def contrasts_of(design: Design, options: ContrastOptions, genes: int) -> list[Contrast]:
-    _check(options)
+    _require_one(options, "reference", "contrast", "compare", "each_vs_rest", "coef")
     if options.coef:
-        return [coefficient_contrast(design, name) for name in dict.fromkeys(options.coef)]
-    within = {design.sheet.column_name(column): level for column, level in (options.within or {}).items()}
-    if options.interaction is None:
-        contrasts = [level_contrast(design, pair, within) for pair in _pairs(design, options, genes)]
+        if options.within or options.interaction:
+            raise UsageError("--coef names a whole comparison, so leave out --within and --interaction.")
+        contrasts = [coefficient_contrast(design, name) for name in dict.fromkeys(options.coef)]
     else:
-        interaction = design.sheet.column_name(options.interaction[0]), *options.interaction[1:]
-        contrasts = [
-            interaction_contrast(design, pair, within, interaction) for pair in _pairs(design, options, genes)
-        ]
-    # Levels that hold "_vs_" can give two contrasts one name, and `adjust` would pool them.
-    names = [contrast.name for contrast in contrasts]
-    if len(set(names)) < len(names):
-        return [c.renamed(f"({c.numerator})_vs_({c.denominator})") for c in contrasts]
-    return contrasts
+        contrasts = _asked(design, _questions(design, options, genes), options)
+    # Levels that hold "_vs_" or "_in_" can give two contrasts one name, and `adjust` would pool them.
+    if len({contrast.name for contrast in contrasts}) < len(contrasts):
+        contrasts = [contrast.renamed(_plain_name(contrast, options)) for contrast in contrasts]
+    is_named = bool(options.contrast or options.compare or options.coef)
+    return testable(design, contrasts, may_skip=not is_named or None in options.within_levels.values())
+
+
+def null_model_of(design: Design, options: NullOptions) -> Reduced:
+    _require_one(options, "level", "reduced", "compare")
+    if options.reduced is not None:
+        if options.within or options.interaction:
+            raise UsageError("--reduced gives the whole null model, so leave out --within and --interaction.")
+        return testable_null(design, from_formula(design, options.reduced))
+    if options.compare:
+        contrasts = _asked(design, _comparisons(design, options.compare), options)
+        return from_contrasts(design, testable(design, contrasts, may_skip=False))
+    levels = _tested_levels(design, options)
+    reduced = (
+        with_levels_merged(design, levels) if len(levels) < len(design.levels) else without_factor(design)
+    )
+    if options.within or options.interaction:
+        return _narrowed(design, reduced, options)
+    return testable_null(design, reduced)
+
+
+def _require_one(options: QuestionOptions, *names: str) -> None:
+    if len(given := [flag_of(name) for name in names if name in options.given()]) > 1:
+        raise UsageError(f"{' and '.join(given)} each say what to test. Give one of them.")
+
+
+def _questions(design: Design, options: ContrastOptions, genes: int) -> list[Question]:
+    if options.compare:
+        return _comparisons(design, options.compare)
+    if not options.each_vs_rest:
+        return [partial(level_contrast, design, pair) for pair in _pairs(design, options, genes)]
+    if design.is_numeric(design.factor):
+        raise UsageError(f"'{design.factor}' is a number, so it has no levels. Leave out --each-vs-rest.")
+    rest = dict.fromkeys(design.levels, Fraction(-1, len(design.levels) - 1))
+    return [
+        partial(weighted_contrast, design, f"{level}_vs_rest", rest | {level: Fraction(1)}) for level in rest
+    ]
+
+
+def _comparisons(design: Design, texts: Sequence[str]) -> list[Question]:
+    by_name: dict[str, Weights] = {}
+    for text in texts:
+        name, weights = parse_comparison(text, design.levels)
+        if by_name.setdefault(name, weights) != weights:
+            raise UsageError(f"Two sums of --compare are named '{name}'. Give each a name of its own.")
+    return [partial(weighted_contrast, design, name, weights) for name, weights in by_name.items()]
 
 
 def _pairs(design: Design, options: ContrastOptions, genes: int) -> Sequence[tuple[str, str] | None]:
     if options.contrast:
         return list(dict.fromkeys((numerator, denominator) for numerator, denominator in options.contrast))
+    if design.factor in design.terms.splines:
+        return _curve_pairs(design, options.reference)
     if design.is_numeric(design.factor):
         if options.reference is not None:
-            raise UsageError(f"'{design.factor}' is a number, so it has a slope and no --reference level.")
+            raise UsageError(
+                f"'{design.factor}' is a number, so it has a slope and no --reference level. "
+                f"To compare its values as levels, give --categorical '{design.factor}' and no --numeric."
+            )
         return [None]
     if options.reference is None:
         _refuse_too_many(design, math.comb(len(design.levels), 2), genes)
@@ -55,11 +112,61 @@ def _pairs(design: Design, options: ContrastOptions, genes: int) -> Sequence[tup
     return [(level, options.reference) for level in design.levels if level != options.reference]
 
 
-def _check(options: ContrastOptions) -> None:
-    if sum([options.reference is not None, bool(options.contrast), bool(options.coef)]) > 1:
-        raise UsageError("--reference, --contrast and --coef each choose the comparisons. Give one of them.")
-    if options.coef and (options.within or options.interaction):
-        raise UsageError("--coef names a whole comparison, so leave out --within and --interaction.")
+def _curve_pairs(design: Design, reference: str | None) -> list[tuple[str, str]]:
+    """The curve at each sampled value, or at their quartiles if there are many, over its start."""
+    values, first = np.unique(design.variables[design.factor].values, return_index=True)
+    if len(values) > MOST_CURVE_POINTS:
+        first = first[np.linspace(0, len(values) - 1, 5).round().astype(int)]
+    points = [design.sheet.values(design.factor)[sample] for sample in first]
+    reference = reference or points[0]
+    return [(point, reference) for point in points if point != reference]
+
+
+def _asked(design: Design, questions: Sequence[Question], options: QuestionOptions) -> list[Contrast]:
+    """Each question, at each level that --within asks for."""
+    choices = {
+        design.sheet.column_name(column): design.sheet.levels(column) if level is None else [str(level)]
+        for column, level in options.within_levels.items()
+    }
+    if (count := len(questions) * math.prod(map(len, choices.values()))) > max(
+        MOST_CONTRASTS, len(questions)
+    ):
+        raise UsageError(
+            f"--within makes {count:,} contrasts, and the limit is {MOST_CONTRASTS:,}. "
+            "Name a level, as in --within COLUMN=LEVEL."
+        )
+    places = [dict(zip(choices, levels, strict=True)) for levels in product(*choices.values())]
+    if options.interaction is None:
+        return [question(within) for within in places for question in questions]
+    interaction = design.sheet.column_name(options.interaction[0]), *options.interaction[1:]
+    return [
+        interaction_contrast(question, within, interaction) for within in places for question in questions
+    ]
+
+
+def _plain_name(contrast: Contrast, options: QuestionOptions) -> str:
+    where = contrast.hypothesis.where.values() if options.within else ()
+    return f"({contrast.numerator})_vs_({contrast.denominator})" + "".join(
+        f"_in_({level})" for level in where
+    )
+
+
+def _narrowed(design: Design, whole: Reduced, options: QuestionOptions) -> Reduced:
+    """The test of the factor, at the levels of other variables that the options name."""
+    first, *others = whole.hypothesis.sides
+    questions = [partial(level_contrast, design, (level, first)) for level in others]
+    contrasts = testable(design, _asked(design, questions, options), may_skip=True)
+    narrow, tested = from_contrasts(design, contrasts), whole.hypothesis
+    where, between = narrow.hypothesis.where, contrasts[0].hypothesis.between
+    name = tested.name + "".join(f"_in_{level}" for level in where.values())
+    meaning = f"{tested.meaning} {where_clause(where)}" if where else tested.meaning
+    if between:
+        name += f"_in_{between[1]}_vs_{between[2]}"
+        meaning += f" that differs between {between[0]} '{between[1]}' and '{between[2]}'"
+    hypothesis = replace(narrow.hypothesis, name=name, meaning=meaning, between=between)
+    return replace(
+        narrow, hypothesis=replace(hypothesis, compares_sides=tested.compares_sides and not between)
+    )
 
 
 def _refuse_too_many(design: Design, pairs: int, genes: int) -> None:
@@ -71,18 +178,9 @@ def _refuse_too_many(design: Design, pairs: int, genes: int) -> None:
         )
 
 
-def null_model_of(design: Design, options: NullOptions) -> Reduced:
-    levels = _tested_levels(design, options)
-    if options.reduced is not None:
-        return from_formula(design, options.reduced)
-    return with_levels_merged(design, levels) if len(levels) < len(design.levels) else without_factor(design)
-
-
 def _tested_levels(design: Design, options: NullOptions) -> list[int]:
     if not options.level:
         return list(range(len(design.levels)))
-    if options.reduced is not None:
-        raise UsageError("--level and --reduced each say what to test. Give one of them.")
     if design.is_numeric(design.factor):
         raise UsageError(f"'{design.factor}' is a number, so it has no levels to choose with --level.")
     levels = sorted({design.level_index(design.factor, level) for level in options.level})

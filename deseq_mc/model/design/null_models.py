@@ -1,0 +1,99 @@
+"""The simpler models that a joint test sets against the design."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from deseq_mc.errors import UsageError
+from deseq_mc.model.design.contrasts import Contrast, Reduced
+from deseq_mc.model.design.formula import Formula, Term, parse_formula
+from deseq_mc.model.design.hypothesis import Hypothesis, Kind
+from deseq_mc.model.design.matrix import model_matrix
+from deseq_mc.model.design.resolved import Design
+from deseq_mc.model.design.testable import refuse_untestable_null
+
+
+def without_factor(design: Design) -> Reduced:
+    terms = design.terms.without(design.factor)
+    return Reduced(design.matrix_of(terms), _joint(design, [(design.factor,)], design.factor, terms))
+
+
+def with_levels_merged(design: Design, levels: Sequence[int]) -> Reduced:
+    factor = design.variables[design.factor]
+    merged = replace(factor, values=np.where(np.isin(factor.values, levels), min(levels), factor.values))
+    matrix = model_matrix(design.terms, design.variables | {design.factor: merged}, len(factor.values))
+    sides = tuple(design.levels[level] for level in levels)
+    name, meaning = f"{design.factor}: {', '.join(sides)}", f"any difference in '{design.factor}' among "
+    hypothesis = Hypothesis(name, Kind.JOINT, meaning + ", ".join(sides), design.factor, sides)
+    return Reduced(matrix, replace(hypothesis, compares_sides=True))
+
+
+def from_contrasts(design: Design, contrasts: Sequence[Contrast]) -> Reduced:
+    """The model in which all of them are zero."""
+    hypotheses = [contrast.hypothesis for contrast in contrasts]
+    used = {level for each in hypotheses for level in each.level_weights or each.sides}
+    wheres = [each.where for each in hypotheses]
+    hypothesis = Hypothesis(
+        "; ".join(each.name for each in hypotheses),
+        Kind.JOINT,
+        "any departure from zero in " + "; or in ".join(each.meaning for each in hypotheses),
+        design.factor,
+        tuple(level for level in design.levels if level in used),
+        wheres[0] if wheres.count(wheres[0]) == len(wheres) else {},
+    )
+    return Reduced(design.matrix.constrained(np.array([each.weights for each in contrasts])), hypothesis)
+
+
+def from_formula(design: Design, text: str) -> Reduced:
+    full, terms = design.terms, parse_formula(text, design.sheet.column_name)
+    if terms.subject and set(terms.subject) != set(full.subject):
+        raise UsageError(
+            f"--reduced cannot add a random term to the design '{design.formula}'. "
+            f"Give --reduced '{replace(terms, subject=())}'."
+        )
+    terms = replace(terms, subject=full.subject)
+    matrix = design.matrix_of(terms)
+    is_nested = design.matrix.contains(matrix.values)
+    dropped = [t for t in full.terms if not matrix.contains(design.matrix_of(full.with_terms([t])).values)]
+    if not is_nested or not dropped:
+        if is_nested and (left_out := [term for term in full.terms if not terms.has(term)]):
+            refuse_untestable_null(design, matrix, left_out[0][0])
+        raise UsageError(
+            f"--reduced '{terms}' must be a simpler case of the design '{design.formula}'. "
+            f"Leave out the terms to test, as in --reduced '{_simpler(design)}'."
+        )
+    is_reshaped = {name for name in terms.variables if terms.splines.get(name) != full.splines.get(name)}
+    dropped = [term for term in dropped if not terms.has(term) or is_reshaped.intersection(term)]
+    variables = [name for term in dropped for name in term]
+    hypothesis = _joint(
+        design, dropped, design.factor if design.factor in variables else variables[-1], terms
+    )
+    if is_reshaped:
+        name = f"{hypothesis.name} beyond {terms.written((name,) for name in sorted(is_reshaped))}"
+        hypothesis = replace(
+            hypothesis, name=name, meaning=f"{hypothesis.meaning} that '{terms}' does not fit"
+        )
+    return Reduced(matrix, hypothesis)
+
+
+def _simpler(design: Design) -> Formula:
+    """The design without as few of its last terms as make a difference."""
+    formulas = (
+        design.terms.with_terms(design.terms.terms[:end]) for end in range(len(design.terms.terms))[::-1]
+    )
+    return next(formula for formula in formulas if design.matrix_of(formula).rank < design.matrix.rank)
+
+
+def _joint(design: Design, tested: Sequence[Term], shown: str, null: Formula) -> Hypothesis:
+    is_main_effect = list(tested) == [(shown,)]
+    name = shown if is_main_effect and shown not in design.terms.splines else design.terms.written(tested)
+    return Hypothesis(
+        name,
+        Kind.JOINT,
+        f"any effect of '{name}'",
+        shown,
+        design.sheet.levels(shown),
+        null_design=str(null),
+        compares_sides=is_main_effect and not design.is_numeric(shown),
+    )

@@ -1,0 +1,83 @@
+"""How much of the variation that a model leaves is explained by one more column, and whether by chance.
+
+Genes vary together, so they are not so many independent witnesses. Chance is judged by turning the
+column at random among the samples' residual directions, which keeps the genes' correlation as it is.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from deseq_mc.arrays import Floats, Integers
+
+MOST_GENES, FEWEST_GENES, LEAST_MEAN = 1000, 30, 10
+SPANNED = 1 - 1e-8  # the squared cosine of a direction that the model already has
+
+
+class Explained(NamedTuple):
+    share: float  # of the residual sum of squares, averaged over genes
+    df: int
+    residual_df: int  # before the column
+    chance_sd: float  # of `share`
+
+    @property
+    def excess(self) -> float:
+        """The part of the residual variance that goes. For subjects, about their intraclass correlation."""
+        if not 0 < self.df < self.residual_df:
+            return 0
+        return 1 - (1 - self.share) * self.residual_df / (self.residual_df - self.df)
+
+    @property
+    def z(self) -> float:
+        return (self.share - self.df / self.residual_df) / self.chance_sd if self.chance_sd > 0 else 0
+
+
+def sampled_logs(counts: Floats) -> Floats | None:
+    """Normalised log counts of well-counted genes, spread evenly over their means. None if there are few."""
+    # Unequal weights part genes of equal totals, so that the order of the rows does not choose.
+    means = np.linspace(0.999, 1.001, len(counts)) @ counts / len(counts)
+    counted = np.flatnonzero(means >= LEAST_MEAN)
+    if len(counted) < FEWEST_GENES:
+        return None
+    chosen = counts[:, counted[np.argsort(means[counted])][:: len(counted) // MOST_GENES + 1]]
+    depths = np.maximum(chosen.sum(axis=1, keepdims=True), 1)
+    logs = np.log(chosen * (depths.mean() / depths) + 2)
+    return logs - np.median(logs - logs.mean(axis=0), axis=1, keepdims=True)
+
+
+class Leftover:
+    """What a model leaves of each gene, scaled so that every gene counts alike."""
+
+    def __init__(self, logs: Floats, model: Floats) -> None:
+        norms = np.linalg.norm(model, axis=0)
+        basis, lengths, _ = np.linalg.svd(model[:, norms > 0] / norms[norms > 0], full_matrices=False)
+        self._basis = basis[:, lengths > 1e-9]
+        self.df = len(logs) - self._basis.shape[1]
+        left = logs - self._basis @ (self._basis.T @ logs)
+        sizes = np.linalg.norm(left, axis=0)
+        self._left = left[:, sizes > 1e-8] / sizes[sizes > 1e-8] / np.sqrt(np.count_nonzero(sizes > 1e-8))
+        products = self._left @ self._left.T if len(left) < left.shape[1] else self._left.T @ self._left
+        self._unevenness = max(self.df * float(np.sum(products**2)) - 1, 0)
+
+    def by(self, column: Floats | Integers) -> Explained:
+        """Of a slope on numbers, or of a mean for each code. Codes run from 0 without a gap."""
+        rows = np.hstack([self._basis, self._left])
+        if column.dtype == float:
+            centred = column - column.mean()
+            return self._explained(centred[None] @ rows / np.linalg.norm(centred))
+        sizes = np.bincount(column.astype(int))
+        sums = np.add.reduceat(rows[np.argsort(column, kind="stable")], np.cumsum(sizes) - sizes)
+        return self._explained(sums / np.sqrt(sizes)[:, None])
+
+    def _explained(self, projections: Floats) -> Explained:
+        """From the model's basis and the residuals, projected on orthonormal columns."""
+        of_model, of_genes = np.hsplit(projections, [self._basis.shape[1]])
+        directions, cosines, _ = np.linalg.svd(of_model, full_matrices=False)
+        is_new = cosines**2 < SPANNED
+        stretch = cosines[is_new] ** 2 / (1 - cosines[is_new] ** 2)
+        share = np.sum(of_genes**2) + stretch @ np.sum((directions[:, is_new].T @ of_genes) ** 2, axis=1)
+        df, total = len(projections) - int(np.count_nonzero(~is_new)), self.df
+        if not 0 < df < total:
+            return Explained(float(share), df, total, 0)
+        variance = 2 * df * (total - df) * self._unevenness / (total**2 * (total - 1) * (total + 2))
+        return Explained(float(share), df, total, float(np.sqrt(variance)))
