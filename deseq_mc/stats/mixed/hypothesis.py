@@ -9,7 +9,7 @@ from deseq_mc.arrays import Floats, Integers
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.mixed.model import MixedModel
 from deseq_mc.stats.mixed.strata import Moderated
-from deseq_mc.stats.moderated.averaged_tail import _bartlett_factor
+from deseq_mc.stats.moderated.averaged_tail import bartlett_factor
 from deseq_mc.stats.moderated.grid import log_mean
 from deseq_mc.stats.numerics.chi_square import tabulated_log_tail
 
@@ -76,7 +76,7 @@ class Effect:
         self._direction = response / variance  # the cheapest way to change the effect by 1
         self.errors = np.sqrt(variance * widening)
         means = fit.data.counts.mean(axis=0)
-        excess = _bartlett_factor(means, fit.variances.dispersion, constraint.smallness) - 1
+        excess = bartlett_factor(means, fit.variances.dispersion, constraint.smallness) - 1
         self._deflation = widening * (1 + excess * (1 - self.between_share))
 
     def log_pvalue(self, value: float = 0) -> Floats:
@@ -132,7 +132,7 @@ def log_averaged_tail(moderated: Moderated, stat: Floats, df: int, between_share
 
 
 def _split_variance(moderated: Moderated, response: Floats) -> tuple[Floats, Floats, Floats]:
-    """An effect's variance, the share of it between subjects, and how far unequal variances widen it."""
+    """An effect's variance, its share between subjects, and how far unequal or heavy noise widens it."""
     fit, prior, model = moderated.fit, moderated.prior, moderated.fit.model
     influence = response[: model.samples]
     of_subjects = model.sums(influence * fit.weights)
@@ -141,5 +141,5 @@ def _split_variance(moderated: Moderated, response: Floats) -> tuple[Floats, Flo
     variance = between.sum(axis=0) + within.sum(axis=0) + 1e-300
     log_means = log_mean(fit.data.counts)
     widened = np.sum(between * prior.subjects.of(log_means), axis=0)
-    widened += np.sum(within * prior.samples.of(log_means), axis=0)
+    widened += np.sum(within * prior.samples.of(log_means), axis=0) * moderated.heaviness
     return variance, between.sum(axis=0) / variance, np.maximum(widened / variance, 1)

@@ -53,7 +53,8 @@ class MixedModel:
         """A model of the subjects' means, with the effects that vary more between subjects than within."""
         means = self.within.group_means(self.basis)
         shares, directions = np.linalg.eigh(means.T @ (means * self.visits[:, None]))
-        return LinearModel(means @ directions[:, shares > 0.5 + 1e-6], np.zeros_like(self.visits))
+        count = min(int(np.count_nonzero(shares > 0.5 + 1e-6)), len(self.visits) - 1)
+        return LinearModel(means @ directions[:, -count:], np.zeros_like(self.visits))
 
     def of_rows(self, matrix: Floats) -> LinearModel:
         """These fixed effects and the subjects' levels."""
@@ -88,7 +89,7 @@ class MixedFit:
     @cached_property
     def weights(self) -> Floats:
         """The samples' information about their log means."""
-        return information_weights(self.means, self.variances.dispersion)
+        return information_weights(self.means, self.data.dispersions(self.variances.dispersion))
 
     @cached_property
     def information(self) -> Floats:
@@ -115,7 +116,8 @@ class MixedFit:
         variances = self.variances.of_genes(genes)
         reduced = MixedFit(self.data.of_genes(genes), self.model, variances, start, joint)
         means, levels = self.means.take(genes, axis=1), self.levels.take(genes, axis=1)
-        of_counts = likelihood_ratio(reduced.padded, means, reduced.means, variances.dispersion)
+        dispersions = reduced.data.dispersions(variances.dispersion)
+        of_counts = likelihood_ratio(reduced.padded, means, reduced.means, dispersions)
         of_levels = np.sum(reduced.levels**2 - levels**2, axis=0) / variances.tau
         return np.maximum(of_counts + of_levels, 0), reduced.converged
 
@@ -125,7 +127,9 @@ def rough_fit(data: Observations, model: MixedModel, dispersion: Floats) -> Mixe
     totals = np.log((model.sums(data.counts) + 0.5) / model.sums(data.size_factors))
     scatter = np.sum((totals - model.between.project(totals)) ** 2, axis=0) / model.between.residual_df
     variances = Variances(dispersion, scatter + dispersion / 100)
-    weights = variances.weights(information_weights(data.counts + 0.5, dispersion), len(totals))
+    weights = variances.weights(
+        information_weights(data.counts + 0.5, data.dispersions(dispersion)), len(totals)
+    )
     start = NormalEquations(model.joint, weights).solve(weights * log_rows(data, model))
     return MixedFit(data, model, variances, model.joint.predict(start))
 
@@ -153,7 +157,7 @@ def _maximise(
 
 
 def _newton_step(data: Observations, joint: LinearModel, variances: Variances, rows: Floats) -> Floats:
-    counts, (dispersion, tau) = data.counts, variances
+    counts, dispersion, tau = data.counts, data.dispersions(variances.dispersion), variances.tau
     means, levels = np.exp(rows[: len(counts)]) * data.size_factors, rows[len(counts) :]
     damped = 1 / (1 + dispersion * means)
     scores = np.vstack([(counts - means) * damped, -levels / tau])

@@ -1,4 +1,4 @@
-"""Find a count that may carry a test alone, and put the others' prediction in its place."""
+"""Find the counts that may carry a test alone, and test whether one of them is a spike."""
 
 import numpy as np
 from scipy.special import ndtri
@@ -19,8 +19,8 @@ from deseq_mc.stats.moderated.spikes import (
 )
 
 
-def candidates(fit: MixedFit) -> tuple[Integers, Floats, Flags]:
-    """The samples that most exceed what the others predict, the predictions, and if the first is suspect."""
+def candidates(fit: MixedFit) -> tuple[Integers, Flags]:
+    """The replicated samples that most exceed what the others predict, and whether the first is suspect."""
     model, counts, genes = fit.model, fit.data.counts, np.arange(fit.data.gene_count)
     # In logs a prediction without a sample is exact in one step, however far off the count is.
     logs = log_rows(fit.data, model)
@@ -29,32 +29,28 @@ def candidates(fit: MixedFit) -> tuple[Integers, Floats, Flags]:
     leverage = np.minimum(fit.equations.leverage()[: model.samples], 1 - 1e-9)
     predicted = (counts + 0.5) * np.exp(-np.clip(residuals / (1 - leverage), -30, 30))
     stats = _own_mean_statistic(counts, predicted, _capped(leverage, model), fit.variances.dispersion)
-    stats[(counts < predicted) | ~replicated(model.fixed)[:, None]] = 0
-    ranked = np.argsort(-stats, axis=0, kind="stable")[:CANDIDATES]
+    stats[counts < predicted] *= -1
+    stats[~replicated(model.fixed)] = -np.inf
+    # Rounded, so that ties fall alike whatever other genes share the block.
+    ranked = np.argsort(-stats.astype(np.float32), axis=0, kind="stable")[:CANDIDATES]
     count, by_others, stat = (values[ranked[0], genes] for values in (counts, predicted, stats))
     # A spike inflates the dispersion, so its statistic stays below about the degrees of freedom.
     limit, df = ndtri(SUSPICIOUS_BELOW / model.samples) ** 2, model.within.residual_df
-    suspect = (count > SPIKE_RATIO * by_others) & (stat > limit * df / (limit + df))
-    replacements = np.clip(np.rint(predicted[ranked, genes] - 0.5), 0, counts[ranked, genes])
-    return ranked, np.where(replicated(model.fixed)[ranked], replacements, counts[ranked, genes]), suspect
+    return ranked, (count > SPIKE_RATIO * by_others) & (stat > limit * df / (limit + df))
 
 
-def with_replaced(data: Observations, samples: Integers, replacements: Floats) -> Observations:
-    """One count of each gene."""
-    return data.with_counts(
-        np.where(np.arange(len(data.counts))[:, None] == samples, replacements, data.counts)
-    )
-
-
-def is_spike(without: Moderated, samples: Integers, counts: Floats) -> Flags:
-    """The moderated test of giving each gene's replaced count a mean of its own."""
-    fit, cells = without.fit, (samples, np.arange(len(samples)))
-    predicted = np.maximum(fit.means[cells], 0.5)
-    leverage = _capped(fit.equations.leverage()[: fit.model.samples], fit.model)[cells]
-    stat = _own_mean_statistic(counts, predicted, leverage, fit.variances.dispersion)
-    is_single = fit.model.visits[fit.model.subjects[samples]] == 1
-    log_pvalue = log_averaged_tail(without, stat, 1, is_single.astype(float))
-    return (counts > SPIKE_RATIO * predicted) & (log_pvalue < np.log(SPIKE_BELOW / fit.model.samples))
+def spike_log_pvalues(data: Observations, cells: Flags, by_others: Moderated) -> Floats:
+    """The moderated test of giving each gene's marked count a mean of its own; 0 where it is no spike."""
+    fit, model, samples = by_others.fit, by_others.fit.model, cells.argmax(axis=0)
+    marked, dispersion = (samples, np.arange(len(samples))), fit.variances.dispersion
+    counts, predicted = data.counts[marked], np.maximum(fit.means[marked], 0.5)
+    doubt = (fit.equations.leverage()[: model.samples] / fit.weights)[marked]  # the prediction's variance
+    leverage = _capped(doubt / (doubt + dispersion + 1 / predicted), model)[marked]
+    stat = _own_mean_statistic(counts, predicted, leverage, dispersion)
+    is_single = model.visits[model.subjects[samples]] == 1
+    log_pvalue = log_averaged_tail(by_others, stat, 1, is_single.astype(float))
+    is_spike = (counts > SPIKE_RATIO * predicted) & (log_pvalue < np.log(SPIKE_BELOW / model.samples))
+    return np.where(is_spike, log_pvalue, 0)
 
 
 def _capped(leverage: Floats, model: MixedModel) -> Floats:

@@ -9,17 +9,18 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import digamma, polygamma
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.observations import Observations
+from deseq_mc.stats.glm.fit import fitted_means
 from deseq_mc.stats.glm.linear import NormalEquations
 from deseq_mc.stats.mixed.model import MixedFit, MixedModel, Variances, rough_fit
 from deseq_mc.stats.mixed.unequal import Multipliers, fit_multipliers
-from deseq_mc.stats.moderated.grid import NODES, log_mean, node_likelihood
+from deseq_mc.stats.moderated.gene_fit import heaviness_of
+from deseq_mc.stats.moderated.grid import NODES, block_likelihood, log_mean, node_likelihood
 from deseq_mc.stats.moderated.marginal import bounded_exp, fit_mixture
 from deseq_mc.stats.moderated.posterior import posterior_grid, posterior_of
-from deseq_mc.stats.moderated.prior import Prior, spread_subset
+from deseq_mc.stats.moderated.prior import SKEWS, Prior, spread_subset
 from deseq_mc.stats.numerics.chi_square import tabulated_log_tail
 
 LEAST_TAU = 1e-4  # over the dispersion
@@ -45,14 +46,16 @@ class Stratum:
 
     def __init__(self, likelihood: Floats, log_means: Floats, prior: Prior, df: int, poisson: Floats) -> None:
         self.posterior = posterior_of(likelihood, log_means, prior, posterior_grid(prior, df))
-        self._prior, self._log_means = prior, log_means
-        self._points = self.posterior.grid.log_dispersions
+        # How far the log dispersion lies above the usual one, and the share of doubt that the data remove.
+        self.excess = np.log(self.posterior.typical) - prior.location(log_means)
+        self.reliability = np.maximum(1 - self.posterior.variance * prior.shape(log_means), 0)
+        points = self.posterior.grid.log_dispersions
         self._weights = bounded_exp(self.posterior.log_weights.copy())
-        variances = np.exp(self._points)[:, None] + poisson
+        variances = np.exp(points)[:, None] + poisson
         precisions = self._weights / variances
         precision = precisions.sum(axis=0)
         # With this dispersion the variance is its harmonic mean, the scale of a t statistic.
-        self.dispersion = np.exp(self._points) @ precisions / precision
+        self.dispersion = np.exp(points) @ precisions / precision
         self._ratios = variances * precision
 
     @cached_property
@@ -60,18 +63,6 @@ class Stratum:
         """Of the nearest scaled inverse χ², by Minka's estimate of a gamma's shape."""
         gap = np.maximum(np.sum(self._weights * np.log(self._ratios), axis=0), 1e-7)
         return (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (6 * gap)
-
-    @cached_property
-    def excess(self) -> Floats:
-        """The posterior's mean log dispersion, less the prior's."""
-        shape = self._prior.shape(self._log_means)
-        usual = self._prior.location(self._log_means) + np.log(shape) - digamma(shape)
-        return self._points @ self._weights - usual
-
-    def reliability(self) -> Floats:
-        """The share of the prior's variance that the data remove."""
-        variance = self._points**2 @ self._weights - (self._points @ self._weights) ** 2
-        return np.clip(1 - variance / polygamma(1, self._prior.shape(self._log_means)), 0, 1)
 
     def log_tail(self, stat: Floats, df: int, share: Floats, genes: Integers) -> Floats:
         """The averaged χ² tail of these genes' statistics, with `share` of their variance in this stratum."""
@@ -88,18 +79,22 @@ class Moderated(NamedTuple):
     within: Stratum
     between: Stratum
     prior: MixedPrior
+    heaviness: Floats  # at least 1; multiplies the variance within subjects in a test
 
 
 def moderate(data: Observations, model: MixedModel, prior: MixedPrior) -> Moderated:
     log_means = log_mean(data.counts)
-    likelihood = node_likelihood(data, model.within) * prior.samples.efficiency(log_means)
-    within = _within(likelihood, log_means, model, prior.within)
+    likelihood, parameters = block_likelihood(data, model.within)
+    within = _within(likelihood * prior.samples.efficiency(log_means), log_means, model, prior.within)
     rough, shift = rough_fit(data, model, within.dispersion), prior.slope * within.excess
     likelihood = _between_likelihood(rough, shift) * prior.subjects.efficiency(log_means)
     between = _between(likelihood, log_means, model, prior.between, shift)
     tau = between.dispersion * np.exp(shift) - within.dispersion * np.mean(1 / model.visits)
     variances = Variances(within.dispersion, np.maximum(tau, LEAST_TAU * within.dispersion))
-    return Moderated(MixedFit(data, model, variances, rough.rows), within, between, prior)
+    heaviness = heaviness_of(
+        data, fitted_means(parameters, data, model.within), within.dispersion, model.within
+    )
+    return Moderated(MixedFit(data, model, variances, rough.rows), within, between, prior, heaviness)
 
 
 def fit_mixed_prior(data: Observations, model: MixedModel) -> MixedPrior:
@@ -108,7 +103,7 @@ def fit_mixed_prior(data: Observations, model: MixedModel) -> MixedPrior:
     log_means, no_shift = log_mean(data.counts), np.zeros(data.gene_count)
 
     def prior_of(likelihood: Floats) -> Prior:
-        return Prior(*(values.tolist() for values in fit_mixture(likelihood, log_means)))
+        return Prior(*(values.tolist() for values in fit_mixture(likelihood, log_means, SKEWS)))
 
     likelihood = node_likelihood(data, model.within)
     rough = rough_fit(data, model, _within(likelihood, log_means, model, prior_of(likelihood)).dispersion)
@@ -151,5 +146,6 @@ def _between_likelihood(rough: MixedFit, shift: Floats) -> Floats:
 
 def _slope(within: Stratum, between: Stratum) -> float:
     """A regression of one excess on the other, which undoes the shrinkage of the posterior."""
-    usual = np.where(within.posterior.beyond_prior, 0, within.excess)
-    return float(np.clip(usual @ between.excess / (usual**2 @ between.reliability() + 1), 0, 1))
+    weights = np.where(within.posterior.beyond_prior, 1e-9, 1)
+    departures = weights * (within.excess - np.average(within.excess, weights=weights))
+    return float(np.clip(departures @ between.excess / (departures**2 @ between.reliability + 1), 0, 1))

@@ -72,7 +72,7 @@ def averaged_tail(
     """The means are held at their fit for the gene's typical dispersion."""
     alphas = np.exp(NODES)[:, None] * heaviness
     at_nodes = np.stack([likelihood_ratio(data.counts, full, reduced, data.dispersions(a)) for a in alphas])
-    at_nodes /= _bartlett_factor(data.counts.mean(axis=0), alphas, smallness)
+    at_nodes /= bartlett_factor(data.counts.mean(axis=0), alphas, smallness)
     log1p_stat = posterior.grid.interpolation @ np.log1p(np.maximum(at_nodes, 0))
     log_tails = tabulated_log_tail(log1p_stat, df)
     terms = posterior.log_weights + log_tails
@@ -86,7 +86,7 @@ def averaged_tail(
     return Tail(log_pvalue, dispersion * heaviness, np.expm1(below + fraction * (above - below)))
 
 
-def _bartlett_factor(means: Floats, dispersions: Floats, smallness: float) -> Floats:
+def bartlett_factor(means: Floats, dispersions: Floats, smallness: float) -> Floats:
     """The null mean of the statistic over that of χ². To first order it is exact for equal groups.
 
     The excess is levelled off at 1, which is its limit for a gamma variable of ever smaller shape.

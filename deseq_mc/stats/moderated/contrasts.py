@@ -9,7 +9,7 @@ from deseq_mc.stats.glm.fit import DESEQ2_MEAN_FLOOR, fit_glm, fitted_means, sta
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import Comparison, tail_of
 from deseq_mc.stats.moderated.gene_fit import GeneFit
-from deseq_mc.stats.moderated.testing import Answers
+from deseq_mc.stats.moderated.outlier_rule import Answers
 from deseq_mc.stats.thresholds import threshold_test
 
 LOG_2 = np.log(2)

@@ -29,11 +29,11 @@ def fit_genes(
     typical = dispersions.typical if isinstance(dispersions, Posterior) else dispersions
     parameters, converged = fit_glm(data, model, typical, MEAN_FLOOR, start)
     means = fitted_means(parameters, data, model)
-    heaviness = np.ones(len(typical)) if posterior is None else _heaviness(data, means, typical, model)
+    heaviness = np.ones(len(typical)) if posterior is None else heaviness_of(data, means, typical, model)
     return GeneFit(data, parameters, means, converged, typical, posterior, heaviness)
 
 
-def _heaviness(data: Observations, means: Floats, typical: Floats, model: LinearModel) -> Floats:
+def heaviness_of(data: Observations, means: Floats, typical: Floats, model: LinearModel) -> Floats:
     """With tails heavier than the negative binomial's, a group's mean varies more than the likelihood says.
 
     The likelihood follows the deviance, and the variance of a mean follows Pearson's χ².

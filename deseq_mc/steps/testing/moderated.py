@@ -15,8 +15,9 @@ from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import Comparison
 from deseq_mc.stats.moderated.contrasts import ContrastTests
 from deseq_mc.stats.moderated.noise import Noise
+from deseq_mc.stats.moderated.outlier_rule import NO_OUTLIER, Answers
 from deseq_mc.stats.moderated.prior import Prior
-from deseq_mc.stats.moderated.testing import NO_OUTLIER, Answers, Ask, joint_tests, test_genes
+from deseq_mc.stats.moderated.testing import Ask, joint_tests, test_genes
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
 from deseq_mc.steps.testing.rows import ContrastTest, Significance
 
