@@ -14,6 +14,7 @@ class Method(NamedTuple):
     needs: str  # the half of the fit that its p-values rest on
     accepts: tuple[str, ...]  # of the options that only some methods take
     says: str  # in the methods paragraph
+    mixed_module: str = ""  # in its place for a design with a random intercept, if it takes one
     is_exact: bool = False  # takes one factor, and adds log10Pvalue and mcError
     is_deseq2: bool = False  # has R's numbers, and so its handling of outliers
 
@@ -35,7 +36,12 @@ METHODS = {
         "exact", BOTH, COLUMN, (*SAMPLING, "ordering"), "the exact test of Evans et al. (2014)", is_exact=True
     ),
     "moderated": Method(
-        "moderated", BOTH, PRIOR, ("reduced", *BY_MODEL), "a moderated likelihood-ratio test"
+        "moderated",
+        BOTH,
+        PRIOR,
+        ("reduced", *BY_MODEL),
+        "a moderated likelihood-ratio test",
+        mixed_module="mixed",
     ),
     "lrt": Method(
         "deseq2",

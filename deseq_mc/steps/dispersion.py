@@ -21,6 +21,8 @@ from deseq_mc.stats.deseq2.genewise import gene_wise_dispersions
 from deseq_mc.stats.deseq2.shrinkage import fit_shrinkage, shrunken_dispersions
 from deseq_mc.stats.deseq2.trend import SMALLEST_DISPERSION, Trend, fit_trend
 from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.mixed.model import MixedModel
+from deseq_mc.stats.mixed.strata import fit_mixed_prior
 from deseq_mc.stats.moderated.noise import fit_noise
 from deseq_mc.stats.moderated.prior import fit_prior, spread_subset
 from deseq_mc.steps.experiment.audit import audited
@@ -41,6 +43,12 @@ def estimate_dispersion(
     method, fit, value = options.method, options.fit, options.value
     design = design_of(table)
     model = LinearModel(design.matrix.values, design.matrix.groups)
+    if design.subject and (value is not None or method == "deseq"):
+        given = "--value" if value is not None else f"{options.method_flag} deseq"
+        raise UsageError(
+            f"{given} gives a gene one dispersion, and (1|{design.subject}) in the design needs another "
+            "between subjects. Leave it out."
+        )
     if value is None:
         method, fit = method or "deseq2", fit or "parametric"
         _require_replicates(design, model)
@@ -78,6 +86,18 @@ def blind_trend(table: CountTable, fit: str | None = None) -> Trend:
     model = LinearModel.of_groups(np.zeros(len(table.samples), dtype=np.int64))
     estimates = gene_wise_dispersions(data, model).estimates
     return _trend(table.base_mean()[expressed], estimates, fit or "parametric")
+
+
+def mixed_model_of(design: Design) -> MixedModel:
+    assert design.subjects is not None
+    model = MixedModel(design.matrix.values, design.subjects)
+    if model.within.residual_df == 0:
+        raise DataError(
+            f"The terms of '{design.formula}' take up every repeated sample of a {design.subject}, so none "
+            f"is left to show how those vary. Drop a term that changes within a {design.subject}, or keep "
+            f"one sample of each and leave out (1|{design.subject})."
+        )
+    return model
 
 
 def _check_options(options: DispersionOptions) -> None:
@@ -118,6 +138,8 @@ def _deseq2(
 
 def _shared(data: Observations, design: Design, model: LinearModel) -> dict[str, Any]:
     """The groups' noise and the prior, from a subset of the genes."""
+    if design.subject:
+        return {"prior": asdict(fit_mixed_prior(data, mixed_model_of(design)))}
     data = data.of_genes(spread_subset(data, model))
     has_groups = design.factor and not design.is_numeric(design.factor)
     noise = fit_noise(data, model, conditions_of(design)) if has_groups else None

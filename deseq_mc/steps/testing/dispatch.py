@@ -20,6 +20,11 @@ def fits_exact_test(design: Design, conditions: int) -> bool:
 def checked_method(options: PairwiseOptions | MultiOptions, design: Design, conditions: int) -> ModuleType:
     """The module that runs `options.method`. Only that one is imported."""
     method, flag = METHODS[options.method or ""], options.method_flag
+    if design.subject and not method.mixed_module:
+        raise UsageError(
+            f"{flag} {options.method} cannot fit the random intercept (1|{design.subject}) in the design. "
+            f"Give {flag} moderated, which can."
+        )
     for name in options.given():
         takers = [other for other in METHODS if name in METHODS[other].accepts]
         if takers and options.method not in takers:
@@ -36,7 +41,7 @@ def checked_method(options: PairwiseOptions | MultiOptions, design: Design, cond
         require_choice("--ordering", options.ordering, ("probability", "deviance"))
     if options.draws is not None and options.sampler == "enumerate":
         raise UsageError("--sampler enumerate sums every split and draws none. Leave out --draws.")
-    return import_module(f"deseq_mc.steps.testing.{method.module}")
+    return import_module(f"deseq_mc.steps.testing.{method.mixed_module if design.subject else method.module}")
 
 
 def settings_of(options: PairwiseOptions | MultiOptions, design: Design) -> dict[str, Any]:
