@@ -53,6 +53,8 @@ def project(tmp_path):
     pd.DataFrame({"tx": counts.index + "t", "gene": counts.index}).to_csv(
         tmp_path / "tx2gene.csv", index=False
     )
+    sets = (f"set{n}\tna\t" + "\t".join(counts.index[n::10]) + "\n" for n in range(10))
+    (tmp_path / "go.gmt").write_text("".join(sets))
     write_sample_files(counts, tmp_path)
     (tmp_path / "testdata").symlink_to(ROOT / "testdata")
     return tmp_path

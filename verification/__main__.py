@@ -18,6 +18,7 @@ MODULES = (
     "size_factors",
     "multiplicity",
     "error_rates",
+    "gene_sets",
 )
 
 

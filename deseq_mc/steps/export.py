@@ -20,6 +20,7 @@ from deseq_mc.steps.present.contrasts import require_columns, warn_if_filtered
 log = logging.getLogger(__name__)
 
 SCORES = ("stat", "pvalue", "lfc", "shrunk")
+MOSTLY = 0.95
 LISTS = ("hits", "up", "down", "background")
 
 
@@ -113,10 +114,12 @@ def require_all_genes(contrast: ContrastResults, product: str) -> None:
 
 
 def _scores(contrast: ContrastResults, rank_by: str | None) -> Floats:
-    is_wald = contrast.test.get("method", "wald") == "wald" and contrast.results.has("lfcSE")
-    rank_by = rank_by or ("stat" if is_wald else "pvalue")
+    is_exact = contrast.method is not None and contrast.method.is_exact
+    rank_by = rank_by or ("pvalue" if is_exact or not contrast.results.has("lfcSE") else "stat")
     require_choice("--rank-by", rank_by, SCORES)
     require_columns([contrast], "pvalue")
+    if rank_by == "stat" and _has_moderated_roots(contrast):
+        return contrast.numbers("stat")
     if rank_by == "stat":  # Not the `stat` column, which is flat or unsigned in some tests.
         with np.errstate(divide="ignore", invalid="ignore"):
             return contrast.changes / contrast.results.numbers("lfcSE")
@@ -127,6 +130,13 @@ def _scores(contrast: ContrastResults, rank_by: str | None) -> Floats:
     if rank_by == "shrunk" and not contrast.results.has("log2FoldChangeShrunk"):
         raise UsageError("--rank-by shrunk needs shrunken fold changes. Run test-pairwise with --shrink.")
     return contrast.changes if rank_by == "lfc" else contrast.numbers("log2FoldChangeShrunk")
+
+
+def _has_moderated_roots(contrast: ContrastResults) -> bool:
+    """They rank a silenced gene better than its error does. A threshold or one side leaves many of them 0."""
+    agreement = (contrast.numbers("stat") * contrast.changes)[np.abs(contrast.changes) > 0]
+    is_signed = np.count_nonzero(agreement > 0) >= MOSTLY * len(agreement)
+    return contrast.test.get("method") == "moderated" and bool(is_signed)
 
 
 def _ids(contrast: ContrastResults, id_column: str | None) -> np.ndarray:

@@ -60,7 +60,7 @@ def _describe_results(results: Results) -> Description:
     return {
         "table": "results",
         "rows": results.table.num_rows,
-        "genes": len(results.column("gene").unique()),
+        "sets" if results.is_of_sets else "genes": len(results.table.column(0).unique()),
         "columns": results.table.column_names,
         "contrasts": _contrasts(results),
         "methods": _tally(results, "method"),
@@ -110,7 +110,8 @@ def _count_lines(facts: Description) -> Iterator[str]:
 
 
 def _result_lines(facts: Description) -> Iterator[str]:
-    yield f"Results: {facts['rows']:,} rows, {facts['genes']:,} genes"
+    unit = "sets" if "sets" in facts else "genes"
+    yield f"Results: {facts['rows']:,} rows, {facts[unit]:,} {unit}"
     yield f"Columns: {', '.join(facts['columns'])}"
     for key in ("methods", "status"):
         if facts[key]:

@@ -48,8 +48,8 @@ APPLICABLE = {"rnk": ("rank_by", "id_column"), "xlsx": (), "genes": ("list", "id
 @click.option(
     "--rank-by",
     type=click.Choice(["stat", "pvalue", "lfc", "shrunk"]),
-    help="The score: fold change over its error, signed -log10 p, or the plain or shrunken fold change. "
-    "[default: stat for the Wald test, else pvalue]",
+    help="The score: the signed test statistic, signed -log10 p, or the plain or shrunken fold change. "
+    "[default: stat; pvalue for the exact tests]",
 )
 @click.option(
     "--list",

@@ -43,7 +43,7 @@ def read_gene_sets(path: FilePath) -> pa.Table:
     table, numbers = _table(Source(source.name, io.BytesIO(content)))
     delimiter = find_delimiter("\n".join(head))
     for number in numbers.tolist():
-        if delimiter not in (line := lines[number - 1]):
+        if delimiter not in (line := lines[number - 1]) and '"' not in line:
             raise DataError(f"Line {number} of {source.name} ('{line[:60]}') has one field. {FORMS}")
     return table
 

@@ -20,11 +20,12 @@ HALF_WEIGHT_MEAN = 3  # a gene with this mean count has half the say of a deep o
 LARGEST_SCORE = 4
 GENES_PER_KNOT, MOST_KNOTS = 300, 8
 
-# These four were tuned on splits of real replicates. See verification/gene_sets.py.
+# These were tuned on splits of real replicates. See verification/gene_sets.py.
 NOISE_MARGIN = 1.25  # up to this multiple of the residuals' variance, the effects are taken for noise
-ALL_NOISE_RESEMBLANCE = 0.125  # and all of them are, if each residual direction explains this share
+RESEMBLANCE = 22  # and so is this share of them, times R⁴/df of their regression on the residuals
 LEAST_SPREAD = 0.2  # of the prior on the log inflation, as a variance
-DOUBT = 5  # added to that, over the number of disjoint sets that the prior rests on
+FEW_DF = 3  # below this the sets share so much of their error that the least spread rises steeply
+DOUBT = 5  # added to the spread, over the number of disjoint sets that the prior rests on
 
 NODES = np.linspace(-3, 7, 21)[:, None]  # of the posterior, in its standard deviations
 
@@ -79,7 +80,7 @@ class CorrelatedTest:
         """Small groups can differ in a hidden factor by chance. The effects then look like residuals."""
         products = self._residuals @ genes
         explained = products @ self._axes @ products / (genes @ genes + 1e-300)
-        return float(explained / self._df / ALL_NOISE_RESEMBLANCE) ** 2
+        return float(RESEMBLANCE * explained**2 / self._df)
 
     def _bounded(self, genes: Floats) -> Floats:
         bounded = genes
@@ -119,7 +120,8 @@ def _inflation_posterior(observed: Floats, df: float, members: csr_array) -> tup
     logs, error = np.log(observed) - _log_bias(df), polygamma(1, df / 2)
     powers = np.vander(np.log(sizes), min(1 + int(disjoint / 10), 3))
     trend = powers @ np.linalg.lstsq(powers, logs, rcond=None)[0]
-    spread = max(np.var(logs - trend) - error, LEAST_SPREAD) + DOUBT / max(disjoint - 1, 1e-3)
+    least = LEAST_SPREAD * max(FEW_DF / df, 1) ** 4
+    spread = max(np.var(logs - trend) - error, least) + DOUBT / max(disjoint - 1, 1e-3)
     trust = spread / (spread + error)
     nodes = trend + trust * (logs - trend) + NODES * np.sqrt(trust * error)
     log_chances = -((nodes - trend) ** 2) / (2 * spread) - df / 2 * (nodes + observed * np.exp(-nodes))

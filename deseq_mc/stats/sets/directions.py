@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
+from deseq_mc.stats.glm.linear import DEPENDENT_BELOW
 
 NEGLIGIBLE = 1e-6
 LARGEST_RATIO = 100  # of the variance between subjects to that within
@@ -30,11 +31,13 @@ class LogLinearFit:
 
     def __init__(self, values: Floats, matrix: Floats, noise: Floats, subjects: Integers | None) -> None:
         roots = 1 / np.sqrt(noise)[:, None]
-        self._values, self._matrix = values * roots, matrix * roots
+        lengths = np.linalg.norm(matrix, axis=0)
+        lengths[lengths == 0] = 1  # Unit columns, so that a covariate's unit does not matter.
+        self._values, matrix = values * roots, matrix * roots / lengths
         self._levels = np.empty((len(matrix), 0))
         if subjects is not None:
             self._levels = np.eye(subjects.max() + 1)[subjects] * roots
-        leftover = np.linalg.qr(self._matrix, mode="complete")[0][:, matrix.shape[1] :]
+        leftover = np.linalg.svd(matrix)[0][:, np.linalg.matrix_rank(matrix, DEPENDENT_BELOW) :]
         # Along each of these axes the variance is that within subjects, plus `loads` times that between.
         loads, axes = np.linalg.eigh(leftover.T @ self._levels @ self._levels.T @ leftover)
         residuals, is_between = (leftover @ axes).T @ self._values, loads > NEGLIGIBLE
@@ -44,8 +47,7 @@ class LogLinearFit:
         self._plain = Residuals(self._within / np.sqrt(len(self._within)), len(self._within))
         covariance = np.eye(len(matrix)) + self._usual_ratio() * self._levels @ self._levels.T
         whitener = np.linalg.inv(np.linalg.cholesky(covariance))
-        lengths = np.linalg.norm(self._matrix, axis=0)  # so that a covariate's unit does not matter
-        self._estimators = np.linalg.pinv(whitener @ self._matrix / lengths) @ whitener / lengths[:, None]
+        self._estimators = np.linalg.pinv(whitener @ matrix, DEPENDENT_BELOW) @ whitener / lengths[:, None]
 
     def effects(self, weights: Floats) -> Effects:
         estimator = weights @ self._estimators

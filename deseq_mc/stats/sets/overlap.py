@@ -11,23 +11,27 @@ BLOCK = 200
 
 def in_order(members: csr_array, order: Integers) -> csr_array:
     """Only these genes, listed in each row in this order."""
-    ranked = members.T.tocsr()[order].T.tocsr()
+    ranked = members[:, order].sorted_indices()
     return csr_array((ranked.data, order[ranked.indices], ranked.indptr), shape=members.shape)
 
 
-def carriers_of(members: csr_array, contributions: Floats, scores: Floats, order: Integers) -> csr_array:
+def carriers_of(members: csr_array, contributions: Floats, order: Integers) -> csr_array:
     """Strongest first, the fewest genes without which a set's score would vanish. `order` is falling."""
-    ranked = in_order(members, order)
-    starts, sizes = ranked.indptr[:-1], np.diff(ranked.indptr)
-    places = np.arange(ranked.nnz)
-    is_down = np.repeat(scores < 0, sizes)
-    genes = ranked.indices[np.where(is_down, np.repeat(2 * starts + sizes - 1, sizes) - places, places)]
-    values = np.where(is_down, -contributions[genes], contributions[genes])
-    before = np.cumsum(values) - values
-    needed = np.repeat(before[starts] + np.add.reduceat(values, starts), sizes)
-    carries = (values > 0) & (before < needed - 1e-6)
-    ends = np.cumsum(np.add.reduceat(carries, starts, dtype=np.int64))
-    return csr_array((np.ones(ends[-1]), genes[carries], np.r_[0, ends]), shape=members.shape)
+    totals, (sets, genes) = members @ contributions, members.shape
+    is_down = np.repeat(totals < 0, np.diff(members.indptr))
+    entries = np.flatnonzero((contributions < 0).take(members.indices) == is_down)
+    sizes = np.diff(np.searchsorted(entries, members.indptr))
+    # One sort of plain integers orders every set's genes. Falling sets count their ranks from the far end.
+    flips = np.repeat(np.where(totals < 0, -1, 1), sizes)
+    offsets = np.repeat(np.arange(sets) * 2 * genes, sizes)
+    keys = np.sort(offsets + flips * np.argsort(order).take(members.indices.take(entries)))
+    ranked = order.take(np.abs(keys - offsets))
+    running = np.concatenate([[0], np.cumsum(np.abs(contributions).take(ranked))])
+    starts = np.cumsum(sizes) - sizes
+    needed = np.searchsorted(running, running[starts] + np.abs(totals) - 1e-6) - starts
+    ends = np.cumsum(needed := np.clip(needed, 0, sizes))
+    places = np.arange(ends[-1]) + np.repeat(starts - ends + needed, needed)
+    return csr_array((np.ones(len(places)), ranked[places], np.r_[0, ends]), shape=members.shape)
 
 
 def leaders_of(carriers: csr_array, ranked: Integers) -> Integers:

@@ -6,20 +6,21 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import ndtri
 
-from deseq_mc.errors import DataError
+from deseq_mc.errors import DataError, listing
 from deseq_mc.methods import PRIOR
 from deseq_mc.model.columns import text_of
-from deseq_mc.model.counts import CountTable, expressed_data, spread
+from deseq_mc.model.counts import CountTable, spread
 from deseq_mc.model.design.resolved import tested_design
 from deseq_mc.model.genes import gene_labels
 from deseq_mc.model.results import SMALLEST_PVALUE, Results, TestRecord
-from deseq_mc.stats.sets.correlated import PSEUDO_COUNT, CorrelatedTest, SetTest
+from deseq_mc.stats.sets.correlated import FEW_DF, PSEUDO_COUNT, CorrelatedTest, SetTest
 from deseq_mc.stats.sets.directions import LogLinearFit
 from deseq_mc.stats.sets.overlap import carriers_of
 from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.enrich.matching import GeneSets, matched_sets
 from deseq_mc.steps.enrich.rows import DOWN, UP, TestedSets, set_rows
 from deseq_mc.steps.options.enrich import EnrichOptions
+from deseq_mc.steps.testing.moderated import moderated_data
 from deseq_mc.steps.testing.questions import contrasts_of
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ def correlated_sets(table: CountTable, options: EnrichOptions) -> Results:
         )
     contrasts = contrasts_of(design, options, sets.names.num_rows)
     table = ensure_fitted(table, [PRIOR])
-    expressed, data = expressed_data(table)
+    expressed, data = moderated_data(table)
     has_reads = data.counts.sum(axis=0) >= FEWEST_READS
     tested, data = spread(has_reads, expressed, missing=False), data.of_genes(np.flatnonzero(has_reads))
     if data.gene_count < FEWEST_GENES:
@@ -53,14 +54,21 @@ def correlated_sets(table: CountTable, options: EnrichOptions) -> Results:
     fit = LogLinearFit(np.log2(normalized + PSEUDO_COUNT), design.matrix.values, noise, design.subjects)
     labels = gene_labels(table.genes, np.flatnonzero(tested))
     by_label, label_column = np.argsort(labels), text_of(labels)
-    parts, residuals = [], None
+    parts, residuals, doubtful = [], None, []
     for contrast in contrasts:
         effects = fit.effects(contrast.weights)
         if effects.residuals is not residuals:
             residuals = effects.residuals
             test = CorrelatedTest(sets.members, means, residuals)
+        if round(effects.residuals.df) < FEW_DF:
+            doubtful.append(contrast.name)
         found = _described(test.test(effects.estimates, effects.scale), sets, by_label)
         parts.append(set_rows(sets, label_column, contrast.name, options.method, found))
+    if doubtful:
+        log.warning(
+            f"Fewer than {FEW_DF} degrees of freedom show which genes vary together in "
+            f"{listing(doubtful, 3)}. About one such comparison in ten finds sets where nothing differs."
+        )
     settings = {"method": options.method, "design": design.formula}
     records = {each.name: TestRecord(each.hypothesis, settings, table.fit_digest()) for each in contrasts}
     return Results(pa.concat_tables(parts), table.history, records)
@@ -70,5 +78,5 @@ def _described(test: SetTest, sets: GeneSets, by_label: np.ndarray) -> TestedSet
     # Genes with equal scores, but for rounding, are listed by name.
     order = by_label[np.argsort(-test.contributions.astype(np.float32)[by_label], kind="stable")]
     stats = -np.sign(test.scores) * ndtri(np.maximum(test.pvalues, SMALLEST_PVALUE) / 2)
-    carriers = carriers_of(sets.members, test.contributions, test.scores, order)
+    carriers = carriers_of(sets.members, test.contributions, order)
     return TestedSets(np.where(test.scores < 0, DOWN, UP), test.effects, stats, test.pvalues, carriers)

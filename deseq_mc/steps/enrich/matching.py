@@ -13,6 +13,7 @@ from deseq_mc.arrays import Flags, Integers
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.columns import arrow_of, codes_of, text_of
 from deseq_mc.model.genes import gene_places
+from deseq_mc.model.names import folded
 from deseq_mc.steps.options.enrich import SetOptions
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ SET_HEADINGS = (
 NAME_HEADING = r"(?:go|goslimgoa|set|gs|pathway|term|goterm)(?:name|description)|name1006|term|goterm"
 MISSING = ("", "-", "NA", "na", "---")
 TERM = r"[A-Za-z_:.]*\d[\d.-]*"
-TERM_LIST = re.compile(rf"{TERM}(?:\s*[,;|]\s*{TERM})*[,;|]?")
+TERM_LIST = re.compile(rf"{TERM}(?:\s*[,;|]\s*{TERM})+[,;|]?")
 LEAST_MATCHED = 0.1
 
 
@@ -64,6 +65,7 @@ def matched_sets(genes: pa.Table, options: SetOptions) -> GeneSets:
     names = sorted({name for each in terms for name in each})
     if not names:
         raise DataError(f"Column '{named}' of the sets is empty. Name another with --set-column.")
+    _warn_of_twins(names)
     places = {name: place for place, name in enumerate(names)}
     sets_of_cells = _incidence([[places[name] for name in each] for each in terms], len(names))
     pairs = csr_array((np.ones(len(gene_codes)), (cell_codes, gene_codes)))
@@ -137,6 +139,14 @@ def _terms(cell: str) -> list[str]:
     if TERM_LIST.fullmatch(cell):
         return re.findall(TERM, cell)
     return [] if cell in MISSING else [cell]
+
+
+def _warn_of_twins(names: Sequence[str]) -> None:
+    first: dict[str, str] = {}
+    for name in names:
+        if (twin := first.setdefault(folded(name).rstrip("."), name)) != name:
+            log.warning(f"'{twin}' and '{name}' are tested as two sets. If they are one, spell it alike.")
+            return
 
 
 def _incidence(rows: Sequence[Sequence[int]], width: int) -> csr_array:

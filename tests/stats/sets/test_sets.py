@@ -1,0 +1,122 @@
+from fractions import Fraction
+from math import comb
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.sparse import csr_array
+
+from deseq_mc.stats.sets.correlated import CorrelatedTest
+from deseq_mc.stats.sets.directions import LogLinearFit
+from deseq_mc.stats.sets.hypergeometric import upper_tail
+from deseq_mc.stats.sets.overlap import BLOCK, carriers_of, leaders_of
+
+GENES, SIZE = 3000, 30
+DISJOINT = csr_array(np.repeat(np.eye(GENES // SIZE), SIZE, axis=1))
+
+
+def two_groups(size):
+    return np.column_stack([np.ones(2 * size), np.repeat([0, 1], size)])
+
+
+def pvalues(values, members=DISJOINT):
+    fit = LogLinearFit(values, two_groups(len(values) // 2), np.ones(len(values)), None)
+    effects = fit.effects(np.array([0, 1]))
+    test = CorrelatedTest(members, np.resize([50.0, 300, 5000], GENES), effects.residuals)
+    return test.test(effects.estimates, effects.scale).pvalues
+
+
+def correlated(rng, samples):
+    """The genes of each set share a factor, whose strength differs from set to set."""
+    shared = rng.normal(size=(samples, GENES // SIZE)) * rng.lognormal(-1, 0.5, GENES // SIZE)
+    return rng.normal(size=(samples, GENES)) + np.repeat(shared, SIZE, axis=1)
+
+
+@given(st.integers(1, 200), st.data())
+def test_the_hypergeometric_tail_is_the_exact_sum(genes, data):
+    hits, size = data.draw(st.integers(0, genes)), data.draw(st.integers(1, genes))
+    found = data.draw(st.integers(max(0, hits + size - genes), min(hits, size)))
+    ways = sum(comb(hits, k) * comb(genes - hits, size - k) for k in range(found, size + 1))
+    ours = upper_tail(np.array([found]), np.array([size]), hits, genes)
+    assert ours[0] == pytest.approx(float(Fraction(ways, comb(genes, size))), rel=1e-10, abs=0)
+
+
+@pytest.mark.parametrize("samples", [6, 20])
+def test_correlated_sets_have_calibrated_pvalues(samples):
+    rng = np.random.default_rng(0)
+    found = np.concatenate([pvalues(correlated(rng, samples)) for _ in range(40)])
+    assert 0.035 < np.mean(found < 0.05) < 0.06
+    assert np.mean(found < 0.002) < 0.004
+
+
+def test_a_lone_set_gets_its_own_t_test():
+    rng = np.random.default_rng(1)
+    values = rng.normal(size=(10, GENES))
+    values[:, :300] += 0.3 * rng.normal(size=(10, 1)) + np.repeat([0, 0.4], 5)[:, None]
+    lone = csr_array(np.arange(GENES)[None] < 300, dtype=float)
+    means = values[:, :300].mean(axis=1) - values[:, 300:].mean(axis=1)
+    expected = stats.ttest_ind(means[5:], means[:5]).pvalue
+    assert expected < 0.2
+    assert np.log(pvalues(values, lone)[0]) == pytest.approx(np.log(expected), rel=0.15)
+
+
+def test_one_extreme_gene_does_not_carry_its_set():
+    values = np.random.default_rng(2).normal(size=(8, GENES))
+    values[4:, 0] += 100
+    values[4:, SIZE : 2 * SIZE] += 1
+    found = pvalues(values)
+    assert found[0] > 0.05
+    assert found[1] < 1e-4
+
+
+@pytest.mark.parametrize(("weights", "df"), [([0, 1, 0], 4), ([0, 0, 1], 11), ([0, 1, 4], None)])
+def test_residuals_give_a_contrasts_variance_between_and_within_subjects(weights, df):
+    rng, subjects = np.random.default_rng(3), np.repeat(np.arange(6), 3)
+    matrix = np.column_stack([np.ones(18), subjects >= 3, np.tile([0, 1, 2], 6)])
+    values = rng.normal(size=(18, 20_000)) + 2 * rng.normal(size=(6, 20_000))[subjects]
+    effects = LogLinearFit(values, matrix, np.ones(18), subjects).effects(np.array(weights))
+    estimated = effects.scale**2 * np.mean(np.sum(effects.residuals.values**2, axis=0))
+    assert estimated == pytest.approx(effects.estimates.var(), rel=0.04)
+    assert effects.residuals.df == pytest.approx(df) if df else 4 < effects.residuals.df < 15
+
+
+def test_empty_and_repeated_columns_of_the_design_change_nothing():
+    values, matrix = np.random.default_rng(6).normal(size=(6, 10)), two_groups(3)
+    padded = np.column_stack([matrix, np.zeros(6), 1e6 * matrix[:, 0]])
+    effects = LogLinearFit(values, padded, np.ones(6), None).effects(np.array([0, 1, 0, 0]))
+    assert effects.estimates == pytest.approx(values[3:].mean(axis=0) - values[:3].mean(axis=0))
+    assert effects.residuals.df == 4
+
+
+def test_a_noisy_group_counts_for_less_in_the_residuals():
+    matrix, noise = two_groups(6)[3:], np.repeat([1, 9], [3, 6])
+    values = np.random.default_rng(4).normal(size=(9, 20_000)) * np.sqrt(noise)[:, None]
+    effects = LogLinearFit(values, matrix, noise, None).effects(np.array([0, 1]))
+    estimated = effects.scale**2 * np.mean(np.sum(effects.residuals.values**2, axis=0))
+    assert estimated == pytest.approx(1 / 3 + 9 / 6, rel=0.02)
+
+
+@given(st.integers(0, 10_000))
+def test_carriers_are_the_fewest_genes_that_explain_a_score(seed):
+    rng = np.random.default_rng(seed)
+    members, values = rng.random((5, 12)) < 0.4, rng.normal(size=12)
+    carriers = carriers_of(csr_array(members, dtype=float), values, np.argsort(-values))
+    for row, found in zip(members, np.split(carriers.indices, carriers.indptr[1:-1]), strict=True):
+        signed = values * np.sign(values[row].sum())
+        left, expected = sorted(np.flatnonzero(row), key=signed.__getitem__), []
+        while signed[left].sum() > 1e-6:
+            expected.append(left.pop())
+        assert found.tolist() == expected
+
+
+def test_sets_join_the_first_leader_that_they_overlap():
+    rng = np.random.default_rng(5)
+    carriers, ranked = rng.random((3 * BLOCK, 60)) < 0.1, rng.permutation(3 * BLOCK)[:-20]
+    genes, expected, leaders = [set(np.flatnonzero(row)) for row in carriers], np.arange(3 * BLOCK), []
+    for row in (row for row in ranked if genes[row]):
+        alike = (o for o in leaders if 2 * len(genes[o] & genes[row]) >= min(len(genes[o]), len(genes[row])))
+        expected[row] = next(alike, row)
+        leaders += [row] * bool(expected[row] == row)
+    assert leaders_of(csr_array(carriers, dtype=float), ranked).tolist() == expected.tolist()
