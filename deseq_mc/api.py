@@ -24,6 +24,7 @@ from deseq_mc.io.frames import (
     sets_from,
     sheet_from_frame,
 )
+from deseq_mc.io.inputs.annotation import read_gtf
 from deseq_mc.io.inputs.cells.in_memory import cells_in_memory
 from deseq_mc.io.inputs.cells.read import open_cells, with_cell_table
 from deseq_mc.io.inputs.lengths import AS_THEY_ARE
@@ -41,6 +42,7 @@ from deseq_mc.steps import pseudobulk as summing
 from deseq_mc.steps import simulate as simulating
 from deseq_mc.steps import transform as transforming
 from deseq_mc.steps.adjust import padj as adjusting
+from deseq_mc.steps.by_level import by_level
 from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.enrich import dispatch as enriching
 from deseq_mc.steps.experiment.attach import set_experiment
@@ -54,7 +56,7 @@ from deseq_mc.steps.options.run import RunOptions
 from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
 from deseq_mc.steps.options.transform import TransformOptions
-from deseq_mc.steps.run import analyze
+from deseq_mc.steps.run import analyze, stacked_results
 from deseq_mc.steps.testing.multi import compare_conditions
 from deseq_mc.steps.testing.pairwise import compare_pairs
 
@@ -192,9 +194,20 @@ def filter(frame: Frame, samples: Frame | None = None, *, options: _Filter) -> F
 
 @_with_keywords(_Run)
 def run(counts: Frame, samples: Frame | None = None, *, options: _Run) -> dict[str, Frame]:
-    """The tables of the whole analysis: normalized, fitted, and the adjusted multi and pairwise."""
-    analysis = analyze(_counts(counts, samples, options), options)
-    return {name: frame_of(table) for name, table in vars(analysis).items()}
+    """The tables of the whole analysis: normalized, fitted, and the adjusted multi, pairwise and any sets.
+
+    With `by`, only the results, stacked.
+    """
+    table = _counts(counts, samples, options)
+    gtf = None if options.gtf is None else read_gtf(options.gtf)
+    options = replace(options, gtf=gtf, sets=None if options.sets is None else sets_from(options.sets))
+    tables: dict[str, Any]
+    if options.by:
+        tables = stacked_results(options.by, by_level(analyze, table, options)[0])
+    else:
+        analysis = analyze(table, options)
+        tables = {"normalized": analysis.normalized, "fitted": analysis.fitted} | analysis.results()
+    return {name: frame_of(each) for name, each in tables.items()}
 
 
 @_with_keywords(_Transform)

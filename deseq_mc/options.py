@@ -54,14 +54,16 @@ class Options:
 
     @classmethod
     def like(cls, name: str) -> Any:
-        """A field's definition, for use under another name."""
-        return field(default=None, metadata=cls.__dataclass_fields__[name].metadata)
+        """A field's definition, for use under another name, or with None for not given."""
+        original = cls.__dataclass_fields__[name]
+        details = original.metadata["option"]
+        return field(default=None, metadata={"option": details._replace(help=help_of(original, details))})
 
     @classmethod
     def taken_from(cls, other: "Options", **changes: Any) -> Self:
         """With the values that `other` has for the same names."""
         shared = {name: value for name, value in vars(other).items() if name in cls.__dataclass_fields__}
-        return cls(**shared | changes)
+        return cls(**{name: value for name, value in shared.items() if value is not None} | changes)
 
     def given(self) -> dict[str, Any]:
         """The options that are not at their defaults."""
@@ -73,6 +75,11 @@ class MethodOptions(Options):
     """Of a step with a `--method`, which `run` calls by another name."""
 
     method_flag: str = "--method"
+
+
+def help_of(each: Field[Any], details: Option) -> str:
+    is_shown = each.default not in (None, ()) and each.default is not False and "[default" not in details.help
+    return details.help + f" [default: {each.default}]" * is_shown
 
 
 def flag_of(name: str) -> str:

@@ -11,7 +11,7 @@ import click
 
 from deseq_mc.errors import UsageError
 from deseq_mc.io.options import ReadingOptions
-from deseq_mc.options import Option, Options, flag_of
+from deseq_mc.options import Option, Options, flag_of, help_of
 from deseq_mc.steps.options.experiment import ExperimentOptions
 
 Callback = Callable[..., None]
@@ -51,7 +51,6 @@ def _click_option(each: Field[Any], details: Option) -> Decorator:
         flag = flags[0] if each.default is False else f"{flags[0]}/--no-{flags[0][2:]}"
         return click.option(flag, each.name, is_flag=True, default=each.default, help=details.help)
     number = None if details.from_text else next((kind for kind in (int, float) if kind in types), None)
-    is_shown = each.default not in (None, ()) and "[default" not in details.help
     return click.option(
         *flags,
         each.name,
@@ -59,7 +58,7 @@ def _click_option(each: Field[Any], details: Option) -> Decorator:
         metavar=details.metavar,
         nargs=details.values,
         multiple=details.repeatable,
-        help=details.help + f" [default: {each.default}]" * is_shown,
+        help=help_of(each, details),
     )
 
 

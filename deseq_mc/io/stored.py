@@ -26,7 +26,7 @@ from deseq_mc.model.results import Results, TestRecord
 
 Metadata = dict[str, Any]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "deseq-mc"
 COUNTS, RESULTS = "counts", "results"
 COMMENT = re.compile(r"# deseq-mc (\w+): (.*)")

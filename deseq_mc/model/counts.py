@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,10 @@ from deseq_mc.observations import Observations
 
 # By sample, and by the kinds of `sample_file.UNASSIGNED_KINDS`, the reads that the counter gave to no gene.
 Unassigned = dict[str, dict[str, int]]
+
+
+LARGEST_FITTED = 1e10  # Beyond this count a likelihood loses its digits.
+NOISELESS = 1e6  # Beyond this, counting adds no noise that could be measured.
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,14 @@ class CountTable:
         return self.normalization.size_factors if self.normalization else np.ones(len(self.samples))
 
     def data(self) -> Observations:
-        return Observations(self.counts, self.size_factors[:, None])
+        """For fits, which compare a gene's samples and so do not mind its scale."""
+        return Observations(self._counts_within_precision, self.size_factors[:, None])
+
+    @cached_property
+    def _counts_within_precision(self) -> NDArray[np.float64]:
+        if (excess := self.counts.max(initial=0) / LARGEST_FITTED) <= 1:
+            return self.counts
+        return np.ceil(self.counts / np.clip(self.counts.max(axis=0) / NOISELESS, 1, excess))
 
     def normalized(self) -> NDArray[np.float64]:
         return self.counts / self.size_factors[:, None]

@@ -35,7 +35,9 @@ NUMBER_COLUMNS = (
     "padj",
 )
 SET, SET_NUMBER_COLUMNS = "set", ("size", "effect")
+AFTER_CONTRAST = ("numerator", "baseMean", "size")
 LABEL_COLUMNS = ("contrast", "numerator", "denominator", "highest", "lowest", "method", "status", "outlier")
+OWN_COLUMNS = (*NUMBER_COLUMNS, *SET_NUMBER_COLUMNS, *LABEL_COLUMNS)
 
 
 class Status(IntEnum):
@@ -140,13 +142,39 @@ def gene_at(results: Results, row: int | np.integer) -> str:
     return str(results.table.column(0)[row].as_py())
 
 
-def rows_by_contrast(results: Results) -> dict[str, Integers]:
-    """In order of first appearance. A table with no `contrast` column is one contrast, named ''."""
-    if not results.has("contrast"):
+def level_column(results: Results) -> str | None:
+    """That of `--by`. Our tests put it between `contrast` and the column that otherwise comes next."""
+    names = results.table.column_names
+    after = names[names.index("contrast") + 1 :] if {"contrast", "method", "status"} <= set(names) else []
+    is_ours = len(after) > 1 and after[1] in AFTER_CONTRAST and after[0] not in OWN_COLUMNS
+    return after[0] if is_ours and not pa.types.is_floating(results.column(after[0]).type) else None
+
+
+def contrast_key(level: str, contrast: str) -> str:
+    return f"{level}:{contrast}"
+
+
+def rows_by(results: Results, column: str | None) -> dict[str, Integers]:
+    """In order of first appearance. Without a column, all rows go by ''."""
+    if column is None:
         return {"": np.arange(results.table.num_rows)}
-    codes, names = codes_of(results.column("contrast"))
+    codes, names = codes_of(results.column(column))
     pieces = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)))
     return dict(zip(names, pieces[:-1], strict=True))
+
+
+def rows_by_contrast(results: Results) -> dict[str, Integers]:
+    """Under `--by`, each level has contrasts of its own."""
+    contrasts = rows_by(results, "contrast" if results.has("contrast") else None)
+    if (column := level_column(results)) is None:
+        return contrasts
+    codes, levels = codes_of(results.column(column))
+    keyed = {
+        contrast_key(levels[code], name): rows[codes[rows] == code]
+        for name, rows in contrasts.items()
+        for code in np.unique(codes[rows])
+    }
+    return dict(sorted(keyed.items(), key=lambda item: item[1][0]))
 
 
 def mean_columns(header: Sequence[str]) -> list[str]:

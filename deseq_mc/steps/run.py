@@ -1,17 +1,21 @@
 """The whole analysis: the steps of the pipe, one after another."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from deseq_mc.methods import COLUMN, METHODS, PRIOR
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.resolved import tested_design
+from deseq_mc.model.design.resolved import Design, tested_design
 from deseq_mc.model.history import last_settings
 from deseq_mc.model.results import Results
 from deseq_mc.steps.adjust.padj import adjust
+from deseq_mc.steps.annotate import annotate
+from deseq_mc.steps.by_level import stack_levels
 from deseq_mc.steps.dispersion import ensure_fitted, estimate_dispersion
 from deseq_mc.steps.filter import filter_counts
-from deseq_mc.steps.normalize import ensure_normalized, normalize
+from deseq_mc.steps.normalize import ensure_normalized, normalize, normalize_as_published
+from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
 from deseq_mc.steps.options.results import AdjustOptions, CountFilterOptions
 from deseq_mc.steps.options.run import RunOptions
@@ -26,25 +30,73 @@ class Analysis:
     fitted: CountTable
     multi: Results
     pairwise: Results
+    sets: Results | None
+    is_one_question: bool  # `multi` asks what the one contrast of `pairwise` does
+
+    def results(self) -> dict[str, Results]:
+        return {"multi": self.multi, "pairwise": self.pairwise} | ({"sets": self.sets} if self.sets else {})
 
 
 def analyze(table: CountTable, options: RunOptions) -> Analysis:
     """A table keeps the size factors and dispersions that it comes with, unless options ask for others."""
-    multi_options, pairwise_options = _test_options(options)
     tested_design(table)
+    if options.gtf is not None:
+        table = cast(CountTable, annotate(table, options.gtf))
     if (gene_filter := CountFilterOptions.taken_from(options)).given():
         table = filter_counts(table, gene_filter)
-    normalized = _normalized(table, NormalizeOptions.taken_from(options, **_method(options, "normalize")))
+    normalized = _normalized(table, options)
     fitted = _fitted(normalized, DispersionOptions.taken_from(options, **_method(options, "dispersion")))
+
+    design = tested_design(fitted)
+    options, is_one_question = _for_two_conditions(_for_two_factors(options, design), design)
+    multi_options, pairwise_options = _test_options(options)
     pairwise = compare_pairs(fitted, pairwise_options)
     multi = compare_conditions(fitted, multi_options)
     adjusting = AdjustOptions.taken_from(options, **_method(options, "adjust"))
-    return Analysis(normalized, fitted, *_adjusted(multi, pairwise, adjusting))
+    sets = None if options.sets is None else _tested_sets(fitted, options, adjusting)
+    return Analysis(normalized, fitted, *_adjusted(multi, pairwise, adjusting), sets, is_one_question)
+
+
+def stacked_results(column: str, analyses: Mapping[str, Analysis]) -> dict[str, Results]:
+    """Of `--by`. Each level was adjusted alone."""
+    kinds = next(iter(analyses.values())).results()
+    return {
+        kind: stack_levels(column, {level: each.results()[kind] for level, each in analyses.items()})
+        for kind in kinds
+    }
 
 
 def _method(options: RunOptions, step: str) -> dict[str, Any]:
     method = getattr(options, f"{step}_method")
     return {"method_flag": f"--{step}-method"} | ({"method": method} if method else {})
+
+
+def _for_two_factors(options: RunOptions, design: Design) -> RunOptions:
+    """Unless the options say where to look: the interaction, and the factor at each level of the other."""
+    partners = [name for name in design.tested_variables if name != design.factor]
+    if not partners or options.within or options.interaction or options.coef:
+        return options
+    categories = [name for name in partners if not design.is_numeric(name)]
+    options = replace(options, within=dict.fromkeys(categories))
+    # The screen of `--scope staged` has to ask what the pairs confirm.
+    if options.reduced or options.level or options.compare or options.scope == "staged":
+        return options
+    kept = [term for term in design.terms.terms if design.factor not in term or len(term) == 1]
+    if not design.terms.has((design.factor,)):  # Written as nested, the design asks for no interaction.
+        return options
+    return replace(options, reduced=str(design.terms.with_terms(kept)))
+
+
+def _for_two_conditions(options: RunOptions, design: Design) -> tuple[RunOptions, bool]:
+    """With two conditions both tests ask the same, so by default they give the same p-values."""
+    has_one_effect = design.tested_variables == (design.factor,) and design.factor not in design.terms.splines
+    narrowing = {"lfc_threshold", "alternative", "reduced", "coef"} & set(options.given())
+    if narrowing or not has_one_effect or not (len(design.levels) == 2 or design.is_numeric(design.factor)):
+        return options, False
+    pairwise = options.pairwise_method or "moderated"
+    if options.multi_method or SamplingOptions.taken_from(options).given():
+        return options, options.preset is not None
+    return replace(options, multi_method="lrt" if pairwise == "wald" else pairwise), True
 
 
 def _test_options(options: RunOptions) -> tuple[MultiOptions, PairwiseOptions]:
@@ -60,16 +112,32 @@ def _test_options(options: RunOptions) -> tuple[MultiOptions, PairwiseOptions]:
     return MultiOptions.taken_from(options, **multi), PairwiseOptions.taken_from(options, **pairwise)
 
 
-def _normalized(table: CountTable, options: NormalizeOptions) -> CountTable:
-    if last_settings(table.history, "normalize") and not options.given():
-        return ensure_normalized(table)
-    return normalize(table, options)
+def _normalized(table: CountTable, run: RunOptions) -> CountTable:
+    options = NormalizeOptions.taken_from(run, **_method(run, "normalize"))
+    if options.given():
+        return normalize(table, options)
+    chosen = [METHODS[method] for method in (run.pairwise_method, run.multi_method) if method]
+    if run.preset or (not table.normalization and any(method.is_deseq2 for method in chosen)):
+        return normalize_as_published(table)
+    return (
+        ensure_normalized(table) if last_settings(table.history, "normalize") else normalize(table, options)
+    )
 
 
 def _fitted(table: CountTable, options: DispersionOptions) -> CountTable:
     if last_settings(table.history, "dispersion") and not options.given():
         return ensure_fitted(table, [COLUMN, PRIOR])
     return estimate_dispersion(table, options)
+
+
+def _tested_sets(table: CountTable, options: RunOptions, adjusting: AdjustOptions) -> Results:
+    from deseq_mc.steps.enrich.dispatch import enrich
+
+    scope = "pooled" if adjusting.scope == "pooled" else "contrast"
+    return adjust(
+        [enrich(table, EnrichOptions.taken_from(options))],
+        replace(adjusting, scope=scope, independent_filtering=None),
+    )
 
 
 def _adjusted(multi: Results, pairwise: Results, options: AdjustOptions) -> tuple[Results, Results]:

@@ -99,11 +99,12 @@ def stored(testdata):
 
 
 @pytest.mark.parametrize("name", ["fit.tsv", "fit.parquet"])
-def test_format_version_1_opens_and_can_be_tested(cli, testdata, stored, name):
-    path = testdata / "format-v1" / name
-    assert_same(read_counts(path), stored[0])
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_format_version_opens_and_can_be_tested(cli, testdata, version, name):
+    path = testdata / f"format-v{version}" / name
+    assert_same(read_counts(path), read_counts(path.with_name("fit.tsv")))
     raw = pd.read_csv(testdata / "format-v1/counts.tsv", sep="\t", index_col=0)
-    assert stored[0].counts.T.tolist() == raw.to_numpy().tolist()
+    assert read_counts(path).counts.T.tolist() == raw.to_numpy().tolist()
     for test in ("test-multi", "test-pairwise"):
         done = cli(test, path, "-q")
         assert done.exit_code == 0
@@ -137,7 +138,7 @@ def test_a_cut_or_damaged_table_never_gives_other_values(stored, extension, plac
         (lambda text: "".join(text.splitlines(True)[:-1]), "cut short or edited: it has"),
         (lambda text: text[:-3], "cut short"),
         (lambda text: text + text.splitlines(True)[-1], "cut short or edited"),
-        (lambda text: text.replace("format: 1", "format: 2"), "version 2.*Upgrade"),
+        (lambda text: text.replace("format: 1", "format: 99"), "version 99.*Upgrade"),
         (lambda text: re.sub(r"# deseq-mc normalization.*\n", "", text), "cut short or edited"),
         (lambda text: text.replace('"condition"', '"group"'), "cut short or edited"),
         (lambda text: re.sub(r"(?m)^gene\t(\S+)\t(\S+)", r"gene\t\2\t\1", text), "its columns are"),

@@ -38,15 +38,19 @@ def data_checksum(table: CountTable) -> str:
 
 
 @contextmanager
-def recording(folder: Path, record: dict[str, Any], outputs: Sequence[str]) -> Iterator[None]:
+def recording(
+    folder: Path, record: dict[str, Any], outputs: Sequence[str], spared: Sequence[str]
+) -> Iterator[None]:
     """Hold the folder while the block writes the outputs. Even a kill leaves no `ok` beside a mixture."""
     with _locked(folder):
         earlier, record = _read(folder).get("checksums", {}), record | {"outputs": list(outputs)}
         _write(folder, {"status": "incomplete"} | record)
         try:
             for name in earlier.keys() - set(outputs):  # An old output must not stand beside the new ones.
-                if name == Path(name).name and checksum(str(folder / name)) == earlier[name]:
-                    (folder / name).unlink()
+                path = (folder / name).resolve()
+                is_ours = path.is_relative_to(folder.resolve()) and checksum(str(path)) == earlier[name]
+                if is_ours and earlier[name] and path not in (Path(each).resolve() for each in spared):
+                    path.unlink()
             yield
         except BaseException as error:
             with suppress(OSError):  # On a full disk, `incomplete` stands.
@@ -58,11 +62,13 @@ def recording(folder: Path, record: dict[str, Any], outputs: Sequence[str]) -> I
 
 def with_recorded_history(results: Results, path: str) -> Results:
     """A TSV has no history. If `run` wrote this very file, the record beside it has."""
-    record, name = _read(Path(path).parent), Path(path).name
-    description = record.get("descriptions", {}).get(name)
-    if not description or record.get("checksums", {}).get(name, "") != checksum(path):
-        return results
-    return restore_results(from_json(json.dumps(description), f"'{RECORD}'"), results.table)
+    file = Path(path).absolute()
+    for folder in file.parents[:2]:  # The second is that of `--by`.
+        record, name = _read(folder), file.relative_to(folder).as_posix()
+        description = record.get("descriptions", {}).get(name)
+        if description and record.get("checksums", {}).get(name, "") == checksum(path):
+            return restore_results(from_json(json.dumps(description), f"'{RECORD}'"), results.table)
+    return results
 
 
 @contextmanager

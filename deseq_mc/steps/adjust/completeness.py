@@ -6,7 +6,15 @@ import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.model.history import last_settings
-from deseq_mc.model.results import Loss, Results, numbers_in, numbers_or_missing, rows_by_contrast
+from deseq_mc.model.results import (
+    Loss,
+    Results,
+    level_column,
+    numbers_in,
+    numbers_or_missing,
+    rows_by,
+    rows_by_contrast,
+)
 from deseq_mc.stats.multiplicity.procedures import PROCEDURES, adjusted
 
 HITS_ONLY_BELOW = 0.1
@@ -24,7 +32,8 @@ def lost_rows(results: Results, column: str = "pvalue") -> Loss:
     padj, pvalues = numbers_in(results, "padj"), numbers_or_missing(results, column)
     known = ~np.isnan(padj + pvalues)
     contrasts = [rows[known[rows]] for rows in rows_by_contrast(results).values()]
-    if len(padj) and any(_gives(pvalues, padj, each) for each in (contrasts, [np.flatnonzero(known)])):
+    pools = [rows[known[rows]] for rows in rows_by(results, level_column(results)).values()]
+    if len(padj) and any(_gives(pvalues, padj, each) for each in (contrasts, pools)):
         return Loss.NONE
     changes = numbers_or_missing(results, "log2FoldChange")
     if np.all(padj < HITS_ONLY_BELOW) or np.all(changes > 0) or np.all(changes < 0):

@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError, listing
@@ -15,9 +15,12 @@ from deseq_mc.model.results import (
     Loss,
     Results,
     Status,
+    contrast_key,
     gene_at,
+    level_column,
     numbers_in,
     numbers_or_missing,
+    rows_by,
     rows_by_contrast,
 )
 from deseq_mc.stats.multiplicity.independent_filtering import FilteringCurve, most_expected, most_rejections
@@ -40,27 +43,40 @@ def adjust(tables: Sequence[Results], options: AdjustOptions, names: Sequence[st
     Independent filtering is by default on for `bh` and `qvalue`, where there is a `baseMean`.
     """
     _check_options(options)
-    column, method, scope, alpha = options.column, options.method, options.scope, options.alpha
     names = _table_names(tables, names)
     results = stack(
-        [_checked(*named, column, options.replace) for named in zip(tables, names, strict=True)], names
+        [_checked(*named, options.column, options.replace) for named in zip(tables, names, strict=True)],
+        names,
     )
-    pvalues = numbers_in(results, column)
-    families = _families(results, scope)
-    curves = _curves(results, families, pvalues, method, alpha, options.independent_filtering)
+    levels = rows_by(results, level_column(results))
+    if len(levels) > 1:
+        parts = [_adjusted(results.take(rows), options, level) for level, rows in levels.items()]
+        joined = results.with_table(pa.concat_tables(part.table for part, _ in parts))
+        results = joined.take(np.argsort(np.concatenate(list(levels.values()))))
+        thresholds = {name: threshold for _, each in parts for name, threshold in each.items()}
+    else:
+        results, thresholds = _adjusted(results, options)
+    _say_outcome(numbers_in(results, options.column), results.numbers("padj"), options.alpha)
+    settings = {name: getattr(options, name) for name in ("column", "method", "scope", "alpha")}
+    return results.after("adjust", **settings, independent_filtering=bool(thresholds), thresholds=thresholds)
+
+
+def _adjusted(results: Results, options: AdjustOptions, level: str = "") -> tuple[Results, dict[str, float]]:
+    """One analysis with `padj`, and each family's threshold of independent filtering."""
+    pvalues, families = numbers_in(results, options.column), _families(results, options.scope)
+    if level and options.scope == "pooled":
+        families = {contrast_key(level, name): rows for name, rows in families.items()}
+    curves = _curves(results, families, pvalues, options.method, options.alpha, options.independent_filtering)
     faint = _below_thresholds(results, families, curves) & ~np.isnan(pvalues)
-    padj = _by_family(np.where(faint, np.nan, pvalues), families, method)
+    padj = _by_family(np.where(faint, np.nan, pvalues), families, options.method)
     results = with_low_counts(results, faint)
-    if scope == "staged":
+    if options.scope == "staged":
         stages = Stages(results)
         padj = stages.padj(pvalues, padj[stages.screen])
         results = with_status_of(results, stages.screening_rows, where=np.isnan(padj) & ~np.isnan(pvalues))
-    _say_outcome(pvalues, padj, alpha)
-    settings: dict[str, Any] = {"column": column, "method": method, "scope": scope, "alpha": alpha}
-    thresholds = {name: curve.threshold for name, curve in curves.items()}
-    return results.with_column("padj", arrow_of(padj)).after(
-        "adjust", **settings, independent_filtering=bool(curves), thresholds=thresholds
-    )
+    return results.with_column("padj", arrow_of(padj)), {
+        name: each.threshold for name, each in curves.items()
+    }
 
 
 def filtering_curves(results: Results, options: AdjustOptions) -> dict[str, FilteringCurve]:

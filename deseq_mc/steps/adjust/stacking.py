@@ -11,7 +11,7 @@ import pyarrow as pa
 from deseq_mc.errors import DataError
 from deseq_mc.model.columns import arrow_of, codes_of, labels_of
 from deseq_mc.model.history import Step
-from deseq_mc.model.results import Results, TestRecord, rows_by_contrast
+from deseq_mc.model.results import Results, TestRecord, level_column, mean_columns, rows_by_contrast
 
 log = logging.getLogger(__name__)
 
@@ -20,11 +20,13 @@ def stack(tables: Sequence[Results], names: Sequence[str]) -> Results:
     """Every row keeps a `contrast` that tells it from the other tables' rows. `names` label the tables."""
     if len(tables) == 1:
         return tables[0]
+    if len(set(map(level_column, tables))) > 1:
+        raise DataError("The tables were not all tested --by the same column. Adjust them one at a time.")
     labelled = [
         table if table.has("contrast") else table.with_column("contrast", _repeated(name, table))
         for table, name in zip(tables, names, strict=True)
     ]
-    stacked = _concatenated(labelled)
+    stacked = concatenated(labelled)
     sources = np.repeat(np.arange(len(tables)), [table.table.num_rows for table in tables])
     stacked = _with_distinct_contrasts(stacked, sources, names)
     return replace(stacked, records=_records(labelled, stacked, sources))
@@ -35,13 +37,13 @@ def _records(tables: Sequence[Results], stacked: Results, sources: np.ndarray) -
     found: dict[str, list[TestRecord | None]] = {}
     for source, table in enumerate(tables):
         start = int(np.searchsorted(sources, source))
-        for name, rows in rows_by_contrast(table).items():
-            new_name = stacked.column("contrast")[start + rows[0]].as_py()
+        renamed = rows_by_contrast(stacked.with_table(stacked.table.slice(start, table.table.num_rows)))
+        for name, new_name in zip(rows_by_contrast(table), renamed, strict=True):
             found.setdefault(new_name, []).append(table.records.get(name))
     return {name: each[0] for name, each in found.items() if each[0] and each.count(each[0]) == len(each)}
 
 
-def _concatenated(tables: Sequence[Results]) -> Results:
+def concatenated(tables: Sequence[Results]) -> Results:
     kinds: dict[str, bool] = {}
     for field in chain.from_iterable(table.table.schema for table in tables):
         is_number = pa.types.is_floating(field.type)
@@ -49,6 +51,9 @@ def _concatenated(tables: Sequence[Results]) -> Results:
             raise DataError(
                 f"Column '{field.name}' holds numbers in one table and text in another. Rename one."
             )
+    if "highest" in kinds:  # The means of conditions that only later tables have join the others.
+        means = {name: True for table in tables for name in mean_columns(table.table.column_names)}
+        kinds = dict(list(kinds.items())[: list(kinds).index("highest")]) | means | kinds
     filled = [
         pa.table({name: _column_or_missing(table, name, is_number) for name, is_number in kinds.items()})
         for table in tables

@@ -8,7 +8,7 @@ from deseq_mc.options import MethodOptions, Options, option
 NOT_NEGATIVE = (0, math.inf)
 
 
-class FamilyOptions(Options):
+class AdjustOptions(MethodOptions):
     scope: str = option(
         "Adjust each contrast alone, all rows together, or screen genes by a test-multi result and "
         "then confirm pairs within them.",
@@ -23,9 +23,6 @@ class FamilyOptions(Options):
     independent_filtering: bool | None = option(
         "Leave out genes whose baseMean is too low for a hit. [default: on for bh and qvalue]"
     )
-
-
-class AdjustOptions(FamilyOptions, MethodOptions):
     method: str = option(
         "bh, by and qvalue hold the false discovery rate; holm and bonferroni the chance of any false hit. "
         "[default: bh]",

@@ -1,12 +1,16 @@
 """The options of the whole analysis: those of its steps, each `--method` under a name of its own."""
 
+from typing import Any
+
+from deseq_mc.options import option
+from deseq_mc.steps.options.enrich import SetOptions
 from deseq_mc.steps.options.fitting import (
     DispersionOptions,
     NormalizeOptions,
     SizeFactorOptions,
     TrendOptions,
 )
-from deseq_mc.steps.options.results import AdjustOptions, CountFilterOptions, FamilyOptions
+from deseq_mc.steps.options.results import AdjustOptions, CountFilterOptions
 from deseq_mc.steps.options.testing import (
     ContrastOptions,
     EffectOptions,
@@ -16,9 +20,21 @@ from deseq_mc.steps.options.testing import (
     SamplingOptions,
 )
 
+PRESETS: dict[str, dict[str, Any]] = {
+    "deseq2": {"pairwise_method": "wald", "multi_method": "lrt", "alpha": 0.1},
+    "paper": {
+        "dispersion_method": "deseq",
+        "pairwise_method": "classic",
+        "multi_method": "classic",
+        "ordering": "double-tail",
+        "scope": "pooled",
+        "independent_filtering": False,
+    },
+}
+
 
 class RunOptions(
-    FamilyOptions,
+    SetOptions,
     SamplingOptions,
     NullOptions,
     EffectOptions,
@@ -27,8 +43,22 @@ class RunOptions(
     SizeFactorOptions,
     CountFilterOptions,
 ):
+    gtf: Any = option("Name the genes from a GTF or GFF3.", "FILE", reader="annotation:read_gtf")
+    preset: str | None = option(
+        "Every step as R's DESeq2, or as Evans et al. published it. Other options override it.",
+        choices=tuple(PRESETS),
+    )
+    scope: str | None = AdjustOptions.like("scope")
+    alpha: float | None = AdjustOptions.like("alpha")
+    independent_filtering: bool | None = AdjustOptions.like("independent_filtering")
     normalize_method: str | None = NormalizeOptions.like("method")
     dispersion_method: str | None = DispersionOptions.like("method")
     pairwise_method: str | None = PairwiseOptions.like("method")
     multi_method: str | None = MultiOptions.like("method")
     adjust_method: str | None = AdjustOptions.like("method")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, value in PRESETS.get(self.preset or "", {}).items():
+            if getattr(self, name) is None and not (name == "dispersion_method" and self.value is not None):
+                object.__setattr__(self, name, value)

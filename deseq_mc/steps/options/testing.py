@@ -36,6 +36,7 @@ class QuestionOptions(Options):
     interaction: tuple[str, str, str] | None = option(
         "Test the effect at level A minus the effect at B.", "COLUMN A B", values=3
     )
+    by: str | None = option("A separate analysis at each level of this sheet column.", "COLUMN")
 
     @property
     def within_levels(self) -> Mapping[str, str | None]:

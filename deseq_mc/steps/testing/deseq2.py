@@ -143,7 +143,7 @@ def fit_without_outliers(table: CountTable, matrix: ModelMatrix) -> ModelFit:
 def _refitted(fit: ModelFit, replaceable: Flags) -> ModelFit:
     rows = fit.rows[fit.replaced]
     counts = fit.table.counts.copy()
-    counts[:, rows] = with_replacements(fit.table.data().of_genes(rows), replaceable)
+    counts[:, rows] = with_replacements(fit.table.data().with_counts(counts).of_genes(rows), replaceable)
     table = replace(fit.table, counts=counts)
     dispersions, parameters, converged = fit.dispersions.copy(), fit.parameters.copy(), fit.converged.copy()
     again = fit.replaced & table.expressed()[fit.expressed]

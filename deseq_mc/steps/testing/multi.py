@@ -11,19 +11,21 @@ from deseq_mc.arrays import Floats
 from deseq_mc.methods import METHODS
 from deseq_mc.model.columns import labels_of
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.hypothesis import Hypothesis
-from deseq_mc.model.design.resolved import Design, tested_design
+from deseq_mc.model.design.resolved import tested_design
 from deseq_mc.model.results import MEAN_PREFIX, Results, Status, TestRecord
+from deseq_mc.steps.by_level import at_each_level
 from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.normalize import ensure_normalized_for
 from deseq_mc.steps.options.testing import MultiOptions
 from deseq_mc.steps.testing.dispatch import checked_method, fits_exact_test, settings_of
+from deseq_mc.steps.testing.effects import Effects, effects_of
 from deseq_mc.steps.testing.questions import null_model_of
 from deseq_mc.steps.testing.rows import Significance, result_rows
 
 log = logging.getLogger(__name__)
 
 
+@at_each_level
 def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
     design = tested_design(table)
     reduced = null_model_of(design, options)
@@ -39,24 +41,13 @@ def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
     log.info(f"Testing {hypothesis.meaning}: the design '{design.formula}'{against}, by the {method} method.")
 
     table, significance = runner.test_jointly(table, design, reduced, options)
-    means = _level_means(table, design, hypothesis)
-    significance = _with_zero_groups(significance, means)
-    effects = {"baseMean": table.base_mean(), **_effects(means, hypothesis.sides, significance)}
+    found = effects_of(table, design, reduced)
+    significance = _with_zero_groups(significance, found.means)
+    effects = {"baseMean": table.base_mean(), **_columns(found, hypothesis.sides, significance)}
     rows = result_rows(table, {"contrast": hypothesis.name}, effects, significance, method, {})
     settings = settings_of(options, design) | {"reduced": typed_null, "levels": list(hypothesis.sides)}
     records = {hypothesis.name: TestRecord(hypothesis, settings, table.fit_digest())}
     return Results(rows, table.history, records).after("test-multi", **settings, meaning=hypothesis.meaning)
-
-
-def _level_means(table: CountTable, design: Design, hypothesis: Hypothesis) -> Floats:
-    """Levels × genes: the means of the normalised counts, among the samples that the test is about."""
-    is_there = np.ones(len(table.samples), dtype=bool)
-    for name, level in hypothesis.where.items():
-        is_there &= design.is_numeric(name) | np.equal(design.sheet.values(name), level)
-    labels = np.array(design.sheet.values(hypothesis.factor))
-    # A curve has a value at a level even where the samples have none.
-    members = [(labels == side) & (is_there | ~is_there[labels == side].any()) for side in hypothesis.sides]
-    return np.array([table.base_mean(np.flatnonzero(each).tolist()) for each in members])
 
 
 def _with_zero_groups(significance: Significance, means: Floats) -> Significance:
@@ -67,16 +58,13 @@ def _with_zero_groups(significance: Significance, means: Floats) -> Significance
     return significance._replace(stat=stat, log_pvalue=log_pvalue, status=status)
 
 
-def _effects(
-    means: Floats, levels: Sequence[str], significance: Significance
+def _columns(
+    effects: Effects, levels: Sequence[str], significance: Significance
 ) -> dict[str, Floats | pa.Array]:
-    highest, lowest = means.max(axis=0), means.min(axis=0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        spread = np.where(significance.status == Status.BOTH_ZERO, 0, np.log2(highest / lowest))
-    names = [*levels, "NA"]
+    has_reads, names = effects.means.any(axis=0), [*levels, "NA"]
     return {
-        **{MEAN_PREFIX + level: values for level, values in zip(levels, means, strict=True)},
-        "highest": labels_of(np.where(highest > 0, means.argmax(axis=0), len(levels)), names),
-        "lowest": labels_of(np.where(highest > 0, means.argmin(axis=0), len(levels)), names),
-        "maxLog2FoldChange": spread,
+        **{MEAN_PREFIX + level: values for level, values in zip(levels, effects.means, strict=True)},
+        "highest": labels_of(np.where(has_reads, effects.highest, len(levels)), names),
+        "lowest": labels_of(np.where(has_reads, effects.lowest, len(levels)), names),
+        "maxLog2FoldChange": np.where(significance.status == Status.BOTH_ZERO, 0, effects.change),
     }

@@ -17,6 +17,7 @@ from deseq_mc.model.design.hypothesis import Hypothesis
 from deseq_mc.model.design.resolved import Design, tested_design
 from deseq_mc.model.results import Results, Status, TestRecord
 from deseq_mc.stats.adaptive_shrinkage import shrink
+from deseq_mc.steps.by_level import at_each_level
 from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.normalize import ensure_normalized_for
 from deseq_mc.steps.options.testing import PairwiseOptions
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 MOST_EXPLAINED = 6
 
 
+@at_each_level
 def compare_pairs(table: CountTable, options: PairwiseOptions) -> Results:
     design, method = tested_design(table), options.method or "moderated"
     options = replace(options, method=method)

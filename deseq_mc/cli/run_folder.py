@@ -1,0 +1,174 @@
+"""What `run` puts in its folder: the tables, the page and the record."""
+
+import logging
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+from click.core import ParameterSource
+
+from deseq_mc import __version__
+from deseq_mc.cli.handler import input_files, refuse_overwriting
+from deseq_mc.cli.loading import load_counts
+from deseq_mc.cli.options import parsed
+from deseq_mc.cli.terminal import WarningList, is_watched, listening
+from deseq_mc.errors import UsageError
+from deseq_mc.io.outputs.lists import file_stems, write_binary
+from deseq_mc.io.outputs.run_record import RECORD, checksum, data_checksum, recording
+from deseq_mc.io.stored import describe_results
+from deseq_mc.io.write import write_table
+from deseq_mc.model.counts import CountTable
+from deseq_mc.model.diagnostics import Overview
+from deseq_mc.model.hits import HitRule
+from deseq_mc.model.results import Results
+from deseq_mc.report import page as pages
+from deseq_mc.steps.by_level import by_level
+from deseq_mc.steps.options.results import HitOptions, SizeOptions
+from deseq_mc.steps.options.run import RunOptions
+from deseq_mc.steps.present.contrasts import hit_rule, split_by_contrast
+from deseq_mc.steps.present.overview import overview_of
+from deseq_mc.steps.run import Analysis, analyze, stacked_results
+
+log = logging.getLogger(__name__)
+
+PAGE = "report.html"
+FILES = ("multi.tsv", "pairwise.tsv", "sets.tsv", "normalized.tsv", "fit.parquet", PAGE, RECORD)
+UNRECORDED = ("source", "output", "quiet", "threads", "debug")
+
+Writers = dict[str, Callable[[Path], None]]  # by the file's path within the folder
+
+
+class Finished(NamedTuple):
+    analysis: Analysis
+    overview: Overview
+    warnings: list[str]
+
+
+def run_into(output: str, title: str | None, padj: float | None) -> None:
+    folder, options = _usable_folder(output), parsed(RunOptions)
+    rule = hit_rule(HitOptions.taken_from(parsed(SizeOptions), padj=options.alpha if padj is None else padj))
+    record = _request(rule)
+    with listening(warnings := WarningList()):
+        table = load_counts()
+        if options.by:
+            levels, skipped = by_level(partial(_finish, rule=rule), table, options)
+        else:
+            finished = _finish(table, options, rule)
+    record |= {"data_sha256": data_checksum(table), "warnings": warnings.messages}
+
+    if options.by:
+        writers, findings = _of_levels(options.by, levels, skipped, title, rule)
+    else:
+        writers, findings = _of_one(finished._replace(warnings=warnings.messages), title, rule)
+    _write(folder, writers, record | findings)
+    if is_watched() and not options.by:
+        from deseq_mc.cli.summary import print_summary
+
+        print_summary(finished.overview.contrasts)
+    log.info(f"Wrote the tables. Open '{folder / PAGE}' for the report.")
+
+
+def _usable_folder(output: str) -> Path:
+    folder = Path(output)
+    if output in ("-", ""):
+        raise UsageError("run writes several files. Give a folder for them with -o.")
+    if not (nearest := next(path for path in (folder, *folder.parents) if path.exists())).is_dir():
+        raise UsageError(f"run writes several files, and '{nearest}' is no folder. Give one with -o.")
+    refuse_overwriting(folder / name for name in FILES)
+    return folder
+
+
+def _request(rule: HitRule) -> dict[str, Any]:
+    context = click.get_current_context()
+    given = [name for name in context.params if context.get_parameter_source(name) != ParameterSource.DEFAULT]
+    return {
+        "version": __version__,
+        "inputs": {
+            name.replace("source", "counts"): {"path": path, "sha256": checksum(path)}
+            for name, path in input_files().items()
+        },
+        "options": {name: context.params[name] for name in sorted(given) if name not in UNRECORDED},
+        "hit_rule": vars(rule),
+    }
+
+
+def _finish(table: CountTable, options: RunOptions, rule: HitRule) -> Finished:
+    with listening(warnings := WarningList()):
+        analysis = analyze(table, options)
+        shown = ({} if analysis.is_one_question else {"multi": analysis.multi}) | {
+            "pairwise": analysis.pairwise
+        }
+        overview = overview_of(analysis.fitted, split_by_contrast(shown, rule))
+    return Finished(analysis, overview, warnings.messages)
+
+
+def _of_one(finished: Finished, title: str | None, rule: HitRule) -> tuple[Writers, dict[str, Any]]:
+    analysis, overview, warnings = finished
+    writers, findings = _of_results(analysis.results(), rule)
+    writers["normalized.tsv"] = partial(write_table, analysis.normalized)
+    writers["fit.parquet"] = partial(write_table, analysis.fitted)
+    writers[PAGE] = lambda path: write_binary(pages.page(overview, title, warnings), path, PAGE)
+    history = [step for results in analysis.results().values() for step in results.history]
+    return writers, findings | {
+        "suspect_samples": [{"kind": each.kind, "samples": each.samples} for each in overview.check.findings],
+        "samples": len(overview.table.samples),
+        "genes": overview.table.genes.num_rows,
+        "steps": [
+            {"step": step.name, **step.settings}
+            for place, step in enumerate(history)
+            if step not in history[:place]
+        ],
+    }
+
+
+def _of_results(tables: Mapping[str, Results], rule: HitRule) -> tuple[Writers, dict[str, Any]]:
+    def tallies(kind: str) -> dict[str, Any]:
+        own_rule = replace(rule, lfc=None, min_mean=None) if tables[kind].is_of_sets else rule
+        return {each.name: each.tally() for each in split_by_contrast({kind: tables[kind]}, own_rule)}
+
+    return {f"{kind}.tsv": partial(write_table, results) for kind, results in tables.items()}, {
+        "hits": {kind: tallies(kind) for kind in tables},
+        "descriptions": {f"{kind}.tsv": describe_results(results) for kind, results in tables.items()},
+    }
+
+
+def _of_levels(
+    column: str, levels: Mapping[str, Finished], skipped: Mapping[str, str], title: str | None, rule: HitRule
+) -> tuple[Writers, dict[str, Any]]:
+    from deseq_mc.report.levels import summary_page
+
+    writers, findings = _of_results(
+        stacked_results(column, {level: each.analysis for level, each in levels.items()}), rule
+    )
+    findings |= {"levels": {}, "skipped": dict(skipped)}
+    folders = dict(zip(levels, file_stems([*FILES, *levels])[len(FILES) :], strict=True))
+    for level, finished in levels.items():
+        own_writers, own = _of_one(finished, f"{title}: {level}" if title else level, rule)
+        writers |= {f"{folders[level]}/{name}": write for name, write in own_writers.items()}
+        findings["descriptions"] |= {
+            f"{folders[level]}/{name}": each for name, each in own.pop("descriptions").items()
+        }
+        findings["levels"][level] = {"folder": folders[level], "warnings": finished.warnings} | own
+    rows = [
+        (level, f"{folders[level]}/{PAGE}", each.overview, each.warnings) for level, each in levels.items()
+    ]
+    writers[PAGE] = lambda path: write_binary(summary_page(column, rows, skipped, title), path, PAGE)
+    return writers, findings
+
+
+def _write(folder: Path, writers: Writers, record: dict[str, Any]) -> None:
+    """Nothing is touched before this, so bad input leaves an earlier run as it was."""
+    paths = [folder / name for name in writers]
+    refuse_overwriting(paths)
+    folder.mkdir(parents=True, exist_ok=True)
+    with recording(folder, record, list(writers), spared=list(input_files().values())):
+        for path in paths:
+            path.parent.mkdir(exist_ok=True)
+            if path.name == PAGE and path.is_file():  # An old page must not stand beside new tables.
+                os.unlink(os.path.realpath(path))
+        for path, write in zip(paths, writers.values(), strict=True):
+            write(path)

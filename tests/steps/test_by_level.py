@@ -1,0 +1,61 @@
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from deseq_mc import api
+from deseq_mc.errors import DataError
+
+
+@pytest.fixture(scope="module")
+def cells():
+    """Two cell types whose samples come in opposite orders, and a third without replicates."""
+    parts = {
+        kind: api.simulate(genes=200, conditions=2, replicates=replicates, fold_change=5, seed=seed)[:2]
+        for seed, (kind, replicates) in enumerate([("T/NK", 3), ("B cell", 4), ("rare", 1)])
+    }
+    counts = pd.concat([each.add_prefix(kind) for kind, (each, _) in parts.items()], axis=1)
+    sheets = [sheet.assign(sample=kind + sheet["sample"], kind=kind) for kind, (_, sheet) in parts.items()]
+    return counts, pd.concat([sheets[0], sheets[1][::-1], sheets[2]], ignore_index=True)
+
+
+@pytest.mark.parametrize("scope", ["contrast", "pooled"])
+@pytest.mark.parametrize("test", [api.test_pairwise, api.test_multi])
+def test_each_level_equals_an_analysis_of_its_own_even_through_a_tsv(cli, cells, test, scope):
+    counts, sheet = cells
+    text = test(counts, sheet, by="kind").to_csv(sep="\t", index=False, na_rep="NA")
+    stacked = pd.read_table(io.StringIO(cli("adjust", "--scope", scope, input=text).stdout))
+    assert stacked["kind"].unique().tolist() == ["T/NK", "B cell"] and stacked["contrast"].nunique() == 1
+    for kind, rows in stacked.groupby("kind"):
+        alone = api.adjust(test(counts, sheet[sheet.kind == kind].sort_values("sample")))
+        np.testing.assert_allclose(rows[["stat", "padj"]], alone[["stat", "padj"]], rtol=0.05, atol=1e-6)
+
+
+def test_tables_of_different_divisions_are_not_stacked(cells):
+    counts, sheet = cells
+    with pytest.raises(DataError, match="one at a time"):
+        api.adjust(api.test_pairwise(counts, sheet, by="kind"), api.test_pairwise(counts, sheet[:6]))
+
+
+def test_run_writes_a_folder_a_level_and_a_page_that_leads_there(cli, cells, tmp_path):
+    cells[0].to_csv(tmp_path / "c.tsv", sep="\t")
+    cells[1].to_csv(tmp_path / "s.tsv", sep="\t", index=False)
+    done = cli(
+        "run", tmp_path / "c.tsv", "-s", tmp_path / "s.tsv", "--by", "kind", "-o", out := tmp_path / "out"
+    )
+    assert done.exit_code == 0 and "Skipped kind 'rare'" in done.stderr
+    record, page = json.loads((out / "run.json").read_text()), (out / "report.html").read_text()
+    stacked = pd.read_table(out / "pairwise.tsv")
+    for kind, level in record["levels"].items():
+        assert f'href="{level["folder"]}/report.html"' in page
+        own = pd.read_table(out / level["folder"] / "pairwise.tsv")
+        assert own["padj"].equals(stacked[stacked.kind == kind]["padj"].reset_index(drop=True))
+        assert level["hits"]["pairwise"]["B_vs_A"]["hits"] == (own["padj"] < 0.05).sum() > 5
+    assert list(record["skipped"]) == ["rare"] and "rare" in page
+    assert (
+        cli("export", out / "pairwise.tsv", "--as", "rnk", "--strict", "-o", tmp_path / "lists").exit_code
+        == 0
+    )
+    assert len(list((tmp_path / "lists").iterdir())) == 2

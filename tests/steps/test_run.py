@@ -1,0 +1,80 @@
+"""What `run` asks when the options do not say, and the effect columns of what it asked."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from deseq_mc import api
+
+
+@pytest.fixture(scope="module")
+def crossed():
+    counts, sheet, _ = api.simulate(genes=200, conditions=6, fold_change=8)
+    return counts, sheet.assign(
+        strain=np.repeat(["wt", "mut"], 9), time=np.tile(np.repeat(["t0", "t1", "t2"], 3), 2)
+    )
+
+
+def exact_fit(log2_means, design, **columns):
+    """Counts without noise, so that the effects are known."""
+    sheet = pd.DataFrame({"sample": [f"s{i}" for i in range(len(log2_means))], "one": 1, **columns})
+    counts = pd.DataFrame([np.exp2(log2_means), np.arange(len(sheet)) + 5], ["g", "h"], sheet["sample"])
+    return api.dispersion(api.normalize(counts, sheet, design=design, size_factors="one"), value=0.01)
+
+
+def test_two_factors_give_the_interaction_and_the_factor_at_each_level(crossed):
+    tables = api.run(*crossed, design="~ strain * time", reference="t0")
+    assert tables["multi"]["contrast"].unique().tolist() == ["strain:time"]
+    expected = [f"{time}_vs_t0_in_{strain}" for strain in ("wt", "mut") for time in ("t1", "t2")]
+    assert tables["pairwise"]["contrast"].unique().tolist() == expected
+
+
+def test_two_conditions_get_one_answer():
+    tables = api.run(*api.simulate(genes=300, conditions=2)[:2])
+    np.testing.assert_allclose(tables["multi"]["padj"], tables["pairwise"]["padj"], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("preset", "fit", "multi", "pairwise", "adjust"),
+    [
+        ("deseq2", "deseq2", {"method": "lrt"}, {"method": "wald"}, {"alpha": 0.1}),
+        (
+            "paper",
+            "deseq",
+            {"method": "classic"},
+            {"method": "classic", "ordering": "double-tail"},
+            {"scope": "pooled", "independent_filtering": False},
+        ),
+    ],
+)
+def test_a_preset_is_its_steps(preset, fit, multi, pairwise, adjust):
+    counts, sheet, _ = api.simulate(genes=200)
+    tables, fitted = (
+        api.run(counts, sheet, preset=preset),
+        api.dispersion(api.normalize(counts, sheet, method="ratio"), method=fit),
+    )
+    assert_frame_equal(tables["multi"], api.adjust(api.test_multi(fitted, **multi), **adjust))
+    assert_frame_equal(tables["pairwise"], api.adjust(api.test_pairwise(fitted, **pairwise), **adjust))
+
+
+def test_an_interaction_s_effect_is_its_largest_difference_of_differences():
+    fit = exact_fit([8, 10, 12, 12, 10, 8], "~ strain * time", strain=list("aaabbb"), time=list("xyzxyz"))
+    interaction, any_effect = (
+        api.test_multi(fit, **null).iloc[0] for null in ({"reduced": "~ strain + time"}, {})
+    )
+    assert [interaction["maxLog2FoldChange"], any_effect["maxLog2FoldChange"]] == pytest.approx([8, 4])
+    assert (interaction["highest"], interaction["lowest"]) == ("x", "z")
+
+
+def test_means_and_effects_are_adjusted_for_an_unbalanced_batch():
+    fit = exact_fit(
+        [8, 8, 12, 9, 13, 13], "~ batch + condition", batch=list("ppqpqq"), condition=list("aaabbb")
+    )
+    row = api.test_multi(fit).iloc[0]
+    assert row[["mean_a", "mean_b", "maxLog2FoldChange"]].tolist() == pytest.approx([2**10, 2**11, 1])
+
+
+def test_a_weighted_sum_s_effect_is_that_sum():
+    fit = exact_fit([10, 10, 10, 6, 12], "~ condition", condition=list("aaabc"))
+    assert api.test_multi(fit, compare="a - (b + c)/2")["maxLog2FoldChange"][0] == pytest.approx(1)
