@@ -169,7 +169,9 @@ def harder_nulls(data, context):
 def ora_rates(data, context):
     """Of 3 against 3: with no change, and with 10% of the genes changed at random."""
     for changed in (0, 0.1):
-        splits = (null_split(data, (3, 3), s, context, changed=changed, fold_change=2) for s in seeds(100))
+        splits = (
+            null_split(data, (3, 3), s, context, changed=changed, fold_change=2) for s in seeds(OTHER_SPLITS)
+        )
         results = (api.adjust(api.test_pairwise(*trial[:2])) for trial in splits)
         yield rate([found(each, None, go_sets(data, context)[0], method="ora") for each in results])
 

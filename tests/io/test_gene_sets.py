@@ -38,6 +38,8 @@ FORMS = {
     "out.emapper.annotations": EGGNOG,
     "pairs.tsv": "".join(f"{gene}\t{term}\n" for gene, term in PAIRS),
     "term2gene.csv": "term,gene\n" + "".join(f"{term},{gene}\n" for gene, term in PAIRS),
+    "uniprot.tsv": "Gene\tGene Ontology (GO)\nTP53\ta [GO:0001]\nFOS\ta [GO:0001]; b, c [GO:0002]\n"
+    + "JUN\tb, c [GO:0002]\nMYC\tb, c [GO:0002]\n",
     "topgo.map": "ENSG01\tGO:0001\nENSG02\tGO:0001, GO:0002\nENSG03\tGO:0002\nENSG04\tGO:0002\n",
 }
 
@@ -68,6 +70,11 @@ def test_compressed_and_wide_text_is_read(tmp_path):
 def test_a_set_spelt_in_two_ways_is_named(tmp_path, caplog):
     sets_in(tmp_path / "a.csv", 'term,gene\nribosome,ENSG01\nRibosome.,ENSG02\n"two\nlines",ENSG03\n')
     assert "'Ribosome.' and 'ribosome'" in caplog.text
+
+
+def test_a_gmt_without_descriptions_is_noticed(tmp_path, caplog):
+    sets_in(tmp_path / "a.gmt", "one\tENSG01\tENSG02\ntwo\tENSG03\tENSG04\n")
+    assert "genes start in the third field" in caplog.text
 
 
 def test_another_column_can_name_the_sets(tmp_path):

@@ -61,7 +61,9 @@ def matched_sets(genes: pa.Table, options: SetOptions) -> GeneSets:
     gene_column, gene_codes, rows_of_ids = _best_genes(table, genes, named)
     named = named or _other_column(table, gene_column)
     cell_codes, cells = codes_of(table.column(named))
-    terms = [_terms(cell) for cell in cells]
+    # UniProt and InterProScan write words between the accessions of a list.
+    lists_go = named != "set" and any(cell.count("GO:") > 1 for cell in cells)
+    terms = [re.findall(r"GO:\d+", cell) if lists_go else _terms(cell) for cell in cells]
     names = sorted({name for each in terms for name in each})
     if not names:
         raise DataError(f"Column '{named}' of the sets is empty. Name another with --set-column.")
@@ -74,6 +76,10 @@ def matched_sets(genes: pa.Table, options: SetOptions) -> GeneSets:
     columns = {"set": text_of(names)}
     if any(described := _descriptions(table, named, cell_codes, cells, names)):
         columns["description"] = text_of(described)
+        if len(gene_places(genes, described)) > len(set(described)) / 2:
+            log.warning(
+                "The sets' descriptions are genes. In a GMT, genes start in the third field of a line."
+            )
     return GeneSets(pa.table(columns), members)
 
 
