@@ -126,6 +126,8 @@ def test_what_cannot_be_tested_is_refused(fit, found):
     ]:
         with pytest.raises((DataError, UsageError), match=message):
             api.enrich(table, sets=SETS, **options)
+    with pytest.raises(DataError, match="each kind by itself"):
+        api.adjust(found, results, replace=True)
 
 
 @pytest.mark.parametrize("form", ["tsv", "csv", "parquet"])

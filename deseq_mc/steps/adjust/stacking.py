@@ -20,6 +20,8 @@ def stack(tables: Sequence[Results], names: Sequence[str]) -> Results:
     """Every row keeps a `contrast` that tells it from the other tables' rows. `names` label the tables."""
     if len(tables) == 1:
         return tables[0]
+    if len({table.is_of_sets for table in tables}) > 1:
+        raise DataError("Some of the tables hold genes, and some gene sets. Adjust each kind by itself.")
     if len(set(map(level_column, tables))) > 1:
         raise DataError("The tables were not all tested --by the same column. Adjust them one at a time.")
     labelled = [

@@ -28,7 +28,7 @@ from deseq_mc.steps.present.contrasts import hit_rule, require_columns, split_by
 
 log = logging.getLogger(__name__)
 
-MOST_PATTERNS = 10
+MOST_PATTERNS, FEWEST_HITS = 10, 10  # of a pattern
 CLEAR_MAJORITY = 2 / 3
 
 
@@ -107,7 +107,8 @@ def _questions(contrast: ContrastResults, direction: str | None) -> Iterator[tup
     high = high_groups(np.log2(means + 1), np.arange(len(means)))
     patterns, codes, counts = np.unique(high, axis=0, return_inverse=True, return_counts=True)
     for code in np.argsort(-counts, kind="stable")[:MOST_PATTERNS]:
-        if levels := ", ".join(np.array(contrast.levels)[patterns[code]]):
+        levels = ", ".join(np.array(contrast.levels)[patterns[code]])
+        if levels and counts[code] >= FEWEST_HITS:
             name, meaning = f"{contrast.name}: high in {levels}", f"the hits that are high in {levels}"
             yield replace(contrast.hypothesis, name=name, meaning=meaning), rows[codes.ravel() == code]
 
