@@ -1,4 +1,5 @@
 import io
+import json
 
 import numpy as np
 import pandas as pd
@@ -155,3 +156,32 @@ def test_the_table_goes_down_the_pipe(cli, folder, found, form):
     assert pd.read_excel(book, "C_vs_A", engine="calamine")["set"][0] == "s02"
     assert "holds gene sets" in cli("export", path, "--as", "rnk", "--contrast", "B_vs_A").stderr
     assert "41 sets" in cli("info", path).stdout
+
+
+def test_run_names_the_genes_and_tests_sets_of_symbols(cli, folder, found, tmp_path):
+    gtf, gmt, out = tmp_path / "genes.gtf", tmp_path / "symbols.gmt", tmp_path / "out"
+    lines = (f'I\tsim\tgene\t1\t9\t.\t+\t.\tgene_id "{gene}"; gene_name "{gene.upper()}";\n' for gene in IDS)
+    gtf.write_text("".join(lines))
+    gmt.write_text((folder / "sets.gmt").read_text().replace("\tg", "\tG"))
+    arguments = "run", folder / "fit.parquet", "--reference", "A", "--multi-method", "moderated", "-o", out
+    assert "--gtf" in cli(*arguments, "--sets", gmt).stderr
+    assert not out.exists()
+    assert cli(*arguments, "--sets", gmt, "--gtf", gtf, "--scope", "staged").exit_code == 0
+    pd.testing.assert_frame_equal(api.read(out / "sets.tsv"), found.assign(genes=found["genes"].str.upper()))
+    assert api.read(out / "pairwise.tsv")["gene_name"][0] == "G0"
+    assert json.loads((out / "run.json").read_text())["inputs"]["sets"]["path"] == str(gmt)
+
+
+def test_each_level_of_by_is_an_analysis_and_a_family_of_its_own(cli, folder, tmp_path):
+    effects = np.zeros((12, len(IDS)))
+    effects[1:6:2, :30], effects[7::2, :30] = 1, -1
+    counts = counts_of(np.random.default_rng(3), effects)
+    sheet = pd.DataFrame(
+        {"condition": ["A", "B"] * 6, "size": np.repeat(["big", "small"], 6)}, counts.columns
+    )
+    api.write(api.enrich(counts, sheet, sets=SETS, by="size"), tmp_path / "by.tsv")
+    cli("adjust", tmp_path / "by.tsv", "-o", tmp_path / "adjusted.tsv")
+    stacked = api.read(tmp_path / "adjusted.tsv")
+    alone = api.run(counts.iloc[:, 6:], sheet[6:], sets=folder / "sets.gmt")["sets"]
+    assert stacked["padj"][len(SETS) :].tolist() == pytest.approx(alone["padj"].tolist())
+    assert api.filter(stacked, per_group=True)["direction"].tolist() == ["up", "down"]

@@ -4,10 +4,12 @@ from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.results import Results
 from deseq_mc.options import flag_of
+from deseq_mc.steps.by_level import at_each_level
 from deseq_mc.steps.options.enrich import EnrichOptions, OraOptions
 from deseq_mc.steps.options.testing import ContrastOptions
 
 
+@at_each_level
 def enrich(table: CountTable | Results, options: EnrichOptions) -> Results:
     _check(options)
     if isinstance(table, Results) and table.is_of_sets:
