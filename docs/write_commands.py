@@ -23,8 +23,9 @@ def option_rows(command):
         if isinstance(option, click.Option) and not option.hidden:
             choices = "|".join(getattr(option.type, "choices", ()))
             value = "" if option.is_flag else option.metavar or choices or option.type.name.upper()
-            usage = f"{', '.join(option.opts + option.secondary_opts)} {value}".strip().replace("|", "\\|")
-            rows.append(f"| `{usage}` | {option.help or ''} |")
+            usage = f"{', '.join(option.opts + option.secondary_opts)} {value}".strip()
+            cells = (cell.replace("|", "\\|") for cell in (f"`{usage}`", option.help or ""))
+            rows.append(f"| {' | '.join(cells)} |")
     return rows
 
 
