@@ -46,6 +46,7 @@ class DispersionFit:
     shrinkage: dict[str, Any] | None = None  # DESeq2's trend and prior, for the refit of replaced outliers
     prior: dict[str, Any] | None = None  # the prior of the exact and moderated tests
     noise: dict[str, Any] | None = None  # for those tests, each group's multiplier of the dispersion
+    latent: dict[str, Any] | None = None  # for those tests, the hidden factors of `--latent`
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from deseq_mc.arrays import Flags, Floats, Integers
+from deseq_mc.arrays import Flags, Floats
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.methods import COLUMN, PRIOR
 from deseq_mc.model.counts import CountTable, DispersionFit, expressed_data, spread
-from deseq_mc.model.design.matrix import distinct_rows
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.history import last_settings
 from deseq_mc.observations import Observations
@@ -26,6 +25,7 @@ from deseq_mc.stats.mixed.strata import fit_mixed_prior
 from deseq_mc.stats.moderated.noise import fit_noise
 from deseq_mc.stats.moderated.prior import fit_prior, spread_subset
 from deseq_mc.steps.experiment.audit import audited
+from deseq_mc.steps.latent import adjusted, announced_factors, conditions_of, is_latent
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options.fitting import DispersionOptions
 
@@ -48,6 +48,12 @@ def estimate_dispersion(
         raise UsageError(
             f"{given} gives a gene one dispersion, and (1|{design.subject}) in the design needs another "
             "between subjects. Leave it out."
+        )
+    if is_latent(table) and (value is not None or method == "deseq"):
+        given = "--value" if value is not None else f"{options.method_flag} deseq"
+        raise UsageError(
+            f"--latent estimates the dispersions again without the hidden factors, which {given} cannot. "
+            "Leave out one of them."
         )
     if value is None:
         method, fit = method or "deseq2", fit or "parametric"
@@ -124,7 +130,7 @@ def _deseq2(
     table: CountTable, design: Design, model: LinearModel, kind: str, parts: Collection[str]
 ) -> DispersionFit:
     expressed, data = expressed_data(table)
-    shared = _shared(data, design, model) if PRIOR in parts else {}
+    shared = _shared(table, data, design, model) if PRIOR in parts else {}
     if COLUMN not in parts:
         return DispersionFit("deseq2", {}, **shared)
     means = table.base_mean()[expressed]
@@ -136,24 +142,20 @@ def _deseq2(
     return DispersionFit("deseq2", columns, trend.kind, shrinkage=asdict(shrinkage), **shared)
 
 
-def _shared(data: Observations, design: Design, model: LinearModel) -> dict[str, Any]:
-    """The groups' noise and the prior, from a subset of the genes."""
+def _shared(table: CountTable, data: Observations, design: Design, model: LinearModel) -> dict[str, Any]:
+    """The hidden factors, then the groups' noise and the prior, from a subset of the genes."""
+    latent = announced_factors(table, design) if is_latent(table) else None
     if design.subject:
-        return {"prior": asdict(fit_mixed_prior(data, mixed_model_of(design)))}
-    data = data.of_genes(spread_subset(data, model))
+        prior = fit_mixed_prior(adjusted(data, table, latent), mixed_model_of(design))
+        return {"prior": asdict(prior), "latent": latent}
+    data = adjusted(data.of_genes(spread_subset(data, model)), table, latent)
     has_groups = design.factor and not design.is_numeric(design.factor)
     noise = fit_noise(data, model, conditions_of(design)) if has_groups else None
     return {
         "prior": asdict(fit_prior(noise.of(data) if noise else data, model)),
         "noise": noise and asdict(noise),
+        "latent": latent,
     }
-
-
-def conditions_of(design: Design) -> Integers:
-    """Each sample's cell of the factor and the categories that it interacts with."""
-    joined = {name for term in design.terms.terms if design.factor in term for name in term}
-    categories = [design.variables[name].values for name in sorted(joined) if not design.is_numeric(name)]
-    return distinct_rows(np.column_stack(categories))
 
 
 def _deseq1(table: CountTable, model: LinearModel, kind: str, flag: str) -> DispersionFit:

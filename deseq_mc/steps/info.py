@@ -46,7 +46,16 @@ def _describe_counts(table: CountTable) -> Description:
         "factor": _factor(table),
         "numeric": list(experiment.numeric) if experiment else [],
         "dispersion": fit and {"method": fit.method, "trend": fit.trend, "value": fit.value},
+        "latent": _shared_variation(table) if experiment and experiment.latent else None,
     }
+
+
+def _shared_variation(table: CountTable) -> Description:
+    from deseq_mc.steps.latent import shared_variation
+    from deseq_mc.steps.normalize import ensure_normalized
+
+    shared = shared_variation(ensure_normalized(table))
+    return {**asdict(shared), "summary": str(shared)}
 
 
 def _factor(table: CountTable) -> str | None:
@@ -102,6 +111,8 @@ def _count_lines(facts: Description) -> Iterator[str]:
         yield f"Numeric variables: {', '.join(facts['numeric'])}"
     yield f"Size factors: {facts['normalization'] or 'not estimated'}"
     yield f"Dispersions: {_settings(facts['dispersion']) if facts['dispersion'] else 'not estimated'}"
+    if facts["latent"]:
+        yield facts["latent"]["summary"]
     yield ""
     columns = [["sample", *samples], ["reads", *(f"{reads:,}" for reads in facts["reads"])]]
     if facts["size_factors"]:

@@ -14,6 +14,7 @@ from deseq_mc.steps.annotate import annotate
 from deseq_mc.steps.by_level import stack_levels
 from deseq_mc.steps.dispersion import ensure_fitted, estimate_dispersion
 from deseq_mc.steps.filter import filter_counts
+from deseq_mc.steps.latent import suggest_latent
 from deseq_mc.steps.normalize import ensure_normalized, normalize, normalize_as_published
 from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
@@ -52,6 +53,7 @@ def analyze(table: CountTable, options: RunOptions) -> Analysis:
     multi_options, pairwise_options = _test_options(options)
     pairwise = compare_pairs(fitted, pairwise_options)
     multi = compare_conditions(fitted, multi_options)
+    suggest_latent(fitted)
     adjusting = AdjustOptions.taken_from(options, **_method(options, "adjust"))
     sets = None if options.sets is None else _tested_sets(fitted, options, adjusting)
     return Analysis(normalized, fitted, *_adjusted(multi, pairwise, adjusting), sets, is_one_question)

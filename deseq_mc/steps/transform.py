@@ -1,5 +1,6 @@
 """The `transform` step: counts on a log-like scale, for plots and clustering and never for tests."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -16,12 +17,17 @@ from deseq_mc.stats.deseq2.rlog import regularized_log
 from deseq_mc.stats.deseq2.trend import Trend
 from deseq_mc.stats.samples.transforms import stabilized, stabilized_numerically, without_effects
 from deseq_mc.steps.dispersion import blind_trend, estimate_dispersion
+from deseq_mc.steps.latent import for_display, is_latent
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options.fitting import DispersionOptions
 from deseq_mc.steps.options.transform import TransformOptions
 
+log = logging.getLogger(__name__)
+
 
 def transform(table: CountTable, options: TransformOptions) -> pa.Table:
+    if is_latent(table):
+        log.info("As --latent asks, the values are without the hidden factors. Do not test them.")
     return plain_table(table, transformed(table, options))
 
 
@@ -33,10 +39,11 @@ def transformed(table: CountTable, options: TransformOptions) -> Floats:
         )
     model = None if options.remove_batch is None else _batch_model(table, options.remove_batch)
     table = ensure_normalized(table)
+    shown = for_display(table)
     if options.method == "log2":
-        values = np.log2(table.normalized() + 1)
+        values = np.log2(shown.normalized() + 1)
     else:
-        values = (stabilized_by if options.method == "vst" else _regularized)(_trend(table, options), table)
+        values = (stabilized_by if options.method == "vst" else _regularized)(_trend(table, options), shown)
     return values if model is None else without_effects(values, *model)
 
 

@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from deseq_mc.errors import UsageError
-from deseq_mc.methods import METHODS
+from deseq_mc.methods import COLUMN, METHODS
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.options import flag_of, require_choice
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
@@ -24,6 +24,11 @@ def checked_method(options: PairwiseOptions | MultiOptions, design: Design, cond
         raise UsageError(
             f"{flag} {options.method} cannot fit the random intercept (1|{design.subject}) in the design. "
             f"Give {flag} moderated, which can."
+        )
+    if design.experiment.latent and method.needs == COLUMN:
+        raise UsageError(
+            f"{flag} {options.method} gives the published test as it is, so it takes no --latent. Leave out "
+            f"{flag}, or start again from the counts without --latent."
         )
     for name in options.given():
         takers = [other for other in METHODS if name in METHODS[other].accepts]

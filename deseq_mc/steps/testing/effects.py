@@ -14,6 +14,7 @@ from deseq_mc.model.design.resolved import Design
 from deseq_mc.stats.glm.fit import fit_glm
 from deseq_mc.stats.moderated.grid import rough_dispersions
 from deseq_mc.stats.numerics.blocks import map_blocks
+from deseq_mc.steps.latent import for_display
 from deseq_mc.steps.testing.moderated import model_of, moderated_data
 
 MOST_CONTEXTS = 8  # of those that a number spans, or that a three-way interaction is measured between
@@ -30,7 +31,8 @@ class Effects(NamedTuple):
 def effects_of(table: CountTable, design: Design, reduced: Reduced) -> Effects:
     hypothesis = reduced.hypothesis
     members = _members(design, hypothesis)
-    means = np.array([table.base_mean(np.flatnonzero(each).tolist()) for each in members])
+    shown = for_display(table)
+    means = np.array([shown.base_mean(np.flatnonzero(each).tolist()) for each in members])
     with np.errstate(divide="ignore", invalid="ignore"):
         plain = Effects(
             means, means.argmax(axis=0), means.argmin(axis=0), np.log2(means.max(axis=0) / means.min(axis=0))

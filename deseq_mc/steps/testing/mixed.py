@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from deseq_mc.model.counts import CountTable, expressed_data
+from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.contrasts import Contrast, Reduced
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.stats.mixed.model import MixedModel
 from deseq_mc.stats.mixed.strata import MixedPrior
 from deseq_mc.stats.mixed.testing import Ask, MixedTests, contrast_tests, joint_test
 from deseq_mc.steps.dispersion import mixed_model_of
+from deseq_mc.steps.latent import adjusted_data
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
 from deseq_mc.steps.testing.moderated import ModeratedRun
 from deseq_mc.steps.testing.rows import ContrastTest, Significance
@@ -33,6 +34,6 @@ def test_jointly(
 
 def _run(table: CountTable, model: MixedModel, ask: Ask) -> ModeratedRun:
     assert table.fit is not None and table.fit.prior is not None
-    expressed, data = expressed_data(table)
+    expressed, data = adjusted_data(table)
     tests = MixedTests(data, model, MixedPrior.from_json(table.fit.prior), ask)
     return ModeratedRun(expressed, data, *tests.run())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deseq_mc.arrays import Flags, Integers
-from deseq_mc.model.counts import CountTable, expressed_data, spread
+from deseq_mc.model.counts import CountTable, spread
 from deseq_mc.model.design.contrasts import Contrast, Reduced
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.results import Status
@@ -18,6 +18,7 @@ from deseq_mc.stats.moderated.noise import Noise
 from deseq_mc.stats.moderated.outlier_rule import NO_OUTLIER, Answers
 from deseq_mc.stats.moderated.prior import Prior
 from deseq_mc.stats.moderated.testing import Ask, joint_tests, test_genes
+from deseq_mc.steps.latent import adjusted_data
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
 from deseq_mc.steps.testing.rows import ContrastTest, Significance
 
@@ -66,7 +67,7 @@ def model_of(design: Design) -> LinearModel:
 def moderated_data(table: CountTable) -> tuple[Flags, Observations]:
     """The expressed genes of a fitted table, with all that the fit knows of their samples."""
     assert table.fit is not None
-    expressed, data = expressed_data(table)
+    expressed, data = adjusted_data(table)
     return expressed, Noise(**table.fit.noise).of(data) if table.fit.noise else data
 
 

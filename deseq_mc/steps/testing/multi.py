@@ -15,6 +15,7 @@ from deseq_mc.model.design.resolved import tested_design
 from deseq_mc.model.results import MEAN_PREFIX, Results, Status, TestRecord
 from deseq_mc.steps.by_level import at_each_level
 from deseq_mc.steps.dispersion import ensure_fitted
+from deseq_mc.steps.latent import require_adjusted
 from deseq_mc.steps.normalize import ensure_normalized_for
 from deseq_mc.steps.options.testing import MultiOptions
 from deseq_mc.steps.testing.dispatch import checked_method, fits_exact_test, settings_of
@@ -36,6 +37,7 @@ def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
     method = options.method or "moderated"
     options = replace(options, method=method)
     runner = checked_method(options, design, len(hypothesis.sides))
+    require_adjusted(design, reduced.matrix)
     table = ensure_fitted(ensure_normalized_for(table, method), [METHODS[method].needs])
     against = f" against '{hypothesis.null_design}'" if hypothesis.null_design else ""
     log.info(f"Testing {hypothesis.meaning}: the design '{design.formula}'{against}, by the {method} method.")

@@ -19,6 +19,7 @@ from deseq_mc.model.results import Results, Status, TestRecord
 from deseq_mc.stats.adaptive_shrinkage import shrink
 from deseq_mc.steps.by_level import at_each_level
 from deseq_mc.steps.dispersion import ensure_fitted
+from deseq_mc.steps.latent import require_adjusted
 from deseq_mc.steps.normalize import ensure_normalized_for
 from deseq_mc.steps.options.testing import PairwiseOptions
 from deseq_mc.steps.testing.dispatch import checked_method, settings_of
@@ -40,6 +41,7 @@ def compare_pairs(table: CountTable, options: PairwiseOptions) -> Results:
             "--alternative less-abs tests for a small change: say how small with --lfc-threshold."
         )
     contrasts = contrasts_of(design, options, table.genes.num_rows)
+    require_adjusted(design, [contrast.weights for contrast in contrasts])
     table = ensure_fitted(ensure_normalized_for(table, method), [METHODS[method].needs])
     _explain(contrasts)
 

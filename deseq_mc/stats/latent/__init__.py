@@ -1,0 +1,1 @@
+"""Hidden factors: variation that the genes share and that no column of the sheet records."""
