@@ -1,8 +1,12 @@
 """The experiments on which `--latent` is judged."""
 
-import numpy as np
+from functools import cache
 
-from verification.trials import real_split
+import numpy as np
+import pandas as pd
+
+from deseq_mc.stats.samples.size_factors import median_of_ratios
+from verification.trials import GENES, Trial, real_split
 
 SHARES_CHANGED = (0.005, 0.1, 0.3)
 PAIR_SPREAD = 0.4  # of a pair's level in a gene, in natural logs
@@ -23,6 +27,57 @@ def paired_split(data, sizes, **options):
         return plain._replace(counts=counts, samples=samples)
 
     return trial
+
+
+def snf2_split(size):
+    """Wild types against the Snf2 mutant. The cultures that are left out stand for the truth."""
+
+    def trial(seed, context):
+        wild, mutant = _shuffled_cultures(np.random.default_rng([seed, size]), context)
+        return _two_groups(np.vstack([wild[:size], mutant[:size]]), _changes(wild[size:], mutant[size:]))
+
+    return trial
+
+
+def snf2_thinned(size, share=0.6):
+    """Wild types only, with the mutant's real effects thinned into a share of the genes."""
+
+    def trial(seed, context):
+        rng = np.random.default_rng([seed, size])
+        wild, mutant = _shuffled_cultures(rng, context)
+        changes = _changes(wild[2 * size :], mutant) * (rng.random(GENES) < share)
+        logs = np.outer(np.repeat([0, 1], size), changes)
+        return _two_groups(rng.binomial(wild[: 2 * size], np.exp2(logs - logs.max(axis=0))), changes)
+
+    return trial
+
+
+def _shuffled_cultures(rng, context):
+    strains = _cultures(context)
+    genes = rng.choice(strains[0].shape[1], GENES, replace=False)
+    return (rng.permutation(cultures[:, genes]) for cultures in strains)
+
+
+@cache
+def _cultures(context):
+    counts = pd.read_csv(context.real("sets", "yeast48", "counts.tsv.gz"), sep="\t", index_col=0)
+    sheet = pd.read_csv(context.real("sets", "yeast48", "samples.tsv"), sep="\t", index_col=0)
+    sheet = sheet[sheet["qc"] == "clean"]
+    cultures, is_wild = counts[sheet.index].to_numpy().T, (sheet["condition"] == "WT").to_numpy()
+    return cultures[is_wild], cultures[~is_wild]
+
+
+def _changes(wild, mutant):
+    counts = np.vstack([wild, mutant])
+    normalized = counts / median_of_ratios(counts)[:, None] + 0.5
+    return np.log2(normalized[len(wild) :].mean(axis=0) / normalized[: len(wild)].mean(axis=0))
+
+
+def _two_groups(counts, changes):
+    conditions = np.repeat(["A", "B"], len(counts) // 2)
+    names = pd.Index([f"{condition}{place}" for place, condition in enumerate(conditions)], name="sample")
+    table = pd.DataFrame(counts.T, [f"g{gene}" for gene in range(GENES)], names)
+    return Trial(table, pd.DataFrame({"condition": conditions}, names), np.vstack([0 * changes, changes]))
 
 
 # The groups' sizes, and the fold change that gives edgeR moderate power. Yeast has 42 cultures.
