@@ -142,11 +142,23 @@ def _sums(matrix: CellMatrix, samples: Integers, assume_counts: bool) -> Floats 
     if count * genes > MOST_SUMS:
         raise DataError(f"{count:,} samples of {genes:,} genes are too many. Give fewer or coarser groups.")
     sums = np.zeros((count + 1, genes))  # The last row takes the cells that are left out.
+    # Adding waits for memory, and is twice as fast in half the bytes, for as long as no sum can overflow.
+    tally = sums.reshape(-1).view(np.uint32)[: sums.size].reshape(sums.shape)
+    largest = 0 if assume_counts else np.iinfo(np.uint32).max // np.bincount(samples + 1)[1:].max()
     for positions, values in matrix.entries(samples % (count + 1) * genes):
         if not _are_counts(values, assume_counts):
             return None
-        np.add.at(sums.reshape(-1), positions, values.astype(np.float64))
-    return np.rint(sums, out=sums)[:count] if assume_counts else sums[:count]
+        if tally is not sums and values.max(initial=0) > largest:
+            tally = _widened(tally, sums)
+        np.add.at(tally.reshape(-1), positions, values.astype(tally.dtype))
+    return (np.rint(sums, out=sums) if tally is sums else _widened(tally, sums))[:count]
+
+
+def _widened(tally: np.ndarray, sums: Floats) -> Floats:
+    """The tally lies in the first half of `sums`, so the last rows move first."""
+    for row in reversed(range(len(sums))):
+        sums[row] = tally[row].copy()
+    return sums
 
 
 def _are_counts(values: np.ndarray, may_be_fractional: bool = False) -> bool:

@@ -96,6 +96,11 @@ def test_blocks_may_end_anywhere(counts, data):
     assert found.tolist() == counts.ravel().tolist()
 
 
+def test_sums_beyond_32_bits_are_exact(summed):
+    counts = COUNTS * np.where(np.arange(400) < 200, 1, 2**30)[:, None]
+    assert by_sample(summed(anndata.AnnData(sparse.csr_matrix(counts), CELLS.copy()))[0]) == sums(counts)
+
+
 def test_the_order_of_the_cells_changes_nothing(summed):
     table, reversed_table = summed(annotated())[0], summed(annotated()[::-1].copy())[0]
     assert (table.experiment, by_sample(table)) == (reversed_table.experiment, by_sample(reversed_table))
