@@ -1,5 +1,6 @@
 """Time `pseudobulk` against anndata and SciPy: python -m benchmarks.single_cells FOLDER."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ from benchmarks.timing import time_once
 
 CELLS, GENES, GENES_A_CELL, DONORS, TYPES = 1_000_000, 30_000, 600, 20, 30
 PATTERNS = 3000
-OURS = "deseq-mc pseudobulk -q {} --group donor --group cell_type -o sums.tsv"
+OURS = "deseq-mc pseudobulk -q --threads 1 {} --group donor --group cell_type -o sums.tsv"
 PEER = """
 import sys, anndata, numpy as np, scipy.sparse
 data = anndata.read_h5ad(sys.argv[1])
@@ -49,4 +50,7 @@ if __name__ == "__main__":
     for name in ("plain.h5ad", "gzip.h5ad"):
         peer = shlex.join(["python", "-c", PEER, name])
         for label, command in (("anndata", peer), ("deseq-mc", OURS.format(name))):
-            print(name, label, time_once(command, folder))
+            before = os.times()
+            timing = time_once(command, folder)
+            seconds = sum(os.times()[2:4]) - sum(before[2:4])
+            print(f"{name}, {label}: {seconds:.1f} CPU seconds, {timing.peak_mib} MiB")

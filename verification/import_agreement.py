@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from deseq_mc import api
 from deseq_mc.errors import DataError
 from deseq_mc.io.inputs.annotation import read_tx2gene
 from deseq_mc.io.inputs.quantifiers import read_sample_file
@@ -41,10 +42,15 @@ def checks(context: Context) -> Iterator[Check]:
     yield _pasilla_check(raw)
     run_r(Path(__file__).with_name("tximport.R"), raw, context.work)
     salmon = sorted(raw.glob("salmon/*/quant.sf"))
+    merged = [
+        pd.read_csv(context.work / f"tximport-merged-{name}.csv", index_col=0)
+        for name in ("counts", "length")
+    ]
     imports = {
         "salmon": _imported(salmon, tx2gene=read_tx2gene(raw / "salmon/tx2gene.csv")),
         "transcripts": _imported(salmon, transcripts=True),
         "rsem": _imported(sorted(raw.glob("rsem/*"))),
+        "lengths": api.filter(merged[0], lengths=merged[1], min_count=0),
     }
     for name, ours in imports.items():
         theirs = pd.read_csv(context.work / f"tximport-{name}.csv", index_col=0)

@@ -9,6 +9,12 @@ names(files) <- basename(dirname(files))
 tx2gene <- read.csv(file.path(raw, "salmon/tx2gene.csv"))
 salmon <- tximport(files, "salmon", tx2gene = tx2gene, countsFromAbundance = "lengthScaledTPM", dropInfReps = TRUE)
 save(salmon$counts, "salmon")
+# A merged table of estimates and its lengths, as nf-core writes them. Without TPM, they give the abundance.
+merged <- tximport(files, "salmon", tx2gene = tx2gene, dropInfReps = TRUE)
+save(merged$counts, "merged-counts")
+save(merged$length, "merged-length")
+abundance <- merged$counts / merged$length
+save(makeCountsFromAbundance(merged$counts, abundance, merged$length, "lengthScaledTPM"), "lengths")
 salmon <- tximport(files, "salmon", txOut = TRUE, countsFromAbundance = "lengthScaledTPM", dropInfReps = TRUE)
 save(salmon$counts, "transcripts")
 
