@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 
@@ -19,8 +20,10 @@ def run() -> None:
 
     try:
         main(prog_name="deseq-mc")
-    finally:
-        gc.freeze()  # The collection at exit would only free what the system is about to take back.
+    except SystemExit as ending:
+        if ending.code == 0:  # Every output is flushed, and the next step of a pipe is waiting for the exit.
+            os._exit(0)
+        raise
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from importlib.util import LazyLoader, find_spec, module_from_spec
 from typing import Any
 
 import click
@@ -45,6 +46,7 @@ def handled(callback: Callback, in_place: bool = False) -> Callback:
         progress = showing_progress(name) if is_watched() else nullcontext()
         with _exiting_on_error(name, debug), listening(MessageHandler(name, quiet, strict)), progress:
             _limit_threads(threads or thread_count())
+            _defer_unused_modules()
             inputs = input_files(with_arguments=not in_place).values()
             refuse_overwriting(_files((OUTPUT,)).values(), inputs)
             callback(**options)
@@ -89,6 +91,17 @@ def _limit_threads(threads: int) -> None:
     os.environ.update(
         dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
     )
+
+
+def _defer_unused_modules() -> None:
+    """SciPy touches every attribute of NumPy, and loading these takes a tenth of a short run."""
+    import numpy
+
+    for name in ("f2py", "testing"):
+        if f"numpy.{name}" not in sys.modules and (spec := find_spec(f"numpy.{name}")) and spec.loader:
+            spec.loader = LazyLoader(spec.loader)
+            sys.modules[spec.name] = vars(numpy)[name] = module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[spec.name])
 
 
 @contextmanager

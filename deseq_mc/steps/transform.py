@@ -16,7 +16,8 @@ from deseq_mc.model.history import last_settings
 from deseq_mc.stats.deseq2.rlog import regularized_log
 from deseq_mc.stats.deseq2.trend import Trend
 from deseq_mc.stats.samples.transforms import stabilized, stabilized_numerically, without_effects
-from deseq_mc.steps.dispersion import blind_trend, estimate_dispersion
+from deseq_mc.steps.dispersion import estimate_dispersion
+from deseq_mc.steps.dispersion_columns import blind_trend
 from deseq_mc.steps.latent import for_display, is_latent
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options.fitting import DispersionOptions

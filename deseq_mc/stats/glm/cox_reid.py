@@ -5,7 +5,7 @@ from scipy.special import gammaln
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.observations import Observations
-from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
+from deseq_mc.stats.glm.linear import LinearModel
 
 STIRLING_FROM = 30
 
@@ -22,9 +22,9 @@ def cox_reid_likelihood(
     for node, unit_size in enumerate(np.exp(-log_dispersions)):
         size = unit_size if data.noise is None else unit_size / data.noise
         inflation = 1 + means / size
+        adjustment = model.equations(means / inflation).log_determinant() / 2
         terms = _log_rising(distinct, unit_size / their_noise).take(position)
-        terms -= (data.counts + size) * np.log(inflation)
-        adjustment = NormalEquations(model, means / inflation).log_determinant() / 2
+        terms -= (data.counts + size) * np.log(inflation, out=inflation)
         likelihood[node] = terms.sum(axis=0) - adjustment
     return likelihood
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.observations import Observations
-from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
+from deseq_mc.stats.glm.linear import LinearModel
 
 DESEQ2_MEAN_FLOOR = 0.5
 MOST_STEPS = 100
@@ -65,7 +65,7 @@ def information_weights(means: Floats, dispersions: Floats | float) -> Floats:
 
 def standard_errors(model: LinearModel, means: Floats, dispersions: Floats, contrasts: Floats) -> Floats:
     """Contrasts × genes, in natural logs. Each row of `contrasts` weights the model's parameters."""
-    equations = NormalEquations(model, information_weights(np.maximum(means, DESEQ2_MEAN_FLOOR), dispersions))
+    equations = model.equations(information_weights(np.maximum(means, DESEQ2_MEAN_FLOOR), dispersions))
     return np.sqrt([equations.variance(contrast) for contrast in contrasts])
 
 
@@ -90,4 +90,4 @@ def _newton_step(
     weights = means * damped
     scores = (counts - means) * damped + weights * shortfall
     curvature = np.where(shortfall > 0, weights, weights * damped * (1 + dispersions * counts))
-    return NormalEquations(model, curvature).solve(scores)
+    return model.equations(curvature).solve(scores)

@@ -6,6 +6,7 @@ pairs cost little more than two groups.
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from deseq_mc.arrays import Floats, Integers
 # Keeps a pivot positive when the weights of all samples that carry a covariate have vanished.
 SMALLEST_PIVOT = 1e-12
 DEPENDENT_BELOW = 1e-8
+ROUGH_TOLERANCE, FINE_TOLERANCE = 0.01, 0.001
+MOST_DENSE = 100  # groups
+MOST_FACTORED = 10  # covariates
 
 
 class LinearModel:
@@ -23,15 +27,17 @@ class LinearModel:
     as the matrix's coefficients; `contrast` translates between the two.
     """
 
-    def __init__(self, matrix: Floats, groups: Integers) -> None:
+    def __init__(self, matrix: Floats, groups: Integers, may_approximate: bool = False) -> None:
         self.matrix = matrix
         self.groups = np.unique(groups, return_inverse=True)[1]
         self.group_sizes = np.bincount(self.groups)
         self.indicators = (self.groups == np.arange(len(self.group_sizes))[:, None]).astype(float)
-        self.covariates = _independent_rows((matrix - self.group_means(matrix)[self.groups]).T)
+        means = self.indicators @ matrix / self.group_sizes[:, None]
+        self.covariates = _independent_rows((matrix - means[self.groups]).T)
         self.basis = np.vstack([self.indicators, self.covariates])
         self.rank, self.samples = self.basis.shape
         self.residual_df = self.samples - self.rank
+        self.may_approximate = may_approximate
 
     @classmethod
     def of_groups(cls, groups: Integers) -> "LinearModel":
@@ -61,11 +67,28 @@ class LinearModel:
         """Rows whose products with the weights are the covariates' part of X'WX."""
         return (self.covariates[:, None, :] * self.basis).reshape(-1, self.samples)
 
+    def equations(self, weights: Floats) -> "NormalEquations | WideEquations":
+        is_wide = self.may_approximate and len(self.covariates) > MOST_FACTORED
+        return (WideEquations if is_wide else NormalEquations)(self, weights)
+
+    def group_sums(self, values: Floats) -> Floats:
+        return (self.indicators if len(self.indicators) <= MOST_DENSE else self._sparse_indicators) @ values
+
+    @cached_property
+    def _sparse_indicators(self) -> Any:
+        from scipy.sparse import csr_array  # Slow to import, and few designs need it.
+
+        return csr_array(self.indicators)
+
     def group_means(self, values: Floats) -> Floats:
-        return self.indicators @ values / self.group_sizes[:, None]
+        return self.group_sums(values) / self.group_sizes[:, None]
 
     def predict(self, parameters: Floats) -> Floats:
-        return parameters[self.groups] if self.is_group_means else self.basis.T @ parameters
+        if self.is_group_means:
+            return parameters[self.groups]
+        if len(self.indicators) <= MOST_DENSE:
+            return self.basis.T @ parameters
+        return parameters[self.groups] + self.covariates.T @ parameters[len(self.indicators) :]
 
     def project(self, values: Floats) -> Floats:
         """Fitted values of unweighted least squares. The basis is orthogonal."""
@@ -82,7 +105,7 @@ class NormalEquations:
     def __init__(self, model: LinearModel, weights: Floats) -> None:
         self._model = model
         self._weights = weights
-        self._group_weights = model.indicators @ weights
+        self._group_weights = model.group_sums(weights)
         products = (model.cross_terms @ weights).reshape(len(model.covariates), model.rank, weights.shape[1])
         mixed, among_covariates = products[:, : len(model.indicators)], products[:, len(model.indicators) :]
         self._centres = mixed / self._group_weights  # each covariate's weighted mean in each group
@@ -117,6 +140,65 @@ class NormalEquations:
 
     def _whitened(self, of_groups: Floats, of_covariates: Floats) -> Floats:
         return _solve_lower(self._cholesky, of_covariates - np.sum(self._centres * of_groups, axis=1))
+
+
+class WideEquations:
+    """For so many covariates that factoring X'WX would take the cube of their number for each gene.
+
+    Solutions are found by conjugate gradients. The determinant and the leverages are right to first order
+    in how a gene's weights differ among its samples.
+    """
+
+    def __init__(self, model: LinearModel, weights: Floats) -> None:
+        self._model, self._weights, self._group_weights = model, weights, model.group_sums(weights)
+        self._own_leverage = np.sum(model.covariates**2, axis=0) / model.samples
+
+    def log_determinant(self) -> Floats:
+        # A count that is left out has no weight, but the other samples still determine the covariates.
+        floored = np.maximum(self._weights, self._usual_weight() / 1000)
+        return np.log(self._group_weights).sum(axis=0) + self._own_leverage @ np.log(floored)
+
+    def solve(self, scores: Floats) -> Floats:
+        return self._solve(self._model.group_sums(scores), self._model.covariates @ scores, ROUGH_TOLERANCE)
+
+    def variance(self, contrast: Floats) -> Floats:
+        sides = np.broadcast_to(contrast[:, None], (len(contrast), self._weights.shape[1]))
+        groups = len(self._group_weights)
+        return np.sum(sides * self._solve(sides[:groups], sides[groups:], FINE_TOLERANCE), axis=0)
+
+    def leverage(self) -> Floats:
+        within = self._weights / self._group_weights[self._model.groups]
+        free = 1 - 1 / self._model.group_sizes[self._model.groups]
+        return within + (1 - within) * (self._own_leverage / np.maximum(free, SMALLEST_PIVOT))[:, None]
+
+    def _usual_weight(self) -> Floats:
+        return self._own_leverage @ self._weights / self._own_leverage.sum()
+
+    def _solve(self, of_groups: Floats, of_covariates: Floats, tolerance: float) -> Floats:
+        model, weights = self._model, self._weights
+        levels = of_groups / self._group_weights
+        residual = of_covariates - model.covariates @ (weights * levels[model.groups])
+        slopes, direction, size = np.zeros_like(residual), residual.copy(), np.sum(residual**2, axis=0)
+        goal, active, group_weights = tolerance**2 * size, np.arange(len(size)), self._group_weights
+        for _ in range(2 * len(residual)):
+            values = model.covariates.T @ direction
+            centres = model.group_sums(weights * values) / group_weights
+            values -= centres[model.groups]
+            image = model.covariates @ np.multiply(values, weights, out=values)
+            step = size / np.maximum(np.sum(direction * image, axis=0), SMALLEST_PIVOT * size + 1e-300)
+            slopes[:, active] += step * direction
+            levels[:, active] -= step * centres
+            residual -= step * image
+            earlier, size = size, np.sum(residual**2, axis=0)
+            direction = residual + size / (earlier + 1e-300) * direction
+            if not (is_open := size > goal[active]).all():
+                active, size, residual, direction, weights, group_weights = (
+                    each.compress(is_open, axis=-1)
+                    for each in (active, size, residual, direction, weights, group_weights)
+                )
+            if not len(active):
+                break
+        return np.vstack([levels, slopes])
 
 
 def _independent_rows(rows: Floats) -> Floats:

@@ -12,7 +12,6 @@ from deseq_mc.stats.glm.fit import likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.gene_fit import GeneFit
 from deseq_mc.stats.moderated.grid import NODES, fit_means
-from deseq_mc.stats.moderated.marginal import bounded_exp
 from deseq_mc.stats.moderated.posterior import Posterior
 from deseq_mc.stats.numerics.chi_square import log_tail, tabulated_log_tail
 
@@ -71,19 +70,32 @@ def averaged_tail(
 ) -> Tail:
     """The means are held at their fit for the gene's typical dispersion."""
     alphas = np.exp(NODES)[:, None] * heaviness
-    at_nodes = np.stack([likelihood_ratio(data.counts, full, reduced, data.dispersions(a)) for a in alphas])
+    at_nodes = _ratios_at(alphas, data, full, reduced)
     at_nodes /= bartlett_factor(data.counts.mean(axis=0), alphas, smallness)
-    log1p_stat = posterior.grid.interpolation @ np.log1p(np.maximum(at_nodes, 0))
+    # Single precision halves the time, and is far finer than the interpolation.
+    log1p_stat = (posterior.grid.interpolation @ np.log1p(np.maximum(at_nodes, 0))).astype(np.float32)
     log_tails = tabulated_log_tail(log1p_stat, df)
-    terms = posterior.log_weights + log_tails
+    terms = np.add(log_tails, posterior.log_weights, dtype=np.float32)
     peak = terms.max(axis=0)
     terms -= peak
-    log_pvalue = np.minimum(peak + np.log(bounded_exp(terms).sum(axis=0)), 0)
+    total = np.exp(np.maximum(terms, -80, out=terms), out=terms).sum(axis=0, dtype=float)
+    log_pvalue = np.minimum(peak + np.log(total), 0)
 
     point, fraction = _last_crossing(log_tails, log_pvalue)
     below, above = np.maximum(np.take_along_axis(log1p_stat, np.stack([point, point + 1]), axis=0), 0)
     dispersion = np.exp(posterior.grid.log_dispersions[point] + fraction * posterior.grid.step)
     return Tail(log_pvalue, dispersion * heaviness, np.expm1(below + fraction * (above - below)))
+
+
+def _ratios_at(alphas: Floats, data: Observations, full: Floats, reduced: Floats) -> Floats:
+    """`likelihood_ratio` at each row of dispersions, with what they share computed once."""
+    noise = 1.0 if data.noise is None else data.noise
+    shared = np.einsum("sg,sg->g", data.counts, np.log(full / reduced))
+    ratios = np.empty((len(alphas), data.gene_count))
+    for node, alpha in enumerate(alphas):
+        sizes = 1 / (alpha * noise)
+        ratios[node] = np.einsum("sg,sg->g", data.counts + sizes, np.log((full + sizes) / (reduced + sizes)))
+    return 2 * (shared - ratios)
 
 
 def bartlett_factor(means: Floats, dispersions: Floats, smallness: float) -> Floats:
@@ -98,7 +110,7 @@ def bartlett_factor(means: Floats, dispersions: Floats, smallness: float) -> Flo
 def _last_crossing(log_tails: Floats, log_pvalue: Floats) -> tuple[Integers, Floats]:
     """The highest grid point whose tail is at most the p-value, and how far towards the next they meet."""
     last = len(log_tails) - 2
-    point = last - np.argmax(log_tails[last::-1] <= log_pvalue, axis=0)
+    point = last - np.argmax(log_tails[last::-1] <= log_pvalue.astype(log_tails.dtype), axis=0)
     ends = np.take_along_axis(log_tails, np.stack([point, point + 1]), axis=0)
     # The log tail is nearly exponential in the log dispersion, so this scale makes it straight.
     below, above, target = np.log(np.maximum(-np.vstack([ends, log_pvalue]), 1e-12))

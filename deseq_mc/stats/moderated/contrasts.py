@@ -90,5 +90,5 @@ def null_of(model: LinearModel, weights: Floats, corrected: bool) -> tuple[Compa
     full = LinearModel.of_groups(model.groups[samples]) if model.is_group_means else model
     unit = direction[samples] / (direction @ direction)
     matrix = full.basis.T - np.outer(unit, full.basis @ direction[samples])
-    reduced = LinearModel(matrix, np.where(touched, -1, model.groups)[samples])
+    reduced = LinearModel(matrix, np.where(touched, -1, model.groups)[samples], model.may_approximate)
     return Comparison(samples, full, reduced, corrected), unit[:, None]

@@ -71,15 +71,17 @@ def fit_mixture(
     """Knots in the log mean, the location and shape at each, the erratic odds, and the best skew."""
     knots = np.arange(np.floor(log_means.min()), np.floor(log_means.max()) + 2)
     marginal = _Marginal(node_likelihood, np.maximum(1 - np.abs(log_means - knots[:, None]), 0))
-    fits = [maximise(partial(marginal.expand, skew=skews[0]), marginal.start())]
-    fits += [maximise(partial(marginal.expand, skew=skew), fits[0].parameters) for skew in skews[1:]]
-    best = int(np.argmax([fit.value for fit in fits]))
-    parameters, covariance, _ = fits[best]
+    best, fit = skews[0], maximise(partial(marginal.expand, skew=skews[0]), marginal.start())
+    for skew in skews[1:]:
+        rival = maximise(partial(marginal.expand, skew=skew), fit.parameters, to_beat=fit.value)
+        if rival.value > fit.value:
+            best, fit = skew, rival
+    parameters, covariance, _ = fit
     locations, log_variances = np.split(parameters[:-1], 2)
     # Few genes leave the location in doubt, and a prior that hid the doubt would give false discoveries.
     variances = np.exp(log_variances) + np.diag(covariance)[: len(knots)]
     variances *= 1 + (6 / len(log_means)) ** 1.5  # Among very few, each gene also places its own prior.
-    return knots, locations, 1 / (LEAST_VARIANCE + variances), np.exp(parameters[-1]), np.array(skews)[best]
+    return knots, locations, 1 / (LEAST_VARIANCE + variances), np.exp(parameters[-1]), np.array(best)
 
 
 class _Marginal:

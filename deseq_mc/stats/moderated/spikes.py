@@ -6,7 +6,7 @@ from scipy.special import ndtri
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.fit import information_weights, likelihood_ratio
-from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
+from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import averaged_tail
 from deseq_mc.stats.moderated.gene_fit import GeneFit
 from deseq_mc.stats.moderated.grid import MEAN_FLOOR, fit_means
@@ -90,5 +90,5 @@ def _predicted_by_others(
 ) -> tuple[Floats, Floats]:
     """One step towards each sample's mean in a fit without it, and the leverages."""
     weights = information_weights(np.maximum(means, MEAN_FLOOR), dispersions)
-    leverage = np.minimum(NormalEquations(model, weights).leverage(), MOST_LEVERAGE)
+    leverage = np.minimum(model.equations(weights).leverage(), MOST_LEVERAGE)
     return np.maximum(means - leverage * counts, 0) / (1 - leverage), leverage

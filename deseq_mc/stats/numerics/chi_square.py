@@ -20,24 +20,29 @@ def log_tail(stat: Floats, df: int) -> Floats:
     return result
 
 
-def tabulated_log_tail(log1p_stat: Floats, df: int) -> Floats:
-    """`log_tail` from a table, for the many cells of an integral."""
+def tabulated_log_tail(log1p_stat: np.ndarray, df: int) -> np.ndarray:
+    """`log_tail` from a table, for the many cells of an integral, in their own precision."""
     log1p_stat = np.clip(log1p_stat, 0, TABLE_END)
-    position = np.sqrt(log1p_stat) / TABLE_STEP
-    row = position.astype(np.intp)
-    values, slopes = _table(df)
-    return values.take(row) + slopes.take(row) * (position - row) - np.expm1(log1p_stat) / 2
+    position = np.sqrt(log1p_stat)
+    position *= 1 / TABLE_STEP
+    whole = np.floor(position)
+    position -= whole
+    row, (values, slopes) = whole.astype(np.intp), _table(df, log1p_stat.dtype)
+    position *= slopes.take(row)
+    position += values.take(row)
+    position -= 0.5 * np.expm1(log1p_stat, out=log1p_stat)
+    return position
 
 
 @cache
-def _table(df: int) -> tuple[Floats, Floats]:
+def _table(df: int, kind: np.dtype) -> tuple[Floats, Floats]:
     """The log tail plus stat/2, which is smooth in √ln(1 + stat), and its differences."""
     stat = np.expm1(np.arange(0, np.sqrt(TABLE_END) + 2 * TABLE_STEP, TABLE_STEP) ** 2)
     values = log_tail(stat, df)
     far = values < np.log(UNDERFLOW)
     values += stat / 2
     values[far] = _log_scaled_far_tail(stat[far], df)
-    return values, np.diff(values)
+    return values.astype(kind), np.diff(values).astype(kind)
 
 
 def _log_scaled_far_tail(stat: Floats, df: int) -> Floats:

@@ -28,11 +28,13 @@ class Maximum(NamedTuple):
     value: float
 
 
-def maximise(expand: Callable[[Floats], Expansion], parameters: Floats) -> Maximum:
-    """The maximum uphill of `parameters`."""
+def maximise(expand: Callable[[Floats], Expansion], parameters: Floats, to_beat: float = -np.inf) -> Maximum:
+    """The maximum uphill of `parameters`. It ends early if it will clearly fall short of `to_beat`."""
     here = expand(parameters)
     for _ in range(MOST_STEPS):
         step = _positive_inverse(here.curvature) @ here.gradient
+        if here.value + step @ here.gradient + 1 < to_beat:  # twice the gain that is left
+            break
         step /= max(1, np.abs(step).max() / LONGEST_STEP)
         while np.abs(step).max() > LAST_STEP:
             there = expand(parameters + step)

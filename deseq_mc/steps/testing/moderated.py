@@ -55,13 +55,16 @@ def test_contrasts(
 def test_jointly(
     table: CountTable, design: Design, reduced: Reduced, options: MultiOptions
 ) -> tuple[CountTable, Significance]:
-    model, simpler = model_of(design), LinearModel(reduced.matrix.values, reduced.matrix.groups)
+    model, simpler = (
+        model_of(design),
+        LinearModel(reduced.matrix.values, reduced.matrix.groups, may_approximate=True),
+    )
     comparison = Comparison(np.arange(model.samples), model, simpler, corrected=True)
     return table, run_moderated(table, model, joint_tests([comparison])).significance(0)
 
 
 def model_of(design: Design) -> LinearModel:
-    return LinearModel(design.matrix.values, design.matrix.groups)
+    return LinearModel(design.matrix.values, design.matrix.groups, may_approximate=True)
 
 
 def moderated_data(table: CountTable) -> tuple[Flags, Observations]:

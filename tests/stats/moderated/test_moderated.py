@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.averaged_tail import Comparison
+from deseq_mc.stats.moderated.contrasts import ContrastTests
 from deseq_mc.stats.moderated.grid import fit_means
 from deseq_mc.stats.moderated.marginal import usual
 from deseq_mc.stats.moderated.prior import Prior
@@ -167,3 +168,16 @@ def test_the_prior_is_the_generalised_gamma(skew):
     )
     ours = usual(points, np.array([location]), np.array([shape]), skew)[:, 0]
     assert ours == pytest.approx(density, rel=1e-8, abs=1e-100)
+
+
+def test_a_design_with_many_covariates_gets_the_answers_of_exact_algebra():
+    rng, (subjects, treated) = np.random.default_rng(5), np.divmod(np.arange(120), 2)
+    batches = np.eye(15)[rng.permutation(120) % 15]
+    matrix = np.column_stack([np.eye(60)[subjects], batches[:, 1:], treated])
+    means = np.geomspace(1, 1000, 40) * np.exp(matrix @ rng.normal(0, 0.3, (75, 40)))
+    data = Observations(rng.poisson(rng.gamma(10, means / 10)).astype(float), np.ones((120, 1)))
+    models = (LinearModel(matrix, subjects, may_approximate) for may_approximate in (True, False))
+    ours, exact = (run_genes(data, m, WIDE, ContrastTests(m, np.eye(75)[-1:]))[0] for m in models)
+    assert ours.converged.all()
+    assert ours.log_pvalue == pytest.approx(exact.log_pvalue, rel=0.03, abs=0.02)
+    assert ours.effects == pytest.approx(exact.effects, abs=0.01)
