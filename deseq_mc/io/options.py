@@ -1,7 +1,11 @@
 """What a user can say about how to read a table of raw counts."""
 
-from deseq_mc.model.design.sheet import SampleSheet
+from typing import TYPE_CHECKING
+
 from deseq_mc.options import Options, option
+
+if TYPE_CHECKING:
+    from deseq_mc.model.design.sheet import SampleSheet
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
@@ -22,5 +26,5 @@ class ReadingOptions(Options):
 
 
 class ReadOptions(ReadingOptions):
-    sheet: SampleSheet | None = None  # only its samples' columns are read, if they are all there
+    sheet: "SampleSheet | None" = None  # only its samples' columns are read, if they are all there
     keeps_fractions: bool = False  # for --lengths, which rounds the estimates once they are scaled
