@@ -15,6 +15,7 @@ MODULES = (
     "import_agreement",
     "transform_agreement",
     "sample_checks",
+    "designs",
     "size_factors",
     "multiplicity",
     "error_rates",

@@ -13,6 +13,7 @@ from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.experiment.sample_checks import check_samples
 from deseq_mc.steps.options.experiment import ExperimentOptions
 from deseq_mc.steps.present.expression import Expression
+from verification.designs import replicate_pools, table_of
 from verification.harness import Check
 
 DESIGNS = {"airway": "~ cell + condition", "pasilla": "~ type + condition"}
@@ -21,6 +22,7 @@ SETS = ("airway", "fission", "mammary", "pasilla", "stoebel_rpos8", "wong_rpos",
 CLEAR_SETS = ("airway", "mammary", "wsbim_sirna", "yeast48")
 NULL_SHAPES = ((2, 3), (3, 2), (3, 3), (2, 6))
 NULL_SPLITS, PLANTED_SWAPS = 25, 10
+DONORS, PAIRED_SPLITS = (6, 8, 12), 10
 
 
 def checks(context):
@@ -56,6 +58,14 @@ def _checks(context, generator):
         "share of planted swaps found where conditions differ clearly", clear, at_least=0.8, beside=shares
     )
 
+    pools = replicate_pools(context)
+    paired = [_paired_split(pool, donors, generator) for pool in pools for donors in DONORS * PAIRED_SPLITS]
+    unchanged, sound, swapped = np.mean(paired, axis=0)
+    yield Check(
+        f"share of {len(paired)} paired splits with a swap alarm", max(unchanged, sound), at_most=0.02
+    )
+    yield Check("share of swaps within a donor found", swapped, at_least=0.8)
+
 
 def _read(context, name):
     counts = read_counts(context.real("sets", name, "counts.tsv.gz"))
@@ -68,7 +78,7 @@ def _read(context, name):
 
 
 def _findings(table):
-    return check_samples(Expression(table)).findings
+    return [finding for finding in check_samples(Expression(table)).findings if finding.samples]
 
 
 def _null_splits(yeast, generator):
@@ -96,3 +106,22 @@ def _planted_swaps(table, generator):
         findings = _findings(replace(table, counts=counts))
         named = {sample for finding in findings if finding.kind != "outlier" for sample in finding.samples}
         yield {table.samples[sample] for sample in pair} <= named
+
+
+def _paired_split(pool, donors, generator):
+    """Alarms without an effect and with one in a tenth of the genes, and whether a swap is then found."""
+    counts = pool[generator.permutation(len(pool))[: 2 * donors], ::4]
+    genes, columns = counts.shape[1], {"donor": np.arange(2 * donors) // 2, "condition": ["a", "b"] * donors}
+    counts = np.round(counts * np.repeat(generator.lognormal(0, 0.5, (donors, genes)), 2, axis=0))
+    changed = counts.copy()
+    effects = generator.normal(0, 1, genes) * (generator.random(genes) < 0.1)
+    changed[1::2] = np.round(counts[1::2] * np.exp(effects * generator.normal(1, 0.2, (donors, 1))))
+    unchanged, sound, swapped = (
+        [
+            f.samples
+            for f in _findings(table_of(each, columns, "~ donor + condition"))
+            if f.kind in ("swapped", "mislabelled")
+        ]
+        for each in (counts, changed, changed[[1, 0, *range(2, len(changed))]])
+    )
+    return bool(unchanged), bool(sound), swapped == [("s0", "s1")]

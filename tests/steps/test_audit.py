@@ -66,10 +66,9 @@ def followed(test, counts, sheet, **options):
 )
 def test_groups_are_tested_against_people_however_the_design_is_spelled(people, test, design, columns):
     sheet = PEOPLE[["sample", "grp", *columns]]
-    assert all(
-        results["pvalue"].notna().all()
-        for results in followed(test, people, sheet, design=f"~ {design}", factor="grp")
-    )
+    results, *others = followed(test, people, sheet, design=f"~ {design}", factor="grp")
+    assert np.mean(results["pvalue"] < 0.05) < 0.1  # With the samples taken for independent it is 0.16.
+    assert all(other["pvalue"].notna().all() for other in others)
 
 
 @pytest.mark.parametrize(

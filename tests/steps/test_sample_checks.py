@@ -1,13 +1,16 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.steps.experiment.sample_checks import check_samples
 from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.present.expression import Expression
 from deseq_mc.steps.simulate import simulate
+from tests.steps.experiments import counts_for, sheet_of
 
 CLEAR = {"changed": 0.3, "fold_change": 6, "pattern": "any"}
 
@@ -39,7 +42,8 @@ def test_sound_experiments_raise_no_alarm(effect, layout):
     table = simulate(SimulateOptions(genes=400, **effect, **layout)).table
     assert findings(table) == []
     # Nor do they when the design leaves out the pairs or batches.
-    assert findings(replace(table, experiment=Experiment(table.experiment.sheet, "~ condition"))) == []
+    unadjusted = replace(table, experiment=Experiment(table.experiment.sheet, "~ condition"))
+    assert set(findings(unadjusted)) <= {("omitted", ())}
 
 
 @pytest.mark.parametrize(
@@ -52,6 +56,21 @@ def test_a_swap_is_named(layout, pair, caplog):
     )
     assert findings(table) == [("swapped", tuple(table.samples[sample] for sample in pair))]
     assert "may be swapped" in caplog.text
+
+
+@pytest.mark.parametrize("design", ["~ donor + condition", "~ condition + (1|donor)"])
+def test_swaps_within_donors_are_named_although_few_genes_respond(design):
+    sheet = sheet_of(donor=np.repeat(list("abcdefghij"), 2), condition=["before", "after"] * 10)
+    counts = counts_for(sheet, genes=600, donor=0.6).to_numpy().T.astype(float, order="C")
+    counts[1::2, :40] *= 2
+    labels = SampleSheet(
+        tuple(sheet["sample"]), {name: tuple(sheet[name]) for name in ("donor", "condition")}
+    )
+    genes = pa.table({"gene": [f"g{row}" for row in range(600)]})
+    table = CountTable(genes, labels.samples, counts, Experiment(labels, design))
+    assert findings(table) == []
+    swapped = with_counts_of(table, {2: 3, 3: 2, 8: 9, 9: 8})
+    assert findings(swapped) == [("swapped", ("s2", "s3")), ("swapped", ("s8", "s9"))]
 
 
 def test_two_swaps_do_not_hide_each_other():
@@ -80,7 +99,7 @@ def test_a_column_that_explains_the_grouping_is_named_instead():
     table = simulate(SimulateOptions(genes=400, conditions=2, replicates=4, **CLEAR)).table
     sheet = SampleSheet(table.samples, {"condition": tuple("xxxyxyyy"), "day": tuple("11112222")})
     (finding,) = check_samples(Expression(replace(table, experiment=Experiment(sheet)))).findings
-    assert finding.kind == "covariate" and "'day'" in finding.message
+    assert (finding.kind, finding.column) == ("omitted", "day")
 
 
 def test_failed_samples_are_named_and_their_replicates_are_not():

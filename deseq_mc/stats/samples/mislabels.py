@@ -39,6 +39,11 @@ class Labels:
     def take(self, samples: Integers) -> Self:
         return replace(self, groups=self.groups[samples], covariates=self.covariates[samples])
 
+    def swapped(self, pair: tuple[int, int]) -> Self:
+        order = np.arange(len(self.groups))
+        order[list(pair)] = pair[::-1]
+        return self.take(order)
+
 
 class Move(NamedTuple):
     """Two samples exchange their labels, or one joins another group."""
@@ -136,10 +141,8 @@ def _best_move(points: Floats, labels: Labels, fit: Residuals, earlier: list[Mov
 def _moves(points: Floats, labels: Labels, suspects: list[int]) -> Iterator[Move]:
     groups = labels.groups
     for pair in combinations(suspects, 2):
-        order = np.arange(len(points))
-        order[list(pair)] = pair[::-1]
         if groups[pair[0]] != groups[pair[1]]:
-            yield Move(pair, labels.take(order))
+            yield Move(pair, labels.swapped(pair))
     present = np.unique(groups)
     centres = np.array([points[groups == group].mean(axis=0) for group in present])
     for sample in suspects:

@@ -5,29 +5,32 @@ from dataclasses import replace
 
 import numpy as np
 
-from deseq_mc.arrays import Flags, Floats
-from deseq_mc.errors import listing
+from deseq_mc.arrays import Flags, Floats, Integers
+from deseq_mc.model.design.matrix import indicators
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.diagnostics import Finding, Grouping, SampleCheck
 from deseq_mc.stats.samples import mislabels, ordination
 from deseq_mc.stats.samples.mislabels import Labels, Move
+from deseq_mc.stats.samples.reversed_pairs import reversed_pairs
+from deseq_mc.steps.experiment.audit import column_findings
 from deseq_mc.steps.experiment.screening import shallow_libraries
 from deseq_mc.steps.present.expression import PCA_GENES, Expression
-from deseq_mc.steps.present.groupings import condition_variables, conditions_of, covariates_of
+from deseq_mc.steps.present.groupings import conditions_of, covariates_of
 
 log = logging.getLogger(__name__)
 
 # With fewer genes, a sample's distances depend on a handful of them.
 FEWEST_GENES = 50
 COUNTED_MEAN, MOST_COUNTED = 10, 5000
-MOST_OTHER_COLUMNS = 10
 
 
 def check_samples(expression: Expression) -> SampleCheck:
-    """Warn of each finding, except a shallow library, which the reading of the counts warns of."""
+    """Warn of each finding, except those that the reading of the counts or the audit warns of."""
     table, design = expression.table, expression.design
     findings = shallow_libraries(table)
     shallow = np.isin(table.samples, [finding.samples[0] for finding in findings])
+    omitted = column_findings(table, design) if design else []
+    findings += omitted
     means = table.base_mean()
     counted = np.argsort(-means, kind="stable")[: min(np.count_nonzero(means >= COUNTED_MEAN), MOST_COUNTED)]
     if design is None or len(counted) < FEWEST_GENES:
@@ -37,7 +40,9 @@ def check_samples(expression: Expression) -> SampleCheck:
     isolation = mislabels.isolation(expression.values[:, counted], labels)
     outlying = (isolation > mislabels.OUTLIER_DISTANCE) & ~shallow
     outliers = [_outlier(table.samples[sample], isolation[sample]) for sample in np.flatnonzero(outlying)]
-    swaps = _swaps(expression, design, conditions, ~(shallow | outlying))
+    swaps = _swaps(
+        expression, design, conditions, ~(shallow | outlying), counted, [each.column for each in omitted]
+    )
     for finding in (*outliers, *(swaps or ())):
         log.warning(finding.message)
     return SampleCheck((*findings, *outliers, *(swaps or ())), sought_swaps=swaps is not None)
@@ -47,7 +52,10 @@ def _labels(design: Design, conditions: Grouping) -> Labels:
     if design.is_numeric(design.factor):  # A dose has no groups, only its place in the model.
         columns = design.matrix.values[:, 1:]
         return Labels(0 * conditions.codes, columns / np.linalg.norm(columns, axis=0))
-    return Labels(conditions.codes, covariates_of(design)[1])
+    covariates = covariates_of(design)[1]
+    if design.subjects is not None:
+        covariates = np.hstack([covariates, indicators(design.subjects)])
+    return Labels(conditions.codes, covariates)
 
 
 def _outlier(name: str, isolation: float) -> Finding:
@@ -60,49 +68,55 @@ def _outlier(name: str, isolation: float) -> Finding:
 
 
 def _swaps(
-    expression: Expression, design: Design, conditions: Grouping, sound: Flags
+    expression: Expression,
+    design: Design,
+    conditions: Grouping,
+    sound: Flags,
+    counted: Integers,
+    omitted: list[str],
 ) -> list[Finding] | None:
     """None where there are too few replicates to tell."""
     samples = np.flatnonzero(sound)
     values, labels = expression.expressed[samples], _labels(design, conditions).take(samples)
-    points = ordination.principal_components(values[:, ordination.most_variable(values, PCA_GENES)])[0]
+    # Among all genes, the most variable are those that tell donors apart, and they hide a swap within one.
+    adjusted = mislabels.residuals_of(values, replace(labels, groups=0 * labels.groups)).values
+    points = ordination.principal_components(values[:, ordination.most_variable(adjusted, PCA_GENES)])[0]
     if (
         len(set(labels.groups)) < 2
         or mislabels.residuals_of(points, labels).df < mislabels.FEWEST_RESIDUAL_DF
     ):
         return None
-    moves = mislabels.convincing_moves(points, labels)
-    if not moves:
+    moves = _within_subjects(expression.values[np.ix_(samples, counted)], design, samples, labels)
+    moves += mislabels.convincing_moves(points, moves[-1].labels if moves else labels)
+    if not moves or any(_explains(design.sheet.codes([name])[samples], points, labels) for name in omitted):
         return []
     names = [expression.table.samples[sample] for sample in samples]
-    if column := _explaining_column(design, sound, points, labels):
-        return [_covariate(design, column)]
     return [_relabelled(move, names, labels, conditions) for move in moves]
 
 
-def _explaining_column(design: Design, sound: Flags, points: Floats, labels: Labels) -> str | None:
-    """A column of the sheet, left out of the design, that accounts for what looked like a swap."""
-    sheet, fit = design.sheet, mislabels.residuals_of(points, labels)
-    for column in [name for name in sheet.columns if name not in design.terms.columns][:MOST_OTHER_COLUMNS]:
-        indicators = np.array(sheet.values(column))[sound, None] == sheet.levels(column)
-        wider = replace(labels, covariates=np.hstack([labels.covariates, indicators]))
-        wider_fit = mislabels.residuals_of(points, wider)
-        if (
-            wider_fit.df >= 2
-            and wider_fit.noise() < fit.noise() / 2
-            and not mislabels.convincing_moves(points, wider)
-        ):
-            return column
-    return None
+def _within_subjects(values: Floats, design: Design, samples: Integers, labels: Labels) -> list[Move]:
+    """The subjects are those of the random term, or the levels of the finest covariate."""
+    blocks = [
+        design.sheet.codes([name])
+        for name in design.variables
+        if name not in design.tested_variables and not design.is_numeric(name)
+    ]
+    subjects = max(blocks, key=np.max, default=None) if design.subjects is None else design.subjects
+    moves = []
+    for pair in reversed_pairs(values, labels.groups, subjects[samples]) if subjects is not None else ():
+        labels = labels.swapped(pair)
+        moves.append(Move(pair, labels))
+    return moves
 
 
-def _covariate(design: Design, column: str) -> Finding:
-    return Finding(
-        "covariate",
-        (),
-        f"The samples group by the sheet's column '{column}' rather than by "
-        f"{listing(condition_variables(design))}, and the design '{design.formula}' leaves it out. "
-        "If it is a batch or a donor, add it to --design; otherwise check the labels.",
+def _explains(codes: Integers, points: Floats, labels: Labels) -> bool:
+    """Whether a column that the audit has named accounts for what looked like a swap."""
+    wider = replace(labels, covariates=np.hstack([labels.covariates, indicators(codes)]))
+    fit, wider_fit = (mislabels.residuals_of(points, each) for each in (labels, wider))
+    return (
+        wider_fit.df >= 2
+        and wider_fit.noise() < fit.noise() / 2
+        and not mislabels.convincing_moves(points, wider)
     )
 
 

@@ -1,6 +1,7 @@
 """Find the sheet's columns that the design leaves out, although the counts follow them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +77,7 @@ def _suspects(design: Design, stratum: _Stratum) -> list[Suspect]:
     taken = {*nested, *(each.column for each in renumbered)}
     omitted = list(_omitted(design, stratum, {n: values for n, values in columns.items() if n not in taken}))
     # A column that only joins others, as `wt_30` joins a strain and a time, names no subjects.
-    joined = [n for n in design.variables if n == design.factor or not design.is_numeric(n)]
+    joined = [n for n in design.variables if n in design.tested_variables or not design.is_numeric(n)]
     joined += [each.column for each in omitted if each.column in categories]
     subjects = [
         _subjects(design, name, group, columns[name], left.by(columns[name]))
@@ -143,7 +144,7 @@ def _renumbered(design: Design, stratum: _Stratum, left: Leftover, name: str) ->
     sheet = design.sheet.take(stratum.rows.tolist())
     if not labels_subjects(sheet, name) and len(sheet.levels(name)) < 3:
         return
-    for group in _groups(design):
+    for group in filterfalse(design.is_numeric, _groups(design)):
         cells, numbers = sheet.codes([group, name]), sheet.codes([name])
         whole, shared = left.by(cells), left.by(numbers)
         if not (_is_clear(whole, cells) and 0 < shared.df < whole.df):
