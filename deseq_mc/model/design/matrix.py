@@ -96,7 +96,7 @@ def model_matrix(formula: Formula, variables: Mapping[str, Variable], samples: i
     if len(coefficients) > MOST_COEFFICIENTS:
         raise DataError(
             f"The design '{formula}' has more than {MOST_COEFFICIENTS:,} coefficients. "
-            "Variables are categories unless --numeric names them."
+            "Give --numeric for any variable that is a number."
         )
     values = np.column_stack([coefficient.at(variables, samples) for coefficient in coefficients])
     groupings = [
