@@ -30,13 +30,14 @@ def option_rows(command):
 
 
 def table(rows):
-    return ["| Option | Meaning |", "|---|---|", *rows, ""] if rows else []
+    return [*rows, ""] if rows else []
 
 
 def reference():
     shared = {title: option_rows(click.command()(options(lambda: None))) for title, options in SHARED.items()}
     lines = ["# Command reference", "", "Generated from the commands by `make docs`.", ""]
-    for name in COMMANDS:
+    first_in = {}  # An option that several commands have is described once.
+    for name in sorted(COMMANDS, key=lambda name: name == "run"):
         command = main.get_command(click.Context(main), name)
         rows = option_rows(command)
         groups = [title for title in shared if set(shared[title]) <= set(rows)]
@@ -44,9 +45,13 @@ def reference():
         text = "\n".join(line for line in inspect.cleandoc(command.help).splitlines() if line.strip() != "\b")
         lines += [f"## {name}", "", "```text", " ".join(["deseq-mc", name, "[OPTIONS]", *arguments]), ""]
         lines += [text.strip(), "```", ""]
-        lines += table([row for row in rows if not any(row in shared[title] for title in groups)])
-        links = (f"[{title.lower()}](#{title.lower().replace(' ', '-')})" for title in groups)
-        lines += [f"Also: {', '.join(links)}.", ""]
+        rows = [row for row in rows if not any(row in shared[title] for title in groups)]
+        lines += table([row for row in rows if first_in.setdefault(row, name) == name])
+        links = [f"[{title.lower()}](#{title.lower().replace(' ', '-')})" for title in groups]
+        for other in dict.fromkeys(first_in[row] for row in rows if first_in[row] != name):
+            flags = (row.split("`")[1].split()[0].strip(",") for row in rows if first_in[row] == other)
+            links.append(f"{' '.join(f'`{flag}`' for flag in flags)} as in [{other}](#{other})")
+        lines += [f"Also: {'; '.join(links)}.", ""]
     for title, rows in shared.items():
         lines += [f"## {title}", "", *table(rows)]
     return "\n".join(lines)

@@ -91,14 +91,15 @@ def test_a_silenced_gene_with_a_trace_is_a_hit_of_its_full_size():
 @pytest.mark.parametrize(
     ("replicates", "design"), [(2, "~ condition"), (3, "~ age + condition"), (50, "~ condition")]
 )
-def test_spikes_make_no_hits(replicates, design):
+@pytest.mark.parametrize("test", [api.test_pairwise, api.test_multi])
+def test_spikes_make_no_hits(replicates, design, test):
     rng, samples = np.random.default_rng(1), 2 * replicates
     rows = rng.poisson(rng.gamma(20, 5, (30, samples)))
     for _ in range(1 + replicates // 20):
         rows[np.arange(30), rng.integers(replicates, samples, 30)] *= rng.integers(20, 200, 30)
     counts, sheet = planted(rows, conditions=2, replicates=replicates)
     sheet["age"] = rng.uniform(20, 70, samples).round(1)
-    results = api.test_pairwise(counts, sheet, design=design, numeric=["age"] * ("age" in design))
+    results = test(counts, sheet, design=design, numeric=["age"] * ("age" in design))
     assert not (api.adjust(results).padj[:30] < 0.05).any()
 
 

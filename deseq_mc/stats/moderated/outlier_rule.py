@@ -14,6 +14,7 @@ from deseq_mc.stats.numerics.blocks import map_blocks
 
 NO_OUTLIER = -1
 HEAVY = 1.3
+SWAYED = np.log(10)  # in the log p-value
 TAIL_SHARE = 0.2  # of the replicates of the smallest group
 
 
@@ -73,9 +74,13 @@ class OutlierRule(ABC, Generic[Fit]):
             for samples in candidates:
                 self._retest(answers, doubted, samples, self._without)
         if self._tail_length > 1:
-            self._retest(
-                answers, np.flatnonzero(heavy | (outliers != NO_OUTLIER)), outliers, self._without_tail
-            )
+            genes = np.flatnonzero(heavy | (outliers != NO_OUTLIER))
+            before = answers.log_pvalue[:, genes]
+            self._retest(answers, genes, outliers, self._without_tail)
+            swayed = genes[
+                (answers.log_pvalue[:, genes] > before + SWAYED).any(axis=0) & (outliers[genes] == NO_OUTLIER)
+            ]
+            outliers[swayed] = candidates[0, swayed]
         return answers, outliers
 
     def _first_pass(self, block: slice) -> tuple[np.ndarray, ...]:
@@ -121,7 +126,8 @@ class OutlierRule(ABC, Generic[Fit]):
     def _without_tail(self, so_far: Answers, data: Observations, _: Flags) -> Answers:
         """In a cohort, spikes hide each other. Cap the highest counts, whichever group they are in."""
         highest = data.normalized() > np.sort(data.normalized(), axis=0)[-1 - self._tail_length]
-        return _weaker(so_far, self._ask(self.fit(capped(data, highest))), is_made_up=True)
+        weaker = _weaker(so_far, self._ask(self.fit(capped(data, highest))), is_made_up=True)
+        return weaker._replace(dispersion=so_far.dispersion)  # The exact test sees the counts as they are.
 
 
 def _weaker(first: Answers, second: Answers, is_made_up: Flags | bool = False) -> Answers:
