@@ -4,11 +4,16 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
 from deseq_mc.cli.main import main
+from deseq_mc.steps.adjust.padj import adjust
+from deseq_mc.steps.enrich.dispatch import enrich
+from deseq_mc.steps.options.enrich import EnrichOptions
+from deseq_mc.steps.options.results import AdjustOptions
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -39,3 +44,19 @@ def demo(testdata):
     """The demo's counts and sample sheet, as frames."""
     counts = pd.read_csv(testdata / "counts.tsv", sep="\t", index_col=0)
     return counts, pd.read_csv(testdata / "samples.tsv", sep="\t")
+
+
+@pytest.fixture(scope="session")
+def gene_sets():
+    """Adjusted results of `enrich`. One set has the genes that rise most in an analysis's last contrast."""
+
+    def make(analysis, **options):
+        genes = analysis.fitted.genes["gene"].to_pylist()
+        last = analysis.pairwise.table.to_pandas().tail(len(genes))
+        sets = {f"set {start}": genes[start::15] for start in range(15)}
+        sets[f"<u>rising in {last.numerator.iloc[0]}"] = last.nlargest(12, "stat").gene.tolist()
+        rows = [{"set": name, "gene": gene} for name, members in sets.items() for gene in members]
+        found = enrich(analysis.fitted, EnrichOptions(sets=pa.Table.from_pylist(rows), **options))
+        return adjust([found], AdjustOptions())
+
+    return make

@@ -14,27 +14,31 @@ from deseq_mc.cli.options import (
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.io.inputs.gene_lists import read_gene_list
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.diagnostics import MOST_DRAWN
 from deseq_mc.model.hits import ContrastResults
-from deseq_mc.report.plots import canvas, fit_plots, gene_plots, result_plots, sample_plots
+from deseq_mc.report import geometry
+from deseq_mc.report.plots import canvas, fit_plots, gene_plots, list_plots, result_plots, sample_plots
 from deseq_mc.report.plots.canvas import Drawing
 from deseq_mc.steps.dispersion import ensure_dispersions
+from deseq_mc.steps.latent import for_display
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options.results import HitOptions
 from deseq_mc.steps.present.contrasts import (
     choose,
+    genes_and_sets,
     hit_rule,
     require_columns,
-    split_by_contrast,
     warn_if_filtered,
 )
+from deseq_mc.steps.present.courses import courses_of, subjects_of
 from deseq_mc.steps.present.expression import PCA_GENES, Expression, variances_of
 from deseq_mc.steps.present.groupings import conditions_of, covariate_grouping, tested_grouping
+from deseq_mc.steps.present.overlap import overlap_of
 from deseq_mc.steps.present.overview import filterings_of
-from deseq_mc.steps.present.provenance import best_rows, named_rows
+from deseq_mc.steps.present.provenance import best_rows, best_sets, named_rows
 
 HIT_OPTIONS = tuple(HitOptions.__dataclass_fields__)
 HEAT_MAP_GENES, COUNT_PANELS, MOST_COUNT_PANELS = 40, 6, 60
+MOST_PANELS, SHOWN_COMBINATIONS, SHOWN_SETS = 12, 30, 20
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Request:
     genes: str | None
     largest_change: bool
     unshrunk: bool
+    direction: str | None
     color_by: str | None
     shape_by: str | None
     remove_batch: str | None
@@ -77,21 +82,27 @@ class Request:
             raise DataError(
                 f"plot {self.kind} needs test results. Run test-pairwise or test-multi, and adjust."
             )
-        rule = hit_rule(parsed(HitOptions))
-        return choose(split_by_contrast(self.tables.results, rule), self.chosen_names)
+        genes, sets = genes_and_sets(self.tables.results, hit_rule(parsed(HitOptions)))
+        if self.kind == "sets" and genes:
+            raise DataError("plot sets draws only the table of `enrich`, and these results are of genes.")
+        if self.kind not in ("sets", "pvalues") and sets:
+            raise DataError(
+                f"plot {self.kind} draws genes, and these results are of gene sets. Use plot sets."
+            )
+        return choose(genes + sets, self.chosen_names)
 
-    def panels(self, *columns: str) -> list[ContrastResults]:
+    def panels(self, *columns: str, whole: bool = True) -> list[ContrastResults]:
         """The contrasts, for a figure that gives each a panel."""
         contrasts = self.contrasts
         if self.tables.counts is not None:
             raise UsageError(f"plot {self.kind} uses only results. Leave out the count table.")
-        if len(contrasts) > MOST_DRAWN:
+        if len(contrasts) > MOST_PANELS:
             raise UsageError(
-                f"The results hold {len(contrasts)} contrasts, and a figure has room for {MOST_DRAWN}. "
+                f"The results hold {len(contrasts)} contrasts, and a figure has room for {MOST_PANELS}. "
                 f"Choose with --contrast among {listing(contrast.name for contrast in contrasts)}."
             )
         require_columns(contrasts, "pvalue", *columns)
-        warn_if_filtered(contrasts, "This figure")
+        warn_if_filtered(contrasts if whole else (), "This figure")
         return contrasts
 
     @cached_property
@@ -118,20 +129,40 @@ def filtering(request: Request) -> Drawing:
     curves = filterings_of(request.panels("baseMean"), alpha=request.padj)
     if not curves:
         raise DataError("These results were adjusted without independent filtering, so it has no curve.")
-    return partial(result_plots.filtering, curves, request.contrasts)
+    return partial(
+        result_plots.filtering, [*{each.name: each for each in curves.values()}.values()], request.contrasts
+    )
+
+
+def overlap(request: Request) -> Drawing:
+    contrasts = request.panels("padj", whole=False)
+    if len(contrasts) < 2:
+        raise DataError("plot overlap needs two contrasts or more. Test more, or give several result tables.")
+    shared = overlap_of(contrasts, request.direction)
+    if not len(shared.sizes):
+        raise DataError("No gene is a hit, so there is no overlap. Try a higher --padj.")
+    return partial(list_plots.upset, shared, contrasts, _top(request, SHOWN_COMBINATIONS), request.direction)
+
+
+def sets(request: Request) -> Drawing:
+    contrasts = request.panels("padj", "size", whole=False)
+    shown = [best_sets(contrast)[: _top(request, SHOWN_SETS)] for contrast in contrasts]
+    if not all(map(len, shown)):
+        raise DataError("The table has no sets to draw. Give the one that `adjust` wrote.")
+    return partial(list_plots.sets, contrasts, shown)
 
 
 def dispersion(request: Request) -> Drawing:
-    fit = ensure_dispersions(request.table_alone()).fit
-    assert fit is not None
-    return partial(fit_plots.dispersion, fit)
+    table = ensure_dispersions(request.table_alone())
+    assert table.fit is not None
+    return partial(fit_plots.over_means, geometry.dispersion_chart(table.fit, variances_of(table)))
 
 
 def mean_variance(request: Request) -> Drawing:
     variances = variances_of(ensure_dispersions(request.table_alone()))
     if variances is None:
         raise DataError("The experiment has no replicates, so there is no variance to draw.")
-    return partial(fit_plots.mean_variance, variances)
+    return partial(fit_plots.over_means, geometry.variance_chart(variances))
 
 
 def distribution(request: Request) -> Drawing:
@@ -152,7 +183,7 @@ def pca(request: Request) -> Drawing:
     shapes = conditions_of(table, request.shape_by) if request.shape_by else covariate_grouping(table)
     if request.shape_by and shapes and not sample_plots.can_show_shapes(colors, shapes):
         raise UsageError(
-            f"--shape-by can tell {len(canvas.MARKERS)} values apart beside {len(canvas.PALETTE)} colours, "
+            f"--shape-by can tell {len(canvas.MARKERS)} values apart beside {len(geometry.PALETTE)} colours, "
             f"and there are {len(shapes.levels)} and {len(colors.levels)}. Use --color-by instead."
         )
     if request.top is not None and request.top < 2:
@@ -198,7 +229,11 @@ def counts(request: Request) -> Drawing:
         raise UsageError(
             f"plot counts has room for {MOST_COUNT_PANELS} genes, not {len(rows):,}. Use plot heatmap."
         )
-    return partial(gene_plots.counts, table, rows, conditions_of(table, request.color_by))
+    course = None if request.color_by else next((each for each in courses_of(table) if each.is_tested), None)
+    subjects = None if request.color_by else subjects_of(table)
+    return partial(
+        gene_plots.counts, for_display(table), rows, conditions_of(table, request.color_by), course, subjects
+    )
 
 
 def _with_named_genes(request: Request, *columns: str) -> tuple[list[ContrastResults], result_plots.Named]:
@@ -219,7 +254,7 @@ def _with_named_genes(request: Request, *columns: str) -> tuple[list[ContrastRes
 
 def _unshrunk(contrast: ContrastResults) -> ContrastResults:
     table = contrast.results.table
-    table = table.select([name for name in table.column_names if name != result_plots.SHRUNK])
+    table = table.select([name for name in table.column_names if name != geometry.SHRUNK])
     return replace(contrast, results=replace(contrast.results, table=table))
 
 

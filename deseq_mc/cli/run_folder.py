@@ -29,7 +29,7 @@ from deseq_mc.report import page as pages
 from deseq_mc.steps.by_level import by_level
 from deseq_mc.steps.options.results import HitOptions, SizeOptions
 from deseq_mc.steps.options.run import RunOptions
-from deseq_mc.steps.present.contrasts import hit_rule, split_by_contrast
+from deseq_mc.steps.present.contrasts import genes_and_sets, hit_rule, split_by_contrast
 from deseq_mc.steps.present.overview import overview_of
 from deseq_mc.steps.run import Analysis, analyze, stacked_results
 
@@ -102,7 +102,8 @@ def _finish(table: CountTable, options: RunOptions, rule: HitRule) -> Finished:
         shown = ({} if analysis.is_one_question else {"multi": analysis.multi}) | {
             "pairwise": analysis.pairwise
         }
-        overview = overview_of(analysis.fitted, split_by_contrast(shown, rule))
+        shown |= {"sets": analysis.sets} if analysis.sets else {}
+        overview = overview_of(analysis.fitted, *genes_and_sets(shown, rule))
     return Finished(analysis, overview, warnings.messages)
 
 

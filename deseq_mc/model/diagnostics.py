@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from deseq_mc.arrays import Floats, Integers
+from deseq_mc.arrays import Flags, Floats, Integers
+from deseq_mc.errors import listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.hits import ContrastResults
 
@@ -14,6 +15,17 @@ class Grouping:
     name: str
     levels: tuple[str, ...]
     codes: Integers  # each sample's place in `levels`
+
+
+@dataclass(frozen=True)
+class Course:
+    """The samples along a time or a dose."""
+
+    name: str
+    positions: Floats  # of each sample
+    ticks: dict[str, float]  # the positions by label; empty for a measurement such as age
+    series: Grouping  # a line each
+    is_tested: bool  # False for a covariate
 
 
 @dataclass(frozen=True)
@@ -60,6 +72,17 @@ class Pattern:
 
 
 @dataclass(frozen=True)
+class Profiles:
+    """How genes vary across the samples, which come group by group."""
+
+    samples: Integers
+    grouping: Grouping
+    values: Floats  # samples × genes, in standard deviations from the gene's mean
+    high: Flags  # genes × groups; or × samples, where all are of one group
+    removed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class HeatMap:
     """Rows come pattern by pattern, and columns group by group."""
 
@@ -90,11 +113,39 @@ class Variances:
     means: Floats
     observed: Floats
     poisson: Floats
-    fitted: Floats
+    trend: Floats  # of the dispersion
 
 
-# Beyond this many contrasts, figures for each would bury the reader and take longer than the analysis.
-MOST_DRAWN = 12
+@dataclass(frozen=True)
+class Overlap:
+    """Shared hits. Each gene counts once, under exactly the contrasts that it is a hit of."""
+
+    totals: Integers  # by contrast
+    members: Flags  # combinations × contrasts, the commonest first
+    sizes: Integers
+
+
+@dataclass(frozen=True)
+class Factor:
+    share: float  # of the variation between replicates
+    scores: list[float]  # by sample
+    follows: dict[str, float]  # by sheet column outside the design, the share of the factor that it explains
+
+
+@dataclass(frozen=True)
+class SharedVariation:
+    share: float  # of the variation between replicates, in all the factors
+    noise_left: float  # the variance that the tests meet, over that without `--latent`
+    factors: list[Factor]  # the strongest
+    unchanged_because: str  # empty if the data are adjusted
+
+    def __str__(self) -> str:
+        if self.unchanged_because:
+            return f"--latent changes nothing: {self.unchanged_because}."
+        columns = list(dict.fromkeys(column for factor in self.factors for column in factor.follows))
+        follows = f"the sheet's {listing(columns)}" if columns else "no column of the sheet"
+        share = f"{self.share:.0%} of the variation between replicates"
+        return f"Hidden factors carry {share}, and follow {follows}."
 
 
 @dataclass(frozen=True)
@@ -105,11 +156,17 @@ class Overview:
     is_fit_of_results: bool  # False if the results have no digest to confirm it
     conditions: Grouping
     covariate: Grouping | None
+    subjects: Grouping | None
+    courses: tuple[Course, ...]
     check: SampleCheck
     projections: tuple[Projection, ...]
     distances: Distances
     variances: Variances | None
     contrasts: tuple[ContrastResults, ...]
     gene_rows: dict[str, Integers]  # for each row of a contrast, its gene's place in the table
-    heat_maps: dict[str, HeatMap]
-    filterings: tuple[Filtering, ...]
+    profiles: tuple[Profiles, ...]
+    profile_places: dict[str, int]
+    filterings: dict[str, Filtering]
+    sets: tuple[ContrastResults, ...]  # the results of `enrich`
+    shared: SharedVariation
+    without_factors: Floats | None  # the counts, if `--latent` adjusted them

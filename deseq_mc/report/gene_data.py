@@ -1,39 +1,89 @@
-"""Pack the genes' counts and results for the page's table, which `genes.js` unpacks."""
+"""The page's numbers of each gene: its names, its results and, as far as there is room, its counts."""
 
-import base64
-import json
-import zlib
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from deseq_mc.arrays import Floats, Integers
-from deseq_mc.model.columns import arrow_of
+from deseq_mc.arrays import Integers
+from deseq_mc.model.columns import codes_of
 from deseq_mc.model.diagnostics import Overview
+from deseq_mc.model.genes import NO_SYMBOL, symbol_column
 from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.results import LABEL_COLUMNS
-from deseq_mc.report import wording
-from deseq_mc.report.plots.canvas import color_of
+from deseq_mc.report import geometry, wording
+from deseq_mc.report.geometry import SHRUNK
+from deseq_mc.report.packing import Columns, change_codes, change_decimals, change_edges, p_codes
 
-# Bytes once compressed. A browser opens a page of this size in about a second.
-BUDGET, BUDGET_PER_CONTRAST = 4_000_000, 120_000
-GENE_BYTES, COUNT_BYTES, RESULT_BYTES = 12, 1.7, 4.5
+# Bytes of the page that one number takes, with a margin.
+COUNT_BYTES, PROFILE_BYTES, SHIFT_BYTES, INTERVAL_BYTES = 2.2, 0.9, 1.2, 3.2
+FEWEST_DETAILED = 500
+PROFILE_STEPS = 5  # in a standard deviation
+SHIFT_STEPS = 50  # in the log2 by which hidden factors move a count
 LONGEST_TEXT = 120
-BIAS = 2.0**52 + 2.0**31 + 2.0**15  # as in genes.js
+RANKED = 100  # Rounded p-values tie, so the order of the best genes is stored.
 
 
-def listed_genes(overview: Overview) -> Integers:
-    """All genes; or, where they would not fit, the most significant and then the most abundant."""
-    table, contrasts = overview.table, len(overview.contrasts)
+def texts_of(overview: Overview) -> dict[str, Any]:
+    """The count table's text columns, and those that `annotate` added to the results alone."""
+    genes = overview.table.genes
+    columns = {name: genes.column(name).to_pylist() for name in genes.column_names}
+    for contrast in overview.contrasts:
+        for field in contrast.results.table.schema:
+            if field.name not in (*columns, *LABEL_COLUMNS) and pa.types.is_string(field.type):
+                values = np.full(genes.num_rows, "", dtype=object)
+                values[overview.gene_rows[contrast.name]] = contrast.results.column(field.name).to_pylist()
+                columns[field.name] = values.tolist()
+    for name in list(columns)[1:]:
+        columns[name] = ["" if text in NO_SYMBOL else text[:LONGEST_TEXT] for text in columns[name]]
+    symbols = symbol_column(pa.table({name: pa.nulls(0) for name in columns}))
+    return {"texts": list(columns.items()), "symbolColumn": list(columns).index(symbols)}
+
+
+def results_of(overview: Overview, columns: Columns) -> dict[str, Any]:
+    """Of every gene, however large the page becomes."""
+    contrasts = overview.contrasts
+    changes = [contrast.changes for contrast in contrasts]
+    decimals = change_decimals(changes)
+    shrunk = [contrast.numbers(SHRUNK) for contrast in contrasts]
+    edges = change_edges(changes + shrunk, decimals, contrasts[0].rule.lfc)
+    described = []
+    for contrast in contrasts:
+        rows = overview.gene_rows[contrast.name]
+        kinds = {"plain": contrast.changes}
+        kinds |= {"shrunk": contrast.numbers(SHRUNK)} if contrast.results.has(SHRUNK) else {}
+        packed = {
+            kind: {
+                "codes": columns.add(_by_gene(overview, contrast, change_codes(values, edges))),
+                "title": wording.change_words(contrast, kind == "shrunk"),
+                "farthest": geometry.farthest_change(values, contrast.hits),
+            }
+            for kind, values in kinds.items()
+        }
+        described.append(
+            _words(contrast)
+            | _outcomes(overview, contrast, columns)
+            | {
+                "changes": packed,
+                "best": rows[_best(contrast)],
+                "profiles": overview.profile_places[contrast.name],
+            }
+        )
+    means = overview.table.base_mean().astype("<f4").view("<u4")
+    return {"contrasts": described, "decimals": decimals, "edges": edges, "means": columns.add(means)}
+
+
+def detailed_genes(overview: Overview, room: int) -> Integers:
+    """All with reads; or, if they need more bytes than that, the best hits and then the most abundant."""
+    table = overview.table
     gene_bytes = (
-        GENE_BYTES * table.genes.num_columns + COUNT_BYTES * len(table.samples) + RESULT_BYTES * contrasts
+        (COUNT_BYTES + SHIFT_BYTES * (overview.without_factors is not None)) * len(table.samples)
+        + PROFILE_BYTES * sum(len(profiles.samples) for profiles in overview.profiles)
+        + INTERVAL_BYTES * sum(contrast.results.has("lfcLow") for contrast in overview.contrasts)
     )
-    most = int((BUDGET + BUDGET_PER_CONTRAST * min(contrasts, 100)) / gene_bytes)
-    means = table.base_mean()
+    most, means = max(int(room / gene_bytes), FEWEST_DETAILED), table.base_mean()
     if np.count_nonzero(means) <= most:
-        return np.arange(len(means))
+        return np.flatnonzero(means)
     best = np.zeros(len(means))
     for contrast in overview.contrasts:
         rows = overview.gene_rows[contrast.name]
@@ -41,81 +91,88 @@ def listed_genes(overview: Overview) -> Integers:
     return np.sort(np.lexsort((-means, best))[:most])
 
 
-def gene_data(overview: Overview, genes: Integers) -> dict[str, str]:
-    table, conditions = overview.table, overview.conditions
-    description = {
-        "texts": _texts(overview, genes),
-        "samples": table.samples,
-        "sizeFactors": table.size_factors.tolist(),
-        "levels": conditions.levels,
-        "colors": [color_of(level) for level in range(len(conditions.levels))],
-        "groups": conditions.codes.tolist(),
-        "contrasts": [_contrast(contrast) for contrast in overview.contrasts],
-    }
+def details_of(overview: Overview, genes: Integers, decimals: int, columns: Columns) -> dict[str, Any]:
+    profiles = [
+        {
+            "samples": each.samples,
+            "grouping": vars(each.grouping),
+            "values": columns.add_rounded(each.values.take(genes, axis=1), PROFILE_STEPS),
+            "high": columns.add(np.packbits(each.high[genes], axis=1).T),
+            "removed": wording.joined(each.removed) if each.removed else "",
+        }
+        for each in overview.profiles
+    ]
+    counts, shifts = overview.table.counts.take(genes, axis=1), None
+    if overview.without_factors is not None:
+        ratios = np.divide(overview.without_factors[:, genes], counts, np.ones_like(counts), where=counts > 0)
+        shifts = columns.add_rounded(np.log2(ratios), SHIFT_STEPS)
     return {
-        "description": _packed([json.dumps(description).encode()]),
-        "numbers": _packed(map(_byte_planes, _number_columns(overview, genes))),
+        "shifts": shifts,
+        "detailed": columns.add(np.bincount(genes, minlength=overview.table.genes.num_rows)),
+        "counts": columns.add(counts),
+        "profiles": profiles,
+        "intervals": [_interval(overview, each, genes, decimals, columns) for each in overview.contrasts],
     }
 
 
-def _number_columns(overview: Overview, genes: Integers) -> Iterator[Floats]:
-    yield from (counts[genes] for counts in overview.table.counts)
-    for contrast in overview.contrasts:
-        for values in _columns(contrast):
-            spread = np.full(overview.table.genes.num_rows, np.nan)
-            spread[overview.gene_rows[contrast.name]] = values
-            yield spread[genes]
-
-
-def _byte_planes(whole_numbers: Floats) -> bytes:
-    """All first bytes, then all second bytes, and so on. With the bias, only the first two or three vary."""
-    return (whole_numbers + BIAS).astype("<f8")[:, None].view(np.uint8).T.tobytes()
-
-
-def _columns(contrast: ContrastResults) -> list[np.ndarray]:
-    """Rounded as the table shows them."""
-    with np.errstate(divide="ignore"):
-        log10_padj = np.log10(contrast.numbers("padj"))
-    digits = (
-        _two_digits(log10_values) for log10_values in (contrast.log10_pvalues, np.maximum(log10_padj, -400))
-    )
-    return [np.round(100 * contrast.changes), *digits, contrast.statuses[0], contrast.hits]
-
-
-def _two_digits(log10_values: Floats) -> Floats:
-    """4.3e-7 becomes 100 × −7 + 43, which sorts as the number does."""
-    exponents = np.floor(log10_values)
-    digits = np.round(10 ** (log10_values - exponents + 1))
-    return 100 * exponents + np.where(digits == 100, 110, digits)
-
-
-def _texts(overview: Overview, genes: Integers) -> list[tuple[str, list[str]]]:
-    """The count table's text columns, and those that `annotate` added to the results alone."""
-    table = overview.table.genes
-    columns = {name: table.column(name).take(arrow_of(genes)).to_pylist() for name in table.column_names}
-    for contrast in overview.contrasts:
-        for field in contrast.results.table.schema:
-            if field.name not in (*columns, *LABEL_COLUMNS) and pa.types.is_string(field.type):
-                values = np.full(table.num_rows, "", dtype=object)
-                values[overview.gene_rows[contrast.name]] = contrast.results.column(field.name).to_pylist()
-                columns[field.name] = values[genes].tolist()
+def _interval(
+    overview: Overview, contrast: ContrastResults, genes: Integers, decimals: int, columns: Columns
+) -> list[dict[str, float]] | None:
+    if not contrast.results.has("lfcLow"):
+        return None
+    ends = (_by_gene(overview, contrast, contrast.numbers(name), np.nan) for name in ("lfcLow", "lfcHigh"))
     return [
-        (name, texts if name == "gene" else [text[:LONGEST_TEXT] for text in texts])
-        for name, texts in columns.items()
+        columns.add_rounded(np.where(np.abs(end) < 1e6, end, np.nan)[genes], 10**decimals) for end in ends
     ]
 
 
-def _contrast(contrast: ContrastResults) -> dict[str, Any]:
+def _by_gene(
+    overview: Overview, contrast: ContrastResults, values: np.ndarray, missing: float = 0
+) -> np.ndarray:
+    spread = np.full(overview.table.genes.num_rows, missing, dtype=values.dtype)
+    spread[overview.gene_rows[contrast.name]] = values
+    return spread
+
+
+def _words(contrast: ContrastResults) -> dict[str, Any]:
     return {
+        "name": contrast.name,
         "title": wording.title(contrast),
-        "changeTitle": "log2 highest / lowest" if contrast.is_multi else "log2 fold change",
+        "meaning": contrast.hypothesis.meaning,
+        "isMulti": contrast.is_multi,
         "directions": wording.brief_directions(contrast) if contrast.is_directed else None,
-        "notes": [
-            wording.STATUS_WORDS.get(name, "" if name == "ok" else name) for name in contrast.statuses[1]
-        ],
     }
 
 
-def _packed(pieces: Iterable[bytes]) -> str:
-    compressor = zlib.compressobj(1)
-    return base64.b64encode(b"".join([*map(compressor.compress, pieces), compressor.flush()])).decode()
+def _outcomes(overview: Overview, contrast: ContrastResults, columns: Columns) -> dict[str, Any]:
+    """A gene's p-value all but settles its padj and status, so each combination is stored once."""
+    padj = contrast.numbers("padj")
+    fields = {
+        "pvalue": p_codes(contrast.numbers("pvalue"), contrast.log10_pvalues),
+        "padj": p_codes(padj),
+        # 1 if the gene can be a hit; 2 if also below the report's own limit, which may have any digits.
+        "standing": contrast.tested * (1 + (padj < (contrast.rule.padj or 0))),
+        "status": contrast.statuses[0],
+    }
+    sizes = [int(values.max(initial=0)) + 1 for values in fields.values()]
+    distinct, outcomes = np.unique(np.ravel_multi_index([*fields.values()], sizes), return_inverse=True)
+    stored = {
+        name: columns.add(values)
+        for name, values in zip(fields, np.unravel_index(distinct, sizes), strict=True)
+    }
+    outliers = None
+    if contrast.results.has("outlier"):
+        codes, names = codes_of(contrast.results.column("outlier"))
+        outliers = {"codes": columns.add(_by_gene(overview, contrast, codes + 1)), "names": ["", *names]}
+    return {
+        "outcomes": columns.add(_by_gene(overview, contrast, outcomes + 1)),
+        "fields": stored,
+        "statuses": contrast.statuses[1],
+        "outliers": outliers,
+    }
+
+
+def _best(contrast: ContrastResults) -> Integers:
+    values = np.nan_to_num(contrast.log10_pvalues, nan=1)
+    place = min(RANKED, len(values) - 1)
+    return contrast.ranked(values <= min(np.partition(values, place)[place], -1))

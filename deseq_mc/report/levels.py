@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from deseq_mc.model.diagnostics import Overview
-from deseq_mc.report.page import DEFAULT_TITLE, _environment
+from deseq_mc.report.page import DEFAULT_TITLE, environment
 
 
 def summary_page(
@@ -13,6 +13,6 @@ def summary_page(
     title: str | None,
 ) -> bytes:
     """Each of `levels` has its name, the path of its page, its numbers and its warnings."""
-    template = _environment().get_template("levels.html")
+    template = environment().get_template("levels.html")
     html = template.render(column=column, levels=levels, skipped=skipped, title=title or DEFAULT_TITLE)
     return html.encode(errors="replace")

@@ -1,44 +1,41 @@
-"""The report: one HTML file that needs no network."""
+"""The report: one HTML file that needs no network, and draws its charts from the numbers that it holds."""
 
-import base64
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+import importlib.util
+import json
+from collections.abc import Iterator, Sequence
 from itertools import permutations
+from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
-from matplotlib.figure import Figure
 
 from deseq_mc import __version__
 from deseq_mc.arrays import Integers
 from deseq_mc.model.design.resolved import design_of
-from deseq_mc.model.diagnostics import MOST_DRAWN, Distances, Overview
-from deseq_mc.model.genes import gene_labels
+from deseq_mc.model.diagnostics import Distances, Overview
 from deseq_mc.model.hits import ContrastResults
-from deseq_mc.report import wording
-from deseq_mc.report.gene_data import gene_data, listed_genes
+from deseq_mc.report import chart_data, gene_data, geometry, wording
 from deseq_mc.report.methods import methods_of
-from deseq_mc.report.plots import canvas, fit_plots, gene_plots, result_plots, sample_plots
+from deseq_mc.report.packing import Columns, packed
 
 Sides = tuple[str, ...]
 
 DEFAULT_TITLE = "Differential expression report"
-DPI = 160
-TOP_GENES = 10
 MOST_LISTED = 6
+# The bytes that the library and the numbers may take, and how far more tests than four raise that.
+BUDGET, BUDGET_PER_TEST, LARGEST_BUDGET = 5_700_000, 140_000, 14_400_000
 
 
 def page(overview: Overview, title: str | None = None, warnings: Sequence[str] = ()) -> bytes:
     """`warnings` are those that the analysis gave."""
     table, findings = overview.table, overview.check.findings
-    genes, sample_rows = listed_genes(overview), list(_sample_rows(overview))
-    pairwise = [contrast for contrast in overview.contrasts if not contrast.is_multi]
+    sample_rows = list(_sample_rows(overview))
     html = (
-        _environment()
+        environment()
         .get_template("page.html")
         .render(
-            vars(overview),
+            vars(overview) | _numbers(overview),
             title=title or DEFAULT_TITLE,
             version=__version__,
             design=design_of(table),
@@ -49,57 +46,87 @@ def page(overview: Overview, title: str | None = None, warnings: Sequence[str] =
             among_own=sum(row["group"] == row["nearest_group"] for row in sample_rows),
             expressed=np.count_nonzero(table.expressed()),
             group_sizes=np.bincount(overview.conditions.codes).tolist(),
-            multi=[contrast for contrast in overview.contrasts if contrast.is_multi],
-            pairwise=pairwise,
-            drawn=pairwise[:MOST_DRAWN],
-            most_drawn=MOST_DRAWN,
-            places={contrast.name: place for place, contrast in enumerate(overview.contrasts)},
-            tallies={contrast.name: contrast.tally() for contrast in overview.contrasts},
-            top_genes=partial(_top_genes, overview, genes),
-            listed=len(genes),
-            data=gene_data(overview, genes),
+            tallies=[contrast.tally() for contrast in overview.contrasts],
+            unassigned=chart_data.unassigned_of(table),
+            statuses=_status_totals(overview.contrasts),
             methods=methods_of(overview),
         )
     )
     return html.encode(errors="replace")
 
 
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("deseq_mc.report"),
+def _numbers(overview: Overview) -> dict[str, Any]:
+    """The genes' counts get the room that all else leaves."""
+    columns, library = Columns(), packed(_library())
+    described = {
+        "rule": vars(overview.contrasts[0].rule),
+        "colors": geometry.COLORS,
+        "statusWords": wording.STATUS_WORDS,
+        **gene_data.texts_of(overview),
+        **gene_data.results_of(overview, columns),
+        **chart_data.samples_of(overview, columns),
+        **chart_data.diagnostics_of(overview, columns),
+        **chart_data.sets_of(overview, columns),
+    }
+    description = _packed_json(described)
+    budget = min(BUDGET + BUDGET_PER_TEST * max(len(overview.contrasts) - 4, 0), LARGEST_BUDGET)
+    genes = gene_data.detailed_genes(overview, budget - len(library) - len(description) - columns.size)
+    details = _packed_json(gene_data.details_of(overview, genes, described["decimals"], columns))
+    return {"packed": [library, description, details, *columns.pieces], "detailed": len(genes)}
+
+
+def _packed_json(value: Any) -> str:
+    return packed(json.dumps(value, separators=(",", ":"), default=lambda array: array.tolist()).encode())
+
+
+def _library() -> bytes:
+    """BokehJS, from the installed package. Importing that would take longer than the analysis."""
+    spec = importlib.util.find_spec("bokeh")
+    assert spec is not None and spec.origin is not None
+    folder = Path(spec.origin).parent / "server" / "static" / "js"
+    return b"\n".join((folder / name).read_bytes() for name in ("bokeh.min.js", "bokeh-api.min.js"))
+
+
+def environment() -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader([Path(__file__).with_name(name) for name in ("templates", "scripts")])
+    made = jinja2.Environment(
+        loader=loader,
         autoescape=True,
+        optimized=False,  # Each template runs once.
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"thousands": "{:,.0f}".format, "number": canvas.number, "plural": wording.plural}
-    modules = {
-        "fit_plots": fit_plots,
-        "gene_plots": gene_plots,
-        "result_plots": result_plots,
-        "sample_plots": sample_plots,
+    made.filters |= {"thousands": "{:,.0f}".format, "plural": wording.plural}
+    made.globals |= {
+        "source": lambda name: loader.get_source(made, name)[0],
+        "wording": wording,
+        "color_of": geometry.color_of,
     }
-    environment.globals |= modules | {"picture": _picture, "wording": wording, "color_of": canvas.color_of}
-    return environment
+    return made
 
 
-def _picture(draw: Callable[..., Figure], *arguments: Any) -> str:
-    """As SVG, whose text stays sharp and in any script. In an <img> it can run nothing."""
-    return (
-        "data:image/svg+xml;base64,"
-        + base64.b64encode(canvas.render(partial(draw, *arguments), "svg", DPI)).decode()
-    )
+def _pair_counts(overview: Overview) -> dict[Sides, tuple[int, str]]:
+    """If many contrasts fill a grid of the conditions: the contrast and side that each cell counts."""
+    cells: dict[Sides, tuple[int, str]] = {}
+    for place, contrast in enumerate(overview.contrasts):
+        if contrast.is_directed:
+            cells |= {
+                contrast.hypothesis.sides: (place, "up"),
+                contrast.hypothesis.sides[::-1]: (place, "down"),
+            }
+    pairwise = sum(not contrast.is_multi for contrast in overview.contrasts)
+    is_grid = set(cells) == set(permutations(overview.conditions.levels, 2)) and len(cells) == 2 * pairwise
+    return cells if is_grid and pairwise > MOST_LISTED else {}
 
 
-def _pair_counts(overview: Overview) -> dict[Sides, tuple[ContrastResults, int]]:
-    """For many contrasts that fill a grid of the conditions: the genes higher in one than in another."""
-    pairwise, levels = [o for o in overview.contrasts if not o.is_multi], overview.conditions.levels
-    counts: dict[Sides, tuple[ContrastResults, int]] = {}
-    for contrast in (contrast for contrast in pairwise if contrast.is_directed):
-        sides, tally = contrast.hypothesis.sides, contrast.tally()
-        counts |= {sides: (contrast, tally["up"]), sides[::-1]: (contrast, tally["down"])}
-    is_grid = set(counts) == set(permutations(levels, 2)) and len(counts) == 2 * len(pairwise)
-    return counts if is_grid and len(pairwise) > MOST_LISTED else {}
+def _status_totals(contrasts: Sequence[ContrastResults]) -> dict[str, list[int]]:
+    totals: dict[str, list[int]] = {"ok": [0] * len(contrasts)}
+    for place, contrast in enumerate(contrasts):
+        codes, names = contrast.statuses
+        for name, total in zip(names, np.bincount(codes, minlength=1).tolist(), strict=True):
+            totals.setdefault(name, [0] * len(contrasts))[place] = total
+    return totals
 
 
 def _sample_rows(overview: Overview) -> Iterator[dict[str, Any]]:
@@ -118,17 +145,3 @@ def _sample_rows(overview: Overview) -> Iterator[dict[str, Any]]:
 
 def _nearest(distances: Distances) -> Integers:
     return np.argmin(distances.values + np.diag(np.full(len(distances.values), np.inf)), axis=1)
-
-
-def _top_genes(overview: Overview, listed: Integers, contrast: ContrastResults) -> Iterator[dict[str, Any]]:
-    rows = contrast.ranked(contrast.hits)[:TOP_GENES]
-    changes = contrast.changes
-    for row, label in zip(rows, gene_labels(contrast.results.table, rows), strict=True):
-        gene = overview.gene_rows[contrast.name][row]
-        yield {
-            "label": label,
-            "place": next(iter(np.flatnonzero(listed == gene)), None),
-            "mean": contrast.numbers("baseMean")[row],
-            "change": f"{changes[row]:.2f}".replace("inf", "Inf"),
-            "padj": contrast.numbers("padj")[row],
-        }

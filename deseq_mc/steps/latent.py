@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from deseq_mc.model.counts import CountTable, expressed_data
 from deseq_mc.model.design.matrix import ModelMatrix
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.design.sheet import SampleSheet
+from deseq_mc.model.diagnostics import Factor, SharedVariation
 from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.latent.factors import (
@@ -35,29 +36,6 @@ SHOWN_FACTORS, SMALLEST_SHOWN = 5, 0.02
 FOLLOWS_BELOW = 0.02  # a p-value, after Bonferroni's correction for the factors
 MOST_CATEGORIES = 5  # with more values, a column of numbers is a measurement
 HELPS_BELOW = 0.9  # of the noise left
-
-
-@dataclass(frozen=True)
-class Factor:
-    share: float  # of the variation between replicates
-    scores: list[float]  # by sample
-    follows: dict[str, float]  # by sheet column outside the design, the share of the factor that it explains
-
-
-@dataclass(frozen=True)
-class SharedVariation:
-    share: float  # of the variation between replicates, in all the factors
-    noise_left: float  # the variance that the tests meet, over that without `--latent`
-    factors: list[Factor]  # the strongest
-    unchanged_because: str  # empty if the data are adjusted
-
-    def __str__(self) -> str:
-        if self.unchanged_because:
-            return f"--latent changes nothing: {self.unchanged_because}."
-        columns = list(dict.fromkeys(column for factor in self.factors for column in factor.follows))
-        follows = f"the sheet's {listing(columns)}" if columns else "no column of the sheet"
-        share = f"{self.share:.0%} of the variation between replicates"
-        return f"Hidden factors carry {share}, and follow {follows}."
 
 
 def is_latent(table: CountTable) -> bool:

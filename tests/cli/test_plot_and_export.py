@@ -24,9 +24,11 @@ ODD_IDS = ["=1+1", "1-Mar", "007", "{=A1}", "http://example.org", "NA"]
 ONE = "pairwise.tsv --contrast C_vs_A"
 PLOTS = {
     "ma": (f"{ONE} --gene 007", ["007", "higher in C", "Mean of normalised counts"]),
-    "volcano": ("pairwise.tsv multi.tsv --top 1", ["B vs A", "C vs B", "Any effect of condition"]),
+    "volcano": ("pairwise.tsv multi.tsv --top 1", ["B against A", "C against B", "Any effect of condition"]),
     "pvalues": (ONE, ["p-value", "Genes"]),
     "filtering": (ONE, ["threshold"]),
+    "overlap": ("pairwise.tsv --direction up", ["Shared hits that go up", "C against B"]),
+    "sets": ("sets.tsv --contrast C_vs_A", ["C_vs_A", "rising in C (12 genes)", "up"]),
     "dispersion": ("fit.tsv", ["trend", "final"]),
     "mean-variance": ("fit.tsv", ["Poisson"]),
     "distribution": ("fit.tsv --sample B2", ["Counts of B2"]),
@@ -40,7 +42,7 @@ PLOTS = {
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, gene_sets):
     table = simulate(SimulateOptions(genes=300, fold_change=6, near_zero=0.4)).table
     ids = [*ODD_IDS, *table.genes["gene"].to_pylist()[len(ODD_IDS) :]]
     symbols = ["NA" if number % 7 == 6 else f"S{number // 2}" for number in range(300)]
@@ -51,6 +53,7 @@ def folder(tmp_path_factory):
         "fit": analysis.fitted,
         "multi": analysis.multi,
         "pairwise": analysis.pairwise,
+        "sets": gene_sets(analysis),
     }.items():
         write_table(made, folder / f"{name}.tsv")
     return folder
@@ -82,9 +85,11 @@ def test_every_kind_is_drawn_with_its_labels(run, kind):
     assert [words for words in expected if words not in drawn] == []
 
 
-def test_the_volcano_names_the_best_genes_and_counts_the_hits(run, c_vs_a):
-    drawn = words_in(run(f"plot volcano {ONE} --top 3 --alpha 0.001 --format svg").stdout_bytes)
-    assert set(re.findall(r"gene\d+", drawn)) == set(c_vs_a.pvalue.nsmallest(3).index)
+def test_the_volcano_names_the_best_genes_of_both_sides_and_counts_the_hits(run, c_vs_a):
+    drawn = words_in(run(f"plot volcano {ONE} --top 4 --alpha 0.001 --format svg").stdout_bytes)
+    sides = [c_vs_a[c_vs_a.log2FoldChange * sign > 0] for sign in (1, -1)]
+    best = {gene for side in sides for gene in side.pvalue.nsmallest(2).index}
+    assert set(re.findall(r"gene\d+", drawn)) == best
     assert f"{len(c_vs_a.query('padj < 0.001 and log2FoldChange < 0'))} lower in C" in drawn
 
 
@@ -107,6 +112,11 @@ def test_a_figure_has_the_same_bytes_each_time(run, tmp_path, monkeypatch, exten
         ("plot ma pairwise.tsv --contrast A_vs_B", 1, "'B_vs_A', 'C_vs_A'"),
         ("plot ma pairwise.tsv --gene nope", 1, "'nope'"),
         ("plot ma pairwise.tsv --conditions a,b", 2, "apply to a count table"),
+        (f"plot overlap {ONE}", 1, "two contrasts or more"),
+        ("plot overlap pairwise.tsv multi.tsv --direction up", 2, "no --direction"),
+        ("plot sets pairwise.tsv", 1, "table of `enrich`"),
+        ("plot volcano sets.tsv", 1, "plot sets"),
+        ("report fit.tsv multi.tsv sets.tsv", 1, "same contrasts"),
         ("plot counts fit.tsv", 2, "needs genes"),
         ("plot counts fit.tsv --gene 007 --top 0", 2, "--top does not apply"),
         ("plot heatmap fit.tsv --alpha 0.1", 2, "without results"),

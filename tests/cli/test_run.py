@@ -55,7 +55,7 @@ def test_a_run_gives_the_same_bytes_each_time_and_report_takes_its_tables(cli, i
     }
     up = record(tmp_path / "1")["hits"]["pairwise"]["B_vs_A"]["up"]
     page = cli("report", *(tmp_path / "1").glob("*.tsv")).stdout
-    assert f"<b>{up}</b> genes are higher in B than in A." in page
+    assert f'up">{up}</b> <span class="verb">genes are</span> higher in B than in A.' in page
 
 
 @pytest.mark.usefixtures("no_figures")

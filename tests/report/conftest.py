@@ -3,13 +3,14 @@ import pyarrow as pa
 import pytest
 
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.design.sheet import SampleSheet
 from deseq_mc.report.page import page
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.options.experiment import ExperimentOptions
 from deseq_mc.steps.options.results import HitOptions
 from deseq_mc.steps.options.run import RunOptions
 from deseq_mc.steps.options.simulate import SimulateOptions
-from deseq_mc.steps.present.contrasts import hit_rule, split_by_contrast
+from deseq_mc.steps.present.contrasts import genes_and_sets, hit_rule, split_by_contrast
 from deseq_mc.steps.present.overview import overview_of
 from deseq_mc.steps.run import analyze
 from deseq_mc.steps.simulate import simulate
@@ -33,7 +34,7 @@ def awkward(overview):
     counts = simulate(SimulateOptions(genes=300, conditions=2, changed=0)).table.counts.copy()
     counts[:, :4] = np.outer([101, 95, 108, 4100, 3900, 4300], [1, 2, 3, 4])
     counts[3:, 4] = counts[3:, 4] + 3_000_000_001
-    ids = ["</script><script>document.title='broken'</script>", r"$\oops$", "=1+1", "TP53"]
+    ids = ["</script><script>document.title='broken'</script>", r"$$\oops$$", "=1+1", "TP53"]
     ids += [f"TP53I{number}" for number in range(296)]
     samples = ("<script>alert(1)</script>", "$a$", "=2+2", "_b", "{{ 7 * 7 }}", "日本")
     table = CountTable(pa.table({"gene": ids}), samples, counts)
@@ -41,3 +42,38 @@ def awkward(overview):
         set_experiment(table, None, ExperimentOptions(conditions=["<b>$5"] * 3 + ["=A1 & $6"] * 3))
     )
     return numbers, page(numbers, title="<i>Title</i>").decode()
+
+
+@pytest.fixture(scope="session")
+def time_course(gene_sets):
+    """The analysis, overview and page of four donors at four times, with symbols and gene sets."""
+    random = np.random.default_rng(1)
+    minutes, donors = np.tile([0, 15, 30, 120], 4), np.repeat(range(4), 4)
+    slopes = random.normal(0, 1, 600) * (random.random(600) < 0.3)
+    logs = (
+        random.normal(4, 2, 600)
+        + np.outer(np.log1p(minutes) / 3, slopes)
+        + random.normal(0, 0.3, (4, 600))[donors]
+    )
+    counts = random.negative_binomial(25, 25 / (25 + np.exp(logs))).astype(float)
+    symbols = ["SEPT2", "=1+1", "1-Mar", "007", "TP53I3", "NA", *(f"Sym{number}" for number in range(6, 600))]
+    genes = pa.table(
+        {"gene": [f"ENSG{number:011}.{number % 9 + 1}" for number in range(600)], "SYMBOL": symbols}
+    )
+    samples = tuple(f"d{donor}_t{minute}" for donor, minute in zip(donors, minutes, strict=True))
+    columns = {
+        "donor": [f"D{donor}" for donor in donors],
+        "minute": map(str, minutes),
+        "bench": "ab" * 2 + "ba" * 2 + "aabbbbaa",
+    }
+    sheet = SampleSheet(samples, {name: tuple(values) for name, values in columns.items()})
+    table = CountTable(genes, samples, counts, unassigned={name: {"no_feature": 1000} for name in samples})
+    table = set_experiment(table, sheet, ExperimentOptions(design="~ donor + minute"))
+    analysis = analyze(table, RunOptions(reference="0", shrink=True))
+    tables = {
+        "multi": analysis.multi,
+        "pairwise": analysis.pairwise,
+        "sets": gene_sets(analysis, reference="0"),
+    }
+    numbers = overview_of(analysis.fitted, *genes_and_sets(tables, hit_rule(HitOptions(padj=0.05 / 3))))
+    return analysis, numbers, page(numbers).decode()

@@ -1,83 +1,331 @@
-"""The gene table, driven in headless Chromium by `drive.js`, which is added to the page."""
+"""The page, used in headless Chromium as a reader would. Any error in its console fails the test."""
 
-import html
-import json
-import os
-import re
 import shutil
 import subprocess
-from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
+from playwright.sync_api import sync_playwright
+from python_calamine import CalamineWorkbook
+
+from deseq_mc.steps.filter import filter_results
+from deseq_mc.steps.options.results import ResultFilterOptions
+from deseq_mc.steps.present.overlap import overlap_of
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="The browser test needs Chromium on the PATH.")
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="The browser tests need Chromium on the PATH.")
 
-DRIVER = f"<script>{Path(__file__).with_name('drive.js').read_text()}</script>"
+FLAGS = "--disable-background-networking --disable-component-update --disable-sync --no-first-run"
+FLAGS += " --disable-quic --disable-gpu"
+WINDOW = {"width": 1280, "height": 900}
+
+
+class Reader:
+    def __init__(self, context, path, html):
+        path.write_text(html, encoding="utf-8")
+        self.page, self.errors = context.new_page(), []
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack))
+        self.page.on(
+            "console", lambda note: note.type in ("error", "warning") and self.errors.append(note.text)
+        )
+        self.page.goto(path.as_uri())
+        self.page.evaluate("ready")
+
+    def __getattr__(self, name):
+        return getattr(self.page, name)
+
+    def settle(self):
+        self.wait_for_selector("body[aria-busy=false]")
+
+    def rows(self, selector="#gene-table tbody tr"):
+        return self.eval_on_selector_all(
+            selector, "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+        )
+
+    def listed(self):
+        return self.evaluate("geneTable.items.map(gene => data.ids[gene])")
+
+    def shown_gene(self):
+        return self.text_content("#gene-detail h3") if self.is_visible("#gene-detail") else None
+
+    def chart(self, figure, expression):
+        """Of the chart's description, once it is in view and drawn."""
+        self.evaluate(
+            """async (id) => {
+              figures[id].node.scrollIntoView({ block: "center" });
+              await redraw(id);
+              await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+            }""",
+            figure,
+        )
+        return self.evaluate(f"(({{ spec, chart }}) => {expression})(figures['{figure}'])")
+
+    def pixel(self, figure, x, y):
+        across, up = self.chart(figure, f"[chart.pixel('x', {x}), chart.pixel('y', {y})]")
+        left, bottom = self.evaluate(f"figures['{figure}'].origin()")
+        return left + across, bottom - up
+
+    def drag(self, figure, start, end):
+        start, end = self.pixel(figure, *start), self.pixel(figure, *end)
+        self.mouse.move(*start)
+        self.mouse.down()
+        self.mouse.move(*end, steps=3)
+        self.mouse.up()
+
+    def clipboard(self, kind="text/plain"):
+        return self.evaluate(
+            "async kind => (await (await navigator.clipboard.read())[0].getType(kind)).text()", kind
+        )
+
+    def download(self, selector):
+        with self.expect_download() as started:
+            self.click(selector)
+        return started.value.path()
 
 
 @pytest.fixture(scope="module")
-def seen(awkward, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("browser")
-    (folder / "report.html").write_text(awkward[1].replace("</body>", DRIVER + "</body>"), encoding="utf-8")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --virtual-time-budget=60000 --dump-dom"
-    flags += " --no-sandbox" if hasattr(os, "geteuid") and os.geteuid() == 0 else ""
-    arguments = [*flags.split(), f"--user-data-dir={folder / 'profile'}", (folder / "report.html").as_uri()]
-    done = subprocess.run(
-        [CHROMIUM, *arguments], capture_output=True, encoding="utf-8", timeout=120, check=True
+def context():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS.split())
+        yield browser.new_context(
+            viewport=WINDOW, offline=True, permissions=["clipboard-read", "clipboard-write"]
+        )
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def opened(context, time_course, tmp_path_factory):
+    reader = Reader(context, tmp_path_factory.mktemp("page") / "report.html", time_course[2])
+    reader.settle()
+    return reader
+
+
+@pytest.fixture
+def reader(opened):
+    """On the contrast of minute 120, with the report's own limits and plain fold changes."""
+    opened.evaluate(
+        """() => {
+          Object.assign(state, { padj: data.rule.padj, lfc: 0, direction: 0, kind: "plain" });
+          state.contrast = data.contrasts[3];
+          scrollTo(0, 0);
+          return select(null);
+        }"""
     )
-    seen = json.loads(html.unescape(re.search('<pre id="seen">(.*)</pre>', done.stdout, re.S)[1]))
-    assert "error" not in seen
-    return seen
+    yield opened
+    errors, opened.errors[:] = list(opened.errors), []
+    assert errors == []
 
 
-def column(rows, place):
-    return [float(row[place].replace(",", "")) for row in rows]
+@pytest.fixture(scope="module")
+def last(time_course):
+    return time_course[1].contrasts[3].results.table.to_pandas().set_index("gene")
 
 
-def test_the_table_opens_with_the_best_genes_and_their_numbers(seen, awkward):
-    contrast = awkward[0].contrasts[1]
-    expected = {row["gene"]: row for row in contrast.results.table.to_pylist()}
-    assert column(seen["start"], 3) == sorted(column(seen["start"], 3))
-    assert {row[0] for row in seen["start"][:5]} == set(list(expected)[:5])
-    for gene, _, change, pvalue, padj, _ in seen["start"]:
-        row = expected[gene]
-        assert float(change) == round(row["log2FoldChange"], 2)
+def test_limits_select_what_filter_does(reader, time_course):
+    numbers = time_course[1]
+    assert set(reader.listed()) == set(
+        numbers.contrasts[3].results.table.filter(numbers.contrasts[3].hits)["gene"].to_pylist()
+    )
+    for place, padj, (box, size), direction in [
+        (1, 0.1, ("fold", 1.5), "up"),
+        (2, 0.00025, ("lfc", 0.58), "down"),
+        (3, 0.99, ("fold", 1.07), "both"),
+        (0, 1e-8, ("fold", 8), "both"),
+    ]:
+        reader.select_option("#contrast", index=place)
+        reader.fill("#padj", str(padj))
+        reader.fill(f"#{box}", str(size))
+        reader.select_option("#direction", label=direction)
+        limits = {
+            "padj": padj,
+            box.replace("fold", "fold_change"): size,
+            "direction": {"both": None}.get(direction, direction),
+        }
+        kept = filter_results(numbers.contrasts[place].results, ResultFilterOptions(**limits, sort=True))
+        genes = kept.column("gene").to_pylist()
+        assert (
+            len(genes) > 5 and sorted(reader.listed()) == sorted(genes) and reader.listed()[:5] == genes[:5]
+        )
+        assert sum(map(int, reader.locator(f"#totals [data-count^='{place} ']").all_text_contents())) == len(
+            genes
+        )
+        assert reader.chart(
+            "volcano", "spec.clouds.slice(1, -3).flatMap(cloud => cloud.items).length"
+        ) == len(genes)
+    assert "below 1e-8 and a fold change of at least 8" in reader.text_content("#methods-text")
+
+
+def test_table_plots_and_panel_show_one_gene_and_one_kind_of_change(reader, last):
+    assert reader.text_content("#contrast-title") == "minute 120 against 0"
+    for gene, _, mean, *changes, pvalue, padj, _ in reader.rows():
+        row = last.loc[gene]
+        assert list(map(float, changes)) == [
+            round(row[name], 2) for name in ("log2FoldChange", "lfcLow", "lfcHigh")
+        ]
         assert [float(pvalue), float(padj)] == [float(f"{row[name]:.1e}") for name in ("pvalue", "padj")]
-    assert seen["start"][0][5].startswith("higher in =A1 & $6")
-
-
-def test_search(seen):
-    assert seen["exact"][0][0] == "TP53" and len(seen["exact"]) == 20
-    assert sorted(row[0] for row in seen["several"]) == ["=1+1", "TP53I7"]
-    assert seen["nothing"] == []
-
-
-def test_sort_and_turn_the_page(seen, awkward):
-    means = np.sort(awkward[0].table.base_mean())
-    assert column(seen["byMean"], 1) == pytest.approx(means[::-1][:20], rel=0.005)
-    assert column(seen["byMeanRising"], 1) == pytest.approx(means[:20], rel=0.005)
-    changes = -np.sort(-awkward[0].contrasts[1].changes)
-    assert column(seen["byChange"] + seen["secondPage"], 2) == changes[:40].round(2).tolist()
-
-
-def test_a_click_shows_the_exact_counts(seen, awkward):
-    table, clicked = awkward[0].table, seen["clicked"]
-    assert (clicked["gene"], clicked["points"]) == ("TP53I0", 6)
-    assert tuple(row[0] for row in clicked["counts"]) == table.samples
-    assert column(clicked["counts"], 2) == table.counts[:, 4].tolist()
-
-
-def test_a_top_gene_leads_to_the_table(seen, awkward):
-    contrast = awkward[0].contrasts[1]
-    assert (
-        seen["followed"]["gene"] == contrast.results.column("gene")[contrast.ranked(contrast.hits)[0]].as_py()
+        assert float(mean.replace(",", "")) == pytest.approx(row.baseMean, rel=0.005)
+    reader.select_option("#kind", "shrunk")
+    gene = last.loc[last.query("padj < 0.01").log2FoldChangeShrunk.idxmin()]
+    point = reader.pixel("volcano", gene.log2FoldChangeShrunk, -np.log10(gene.pvalue))
+    reader.mouse.move(*point)
+    change = f"{gene.log2FoldChangeShrunk:.2f}"
+    assert reader.text_content("#tip").startswith(
+        f"{gene.SYMBOL} ({gene.name})\nShrunken log2 fold change {change}"
     )
-    assert len(seen["followed"]["rows"]) == contrast.tally()["hits"]
+    reader.mouse.click(*point)
+    assert reader.shown_gene() == gene.SYMBOL == reader.chart("ma", "spec.labels[0].text")
+    assert reader.rows("#gene-table tbody .chosen")[0][3] == change == reader.rows("#gene-results tr")[4][1]
 
 
-def test_figures_load_and_names_run_nothing(seen):
-    assert len(seen["widths"]) > 10 and min(seen["widths"]) > 300
-    assert seen["title"] == "<i>Title</i>"
+def test_both_sides_get_labels_tied_to_their_points(reader, last):
+    texts = reader.chart("volcano", "chart.glyphs.text.data_source.data.text")
+    leaders = reader.chart("volcano", "chart.glyphs.over.data_source.data.xs")
+    changes = last.set_index("SYMBOL").log2FoldChange[texts]
+    assert min((changes > 0).sum(), (changes < 0).sum()) >= 4
+    assert [start for start, _ in leaders] == pytest.approx(changes.tolist(), abs=0.005)
+
+
+def test_dragging_selects_or_zooms(reader, last):
+    reader.drag("volcano", (0.5, 3), (4, 9))
+    evidence = -np.log10(last.pvalue)
+    inner, outer = (
+        last.index[last.log2FoldChange.between(0.5 - d, 4 + d) & evidence.between(3 - 2 * d, 9 + 2 * d)]
+        for d in (-0.06, 0.06)
+    )
+    assert len(inner) > 3 and set(inner) <= set(reader.listed()) <= set(outer)
+    reader.select_option("#drag", "zoom")
+    reader.drag("volcano", (1, 3), (4, 9))
+    assert reader.chart("volcano", "[chart.plot.x_range.start, chart.plot.x_range.end]") == pytest.approx(
+        [1, 4], abs=0.1
+    )
+    reader.click("#volcano >> text=Reset zoom")
+    assert reader.chart("volcano", "chart.plot.x_range.start") < -3
+
+
+def test_pasted_genes_are_found_or_named(reader, last):
+    reader.fill("#search", "sept2\nENSG00000000010\tENSG00000000011.77, Nope1; '007'\nNA")
+    assert sorted(reader.listed()) == list(last.index[[0, 3, 10, 11]])
+    assert reader.text_content("#not-found").endswith("(2): Nope1, NA") and reader.shown_gene() == "SEPT2"
+    reader.fill("#search", "TP53")
+    assert [row[1] for row in reader.rows()] == ["TP53I3"] and reader.shown_gene() is None
+    reader.fill("#search", "no such gene")
+    assert reader.rows("#gene-table tr")[1:] == [] and reader.shown_gene() is None
+    assert reader.chart("volcano", "spec.labels") == []
+
+
+def test_the_keyboard_moves_on_and_copies(reader):
+    rows = reader.rows()
+    reader.focus("#gene-table tbody tr")
+    for key in ("Tab", "Enter", "ArrowDown", "Control+c"):
+        reader.keyboard.press(key)
+    assert reader.shown_gene() == rows[2][1] and reader.clipboard().split("\t")[:2] == rows[2][:2]
+    reader.focus("#gene-table th:nth-child(3) button")
+    reader.keyboard.press("Enter")
+    means = [float(row[2].replace(",", "")) for row in reader.rows()]
+    assert means == sorted(means, reverse=True) and reader.rows() != rows
+
+
+def test_lists_leave_the_page_as_text(reader, last):
+    names = ["SEPT2", "=1+1", "1-Mar", "007"]
+    reader.fill("#search", " ".join(names))
+    reader.click("text=Copy symbols")
+    assert sorted(reader.clipboard().split("\n")) == sorted(names)
+    assert reader.clipboard("text/html").count("mso-number-format") == 4
+    with open(reader.download("#gene-tools >> text=Download"), "rb") as file:
+        titles, *rows = CalamineWorkbook.from_filelike(file).get_sheet_by_index(0).to_python()
+    assert titles[:4] == ["gene", "SYMBOL", "Mean count", "log2 fold change"]
+    assert {row[1]: row[3] for row in rows} == dict(zip(names, last.log2FoldChange[:4].round(2), strict=True))
+
+
+def test_a_figure_is_saved_as_png_and_svg(reader):
+    words = " ".join(ElementTree.parse(reader.download("#volcano >> text=SVG")).getroot().itertext())
+    assert all(
+        part in words for part in ("minute 120 against 0", "higher at minute 120", reader.shown_gene())
+    )
+    with open(reader.download("#heat-map >> text=PNG"), "rb") as file:
+        pixels = imread(file)
+    assert pixels.shape[1] > 2000 and np.mean(pixels[..., 2] - pixels[..., 0] > 0.2) > 0.1
+
+
+def test_shared_hits_are_those_of_plot_overlap(reader, time_course):
+    expected = overlap_of(time_course[1].contrasts[1:])
+    assert reader.chart("upset", "spec.texts.map(each => Number(each.text))") == expected.sizes.tolist()
+    reader.mouse.click(*reader.pixel("upset", 0, 50))
+    assert len(reader.listed()) == expected.sizes[0]
+
+
+def test_a_time_course_has_lines_and_joins_each_donor(reader, time_course):
+    table = time_course[1].table
+    reader.fill("#search", "Sym9")
+    logs = np.log10(table.normalized()[:, 9] + 0.5).reshape(4, 4)
+    lines = reader.chart("gene-chart", "spec.lines")
+    assert [line["x"] for line in lines] == [[0, 15, 30, 120]] * 5
+    assert np.array([line["y"] for line in lines]) == pytest.approx(np.vstack([logs, logs.mean(axis=0)]))
+    assert [float(row[2].replace(",", "")) for row in reader.rows("#gene-counts tr")[1:]] == table.counts[
+        :, 9
+    ].tolist()
+
+
+def test_samples_are_named_and_coloured_by_any_column(reader, time_course):
+    reader.select_option("#color-by", label="bench")
+    assert reader.chart("pca-0", "spec.clouds[0].items") == [0, 2, 5, 7, 8, 9, 14, 15]
+    reader.mouse.move(*reader.pixel("pca-0", *time_course[1].projections[0].scores[7, :2]))
+    assert reader.text_content("#tip").startswith("d1_t120\ndonor: D1")
+    assert reader.chart("depths", "spec.legend.at(-1).label") == "no_feature"
+
+
+def test_a_set_leads_to_its_genes_in_the_volcano(reader, time_course):
+    best = time_course[1].sets[-1].results.table.to_pandas().nsmallest(1, "pvalue").iloc[0]
+    assert reader.rows("#set-table tbody tr")[0][0] == best["set"] == "<u>rising in 120"
+    reader.click("#set-table tbody tr")
+    assert set(reader.chart("volcano", "spec.clouds.at(-3).items.map(geneName)")) == set(
+        best.genes.split(";")
+    )
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="Reading the PDF needs pdftotext.")
+def test_printing_keeps_columns_folded_sections_and_samples(reader, time_course, tmp_path):
+    reader.settle()
+    reader.pdf(path=tmp_path / "page.pdf", format="A4")
+    text = subprocess.check_output(["pdftotext", "-layout", tmp_path / "page.pdf", "-"], encoding="utf-8")
+    lines = [line.split() for line in text.splitlines() if line.strip()]
+    table = time_course[1].table
+    for sample, counts in zip(table.samples, table.counts, strict=True):
+        own = [line for line in lines if line[0] == sample]
+        assert len(own) == 2 and f"{counts.sum():,.0f}" in own[1]
+    assert any(set(reader.rows()[0][2:8]) <= set(line) and "minute" in line for line in lines)
+    assert "Hits of exactly" in text and f"Rows 1 to 15 of {len(reader.listed())} are printed" in text
+    assert not reader.is_visible("#sample-table")
+
+
+def test_a_phone_clips_no_number_and_hides_no_heading(reader):
+    reader.set_viewport_size({"width": 360, "height": 700})
+    reader.click("nav >> text=Samples")
+    seen = reader.evaluate(
+        """() => {
+          const heading = document.querySelector("#samples h2");
+          const { left, top } = heading.getBoundingClientRect();
+          const clipped = all("td.n").filter((cell) => cell.scrollWidth > cell.clientWidth).length;
+          const isSeen = document.elementFromPoint(left + 5, top + 5) === heading;
+          return [isSeen, clipped, document.documentElement.scrollWidth];
+        }"""
+    )
+    reader.set_viewport_size(WINDOW)
+    assert seen == [True, 0, 360]
+
+
+def test_names_with_markup_stay_text(context, awkward, tmp_path):
+    table, reader = awkward[0].table, Reader(context, tmp_path / "report.html", awkward[1])
+    assert reader.title() == "<i>Title</i>"
+    assert {row[0] for row in reader.rows()[:5]} == set(table.genes["gene"].to_pylist()[:5])
+    reader.fill("#search", "TP53I0")
+    counts = [(row[0], float(row[2].replace(",", ""))) for row in reader.rows("#gene-counts tr")[1:]]
+    assert counts == list(zip(table.samples, table.counts[:, 4], strict=True))
+    reader.fill("#search", gene := r"$$\oops$$")
+    for figure in ("gene-chart", "heat-map"):
+        reader.chart(figure, "0")
+        words = " ".join(ElementTree.parse(reader.download(f"#{figure} >> text=SVG")).getroot().itertext())
+        assert gene in words.replace("\u200b", "") and "<b>$5" in words
+    assert reader.errors == []

@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from deseq_mc.model.design.sheet import SampleSheet
@@ -30,11 +32,24 @@ def without_history(numbers, table=None):
     [
         (
             {},
-            ["median-of-ratios", "~ batch + condition", "moderated", "Wald", "independent filtering"],
-            ["exact"],
+            [
+                "median-of-ratios",
+                "~ batch + condition",
+                "moderated",
+                "95% intervals",
+                "independent filtering",
+            ],
+            ["exact", "DESeq2", "multiplier"],
         ),
+        ({"pairwise_method": "wald"}, ["Wald", "shrunk towards a parametric trend"], ["95% intervals"]),
         (
-            {"normalize_method": "tmm", "fit": "local", "multi_method": "lrt", "adjust_method": "holm"},
+            {
+                "normalize_method": "tmm",
+                "fit": "local",
+                "multi_method": "lrt",
+                "pairwise_method": "wald",
+                "adjust_method": "holm",
+            },
             ["trimmed mean of M-values", "local-regression", "likelihood-ratio test of DESeq2", "Holm"],
             ["median-of-ratios", "Hochberg", "independent filtering", "posterior"],
         ),
@@ -44,9 +59,9 @@ def without_history(numbers, table=None):
             ["posterior", "trend"],
         ),
         (
-            {"min_count": 10, "min_samples": 3, "rule": hit_rule(HitOptions(padj=0.01, fold_change=4))},
-            ["at least 10 reads in at least 3 samples", "below 0.01 and a fold change of at least 4"],
-            ["0.05"],
+            {"min_count": 10, "min_samples": 3, "each_vs_rest": True},
+            ["at least 10 reads in at least 3 samples", "“A against the mean of B and C”"],
+            ["spline"],
         ),
     ],
 )
@@ -83,7 +98,7 @@ def test_a_fit_made_for_the_report_is_not_claimed_for_the_results(overview, tabl
     [
         ({}, "higher in B than in A, where batch is '{0}'"),
         ({"within": 1}, "higher in B than in A, where batch is '{1}'"),
-        ({"interaction": 1}, "more up, or less down, for B vs A in {1} than in {0}"),
+        ({"interaction": 1}, "more up, or less down, for B against A in {1} than in {0}"),
     ],
 )
 def test_directions_under_an_interaction(overview, table, options, words):
@@ -101,5 +116,49 @@ def test_levels_that_look_like_contrast_names_are_quoted_whole(overview, table):
     )
     numbers = overview(crossed, interaction=("genotype", "knock_in_het", "a_vs_b"))
     assert wording.directions(numbers.contrasts[1])[0].endswith(
-        "no vs yes_in_a in knock_in_het than in a_vs_b"
+        "no against yes_in_a in knock_in_het than in a_vs_b"
     )
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"design": "~ spline(age, 2) + condition"}, "age as a natural cubic spline with 2 degrees"),
+        ({"design": "~ condition + (1|donor)"}, "Each donor had a normal random intercept"),
+        ({"where": {"condition": ["A", "C"]}}, "Only the samples whose condition is A or C"),
+        ({"design": "~ condition", "ignore": ["batch"]}, "left out batch"),
+    ],
+)
+def test_the_paragraph_follows_the_experiment(overview, table, options, said):
+    columns = {"age": tuple(str(20 + number * 5 % 12) for number in range(12)), "donor": tuple("pqrs" * 3)}
+    sheet = SampleSheet(table.samples, table.experiment.sheet.columns | columns)
+    text = methods_of(overview(set_experiment(table, sheet, ExperimentOptions(**options)))).text
+    assert said in text and "as numeric" not in text
+
+
+def test_hidden_factors_are_shown_and_claimed_only_where_they_were_removed(overview):
+    table = simulate(SimulateOptions(genes=1000, conditions=2, replicates=6, changed=0.1)).table
+    random = np.random.default_rng(0)
+    hidden = np.tile([-1.0, 1.0], 6)
+    table.counts[:] = random.poisson(table.counts * np.exp(np.outer(hidden, random.normal(0, 0.5, 1000))))
+    plain, adjusted = (
+        overview(set_experiment(table, None, ExperimentOptions(latent=on))) for on in (False, True)
+    )
+    assert "robust regression" in methods_of(adjusted).text and "robust" not in methods_of(plain).text
+    assert abs(np.corrcoef(plain.shared.factors[0].scores, hidden)[0, 1]) > 0.95
+    measured, cleaned = adjusted.projections
+    assert measured.scores == pytest.approx(plain.projections[0].scores)
+    assert cleaned.removed == ("the hidden factors",)
+    assert np.sum((hidden @ cleaned.scores) ** 2) < 0.1 * np.sum((hidden @ measured.scores) ** 2)
+
+
+def test_results_stacked_by_level_are_refused_with_a_remedy(cli, testdata, tmp_path):
+    sheet = pd.read_table(testdata / "samples.tsv")
+    counts = pd.read_table(testdata / "counts.tsv", index_col=0)[:200]
+    pd.concat([counts, counts.add_suffix("x")], axis=1).to_csv(tmp_path / "c.csv")
+    again = sheet.assign(sample=sheet["sample"] + "x", organ="gut")
+    pd.concat([sheet.assign(organ="eye"), again]).to_csv(tmp_path / "s.csv", index=False)
+    given = tmp_path / "c.csv", "-s", tmp_path / "s.csv"
+    assert cli("run", *given, "--by", "organ", "--multi-method", "moderated", "-o", tmp_path).exit_code == 0
+    refused = cli("report", *given, tmp_path / "pairwise.tsv", "-o", tmp_path / "again.html")
+    assert refused.exit_code == 1 and "run --by 'organ'" in refused.stderr

@@ -1,24 +1,27 @@
-import base64
+import math
 import re
+import subprocess
+import sys
 from dataclasses import replace
 from html.parser import HTMLParser
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from deseq_mc.report import gene_data
+from deseq_mc.report import gene_data, packing
 from deseq_mc.report.page import page
 from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.simulate import simulate
 
 
 class Page(HTMLParser):
-    """Checks that the tags nest, that links have targets, and that every figure is valid SVG in the file."""
+    """Checks that the tags nest, and that links have targets."""
 
     def __init__(self, html):
         super().__init__()
-        self.open, self.tags, self.ids, self.links, self.words, self.figures = [], [], [], [], [], {}
+        self.open, self.tags, self.ids, self.links, self.words = [], [], [], [], []
         self.feed(html if isinstance(html, str) else html.decode())
         assert not self.open and len(self.ids) == len(set(self.ids))
         assert {link.removeprefix("#") for link in self.links} <= {*self.ids, "data:,"}
@@ -30,13 +33,6 @@ class Page(HTMLParser):
         self.open += [tag] * (tag not in ("meta", "link", "img", "input"))
         self.ids += [attributes["id"]] if "id" in attributes else []
         self.links += [attributes["href"]] if "href" in attributes else []
-        if "src" in attributes:
-            svg = base64.b64decode(
-                attributes["src"].removeprefix("data:image/svg+xml;base64,"), validate=True
-            )
-            self.figures.setdefault(attributes["alt"], []).append(
-                " ".join(ElementTree.fromstring(svg).itertext())
-            )
 
     def handle_endtag(self, tag):
         assert self.open.pop() == tag
@@ -45,19 +41,17 @@ class Page(HTMLParser):
         self.words += [data] if not {"script", "style"} & set(self.open) else []
 
 
-def test_sections_come_in_order(awkward):
-    order = ["summary", "samples", "multi", "contrasts", "diagnostics", "genes", "methods"]
-    assert [name for name in Page(awkward[1]).ids if name in order] == order
+def test_sections_come_in_order(time_course):
+    order = ["summary", "totals", "genes", "overlap", "sets", "samples", "diagnostics", "methods"]
+    assert [name for name in Page(time_course[2]).ids if name in order] == order
 
 
 def test_names_stay_text(awkward):
     parsed = Page(awkward[1])
-    assert parsed.tags.count("script") == 3
-    for name in (*awkward[0].table.samples, "</script><script>", "<i>Title</i>"):
+    assert awkward[1].count("<script>") == 1
+    for name in (*awkward[0].table.samples, "<i>Title</i>"):
         assert name in parsed.text
     assert "genes are higher in =A1 & $6 than in <b>$5." in parsed.text
-    assert r"$\oops$" in parsed.figures["Volcano plot"][0] and "=1+1" in parsed.figures["Volcano plot"][0]
-    assert "日本" in parsed.figures["Depths and size factors"][0]
 
 
 @pytest.mark.parametrize(
@@ -68,20 +62,16 @@ def test_none_or_one_hit(overview, hits, words):
     table.counts[:3, table.counts.min(axis=0).argmax()] *= 50**hits
     numbers = overview(table)
     assert [contrast.tally()["hits"] for contrast in numbers.contrasts] == [hits, hits]
-    parsed = Page(page(numbers))
+    parsed = Page(html := page(numbers).decode())
+    assert (re.search('id="no-hits"[^>]*hidden', html) is not None) == bool(hits)
     assert words in parsed.text and "No sample looks failed or swapped." in parsed.text
-    assert len(parsed.figures.get("Patterns of the hits", [])) == hits
 
 
-def test_twelve_conditions_get_a_grid_and_the_first_figures(overview, monkeypatch):
-    monkeypatch.setattr("deseq_mc.report.page.MOST_DRAWN", 2)
-    monkeypatch.setattr("deseq_mc.steps.present.overview.MOST_DRAWN", 2)
+def test_twelve_conditions_get_a_grid(overview):
     numbers = overview(simulate(SimulateOptions(genes=150, conditions=12, replicates=2, fold_change=8)).table)
     html = page(numbers).decode()
-    parsed = Page(html)
-    assert sum(name.startswith("contrast-") for name in parsed.ids) == 67
-    assert len(parsed.figures["MA plot"]) == 2
-    grid = re.findall(r'<a href="#contrast-\d+">(\d+)</a>', html)
+    assert Page(html).tags.count("option") > 67
+    grid = re.findall(r'data-count="\d+ \w+">(\d+)</a>', html)
     tally = next(contrast for contrast in numbers.contrasts if contrast.name == "L_vs_A").tally()
     assert len(grid) == 132 and (int(grid[-11]), int(grid[10])) == (tally["up"], tally["down"])
 
@@ -94,20 +84,47 @@ def test_two_hundred_samples_with_a_swap(overview):
     parsed = Page(page(overview(table), warnings=["Something else is odd."]))
     first, second = table.samples[3], table.samples[150]
     assert f"Samples '{first}' (A) and '{second}' (B) may be swapped" in parsed.text
-    assert first in parsed.figures["Principal components"][0]
     assert "Something else is odd." in parsed.text and "No sample looks" not in parsed.text
 
 
 def test_one_gene_without_replicates(overview):
     table = simulate(SimulateOptions(genes=50, conditions=2, replicates=1)).table
     parsed = Page(page(overview(table.take(np.array([table.counts.min(axis=0).argmax()])), value=0.1)))
-    assert "too few replicates or genes" in parsed.text and "Mean and variance" not in parsed.figures
+    assert "too few replicates or genes" in parsed.text and "mean-chart-1" not in parsed.ids
 
 
-def test_a_table_too_large_for_the_page_keeps_the_hits(awkward, monkeypatch):
-    numbers = replace(awkward[0], contrasts=awkward[0].contrasts[1:])
-    assert len(gene_data.listed_genes(numbers)) == 300
-    monkeypatch.setattr(gene_data, "BUDGET", 500)
-    monkeypatch.setattr(gene_data, "BUDGET_PER_CONTRAST", 0)
-    listed = gene_data.listed_genes(numbers)
-    assert len(listed) < 30 and set(np.flatnonzero(numbers.contrasts[0].hits)) <= set(listed)
+def test_a_table_too_large_for_the_page_keeps_the_counts_of_the_hits(awkward, monkeypatch):
+    numbers = replace(awkward[0], contrasts=awkward[0].contrasts[-1:])
+    monkeypatch.setattr(gene_data, "FEWEST_DETAILED", 1)
+    detailed = gene_data.detailed_genes(numbers, room=500)
+    assert len(detailed) < 30 and set(np.flatnonzero(numbers.contrasts[0].hits)) <= set(detailed)
+
+
+def test_totals_of_statuses_and_unassigned_reads(time_course):
+    text = Page(time_course[2]).text
+    statuses = time_course[1].contrasts[1].results.column("status").to_pylist()
+    assert f"minute 15 against 0 {statuses.count('ok')} " in text and "16,000 no_feature" in text
+
+
+@given(st.integers(10, 99), st.integers(-21, -2), st.sampled_from([-1, 0, 1]), st.floats(0, 1))
+def test_packed_pvalues_compare_with_a_limit_as_the_whole_ones_do(digits, power, side, other):
+    limit = float(f"{digits}e{power}")
+    values = np.array([limit, np.nextafter(limit, limit + side), other])
+    codes = packing.p_codes(values)
+    assert ((codes > codes[0]) == (values < limit)).all()
+
+
+@given(st.integers(101, 999), st.booleans(), st.sampled_from([-1, 0, 1]), st.floats(-1e4, 1e4))
+def test_packed_changes_compare_with_a_limit_as_the_whole_ones_do(digits, is_fold, side, other):
+    limit = math.log2(digits / 100) if is_fold else digits / 100
+    values = np.array([limit, -np.nextafter(limit, limit + side), other, np.inf])
+    codes = packing.change_codes(values, packing.change_edges([values], 2, None))
+    assert ((codes // 2 >= codes[0] // 2) == (np.abs(values) >= limit)).all()
+
+
+def test_making_the_page_imports_no_plotting_library(testdata, tmp_path):
+    line = [sys.executable, "-X", "importtime", "-m", "deseq_mc", "run", testdata / "counts.tsv", "-q"]
+    done = subprocess.run(
+        [*line, "-s", testdata / "samples.tsv", "-o", tmp_path], capture_output=True, text=True, check=True
+    )
+    assert "jinja2" in done.stderr and not re.search(r"matplotlib|bokeh|pandas|scipy\.cluster", done.stderr)

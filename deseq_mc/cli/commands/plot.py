@@ -22,6 +22,8 @@ KINDS = {
     "volcano": (*OF_HITS, *OF_GENES, "unshrunk"),
     "pvalues": ("chosen_names",),
     "filtering": ("chosen_names", "padj"),
+    "overlap": (*OF_HITS, "direction", "top"),
+    "sets": ("chosen_names", "padj", "top"),
     "dispersion": (),
     "mean-variance": (),
     "distribution": ("sample",),
@@ -59,7 +61,7 @@ KINDS = {
     "--top",
     type=click.IntRange(min=0),
     metavar="N",
-    help="How many genes to name, show or use. [default: 10 named; heatmap 40, counts 6, pca 500]",
+    help="How many genes or bars. [default: 10 named; heatmap 40, counts 6, pca 500, overlap 30, sets 20]",
 )
 @click.option(
     "--gene", metavar="NAME", multiple=True, help="Name or show this gene, by id or gene_name. Repeatable."
@@ -71,6 +73,7 @@ KINDS = {
 @click.option(
     "--unshrunk", is_flag=True, help="Draw the plain fold changes, although the results have shrunken ones."
 )
+@click.option("--direction", type=click.Choice(["up", "down"]), help="Count only the hits that go this way.")
 @click.option(
     "--color-by", metavar="COLUMN", help="Group the samples by this sheet column. [default: the factor]"
 )
@@ -104,6 +107,8 @@ def command(
       volcano        p-value over fold change
       pvalues        histogram of the p-values
       filtering      hits over the threshold of independent filtering
+      overlap        the hits that the contrasts share, as one UpSet plot
+      sets           the best gene sets of `enrich`, one of each group
     From a count table:
       pca            the samples on two principal components
       distances      distances between the samples, clustered
@@ -112,7 +117,7 @@ def command(
       dispersion     each gene's dispersion, the trend and the final value
       mean-variance  variance over mean, beside Poisson and the model
     From a count table, with results or --gene to choose the genes:
-      counts         normalised counts by condition
+      counts         normalised counts by condition, or along a time or dose
       heatmap        the top hits; with neither, the most variable genes
       patterns       all hits, grouped by the conditions in which they are high
 

@@ -28,7 +28,8 @@ from deseq_mc.steps.options.results import HitOptions
 def command(output: str, chosen_names: tuple[str, ...], title: str | None, **_: Any) -> None:
     """Write one HTML page from a fitted count table and its adjusted results.
 
-    The page needs no network. Give whole result tables, not the output of `filter`.
+    The page needs no network. Give whole result tables, not the output of `filter`. An adjusted table of
+    `enrich` adds the gene sets.
 
     \b
     Examples:
@@ -38,16 +39,18 @@ def command(output: str, chosen_names: tuple[str, ...], title: str | None, **_: 
     from deseq_mc.cli.loading import load_tables
     from deseq_mc.io.outputs.lists import write_binary
     from deseq_mc.report.page import page
-    from deseq_mc.steps.present.contrasts import choose, hit_rule, split_by_contrast
+    from deseq_mc.steps.present.contrasts import choose, genes_and_sets, hit_rule
     from deseq_mc.steps.present.overview import overview_of
 
     rule = hit_rule(parsed(HitOptions))
     with listening(warnings := WarningList()):
         counts, results = load_tables()
-        if counts is None or not results:
+        contrasts, sets = genes_and_sets(results, rule)
+        if counts is None or not contrasts:
             raise UsageError(
-                "A report needs the count table and at least one table of results, "
+                "A report needs the count table and at least one table of results for genes, "
                 "as in `deseq-mc report fit.parquet results.tsv`. `deseq-mc run` makes all of them."
             )
-        overview = overview_of(counts, choose(split_by_contrast(results, rule), chosen_names))
+        sets = [each for each in sets if each.name in chosen_names or not chosen_names]
+        overview = overview_of(counts, choose(contrasts, chosen_names), sets)
     write_binary(page(overview, title, warnings.messages), output, "report.html")

@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
@@ -16,18 +17,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from deseq_mc.errors import UsageError, listing
+from deseq_mc.report.geometry import PALETTE
 
 log = logging.getLogger(__name__)
 
 Drawing = Callable[[], Figure]
 Size = tuple[float, float]  # inches
 
-# Okabe and Ito's palette, which stays distinct under each kind of colour blindness.
-PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
-BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, BLACK = PALETTE
-# From Tol's muted scheme, for conditions beyond those. Markers change with them.
-FURTHER = ("#882255", "#999933", "#332288", "#777777", "#DDCC77")
-GREY, PALE = "#9A9A9A", "#D5D5D5"
 MARKERS = "os^DvPX*"
 SIZE, NO_SIZE = (5.6, 4.2), (0, 0)
 LEFT, ABOVE = 0.85, 0.55  # margins, in inches
@@ -98,7 +94,12 @@ def describe(axes: Axes, title: str, x_label: str, y_label: str, spare: float = 
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.xaxis.set_label_coords(0.5, -0.3 / height)
     axes.yaxis.set_label_coords(-(LEFT - 0.2) / width, 0.5)
-    axes.set_title(short(title, max(20, round(11 * (width + spare)))), loc="left", weight="bold", y=1, pad=22)
+    room = max(20, round(11 * (width + spare)))
+    if len(title) <= room:
+        axes.set_title(short(title, room), loc="left", weight="bold", y=1, pad=22)
+    else:  # What a contrast means must not be cut short.
+        lines = textwrap.fill(short(title, round(2.3 * room)), round(1.3 * room))
+        axes.set_title(lines, loc="left", weight="bold", y=1, pad=19, size=SMALL)
 
 
 def legend_above(axes: Axes) -> None:
@@ -149,11 +150,6 @@ def short(text: str, most: int = 28) -> str:
     """One printable line. The middle goes, since names often differ only at their ends."""
     text = "".join(character if character.isprintable() else " " for character in text)
     return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[most * 2 // 3 + 1 - most :]}"
-
-
-def color_of(level: int) -> str:
-    colors = PALETTE + FURTHER
-    return colors[level % len(colors)]
 
 
 def marker_of(level: int) -> str:

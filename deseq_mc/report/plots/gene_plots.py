@@ -8,32 +8,44 @@ from matplotlib.figure import Figure
 
 from deseq_mc.arrays import Integers
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.diagnostics import Grouping, HeatMap
+from deseq_mc.model.diagnostics import Course, Grouping, HeatMap
 from deseq_mc.model.genes import gene_labels
+from deseq_mc.report import geometry
+from deseq_mc.report.geometry import color_of
 from deseq_mc.report.plots import canvas
-from deseq_mc.report.plots.canvas import color_of, name_ticks, short
+from deseq_mc.report.plots.canvas import name_ticks, short
 from deseq_mc.report.wording import pattern_words
 
 MOST_NAMED_GENES = 100
 FARTHEST_Z = 2.5
 
 
-def counts(table: CountTable, rows: Integers, conditions: Grouping) -> Figure:
-    """A panel for each gene."""
+def counts(
+    table: CountTable, rows: Integers, conditions: Grouping, course: Course | None, subjects: Grouping | None
+) -> Figure:
+    """A panel for each gene: along the course if there is one, with the samples of each subject joined."""
+    names = list(course.ticks) if course else conditions.levels
     columns = min(len(rows), canvas.PANEL_COLUMNS)
     lines = -(-len(rows) // columns)
-    width = max(3.2, 0.22 * len(conditions.levels) + 1)
-    upright = len(conditions.levels) * canvas.room_for(conditions.levels) > 0.9 * (width - 1)
-    height = 2.6 + upright * canvas.room_for(conditions.levels)
+    width = max(3.2, 0.22 * len(names) + 1)
+    upright = bool(names) and len(names) * canvas.room_for(names) > 0.9 * (width - 1)
+    height = 2.6 + (canvas.room_for(names) if upright else 0)
     figure = canvas.new_figure((columns * width, lines * height + 0.3))
     values = table.counts[:, rows] / table.size_factors[:, None]
     for place, label in enumerate(gene_labels(table.genes, rows)):
         axes = figure.add_subplot(lines, columns, place + 1)
-        _strips(axes, np.log10(values[:, place] + 0.5), conditions)
-        name_ticks(axes.xaxis, conditions.levels, width - 1, rotation=90 * upright)
+        _samples(axes, np.log10(values[:, place] + 0.5), conditions, course, subjects)
+        if course is None:
+            name_ticks(axes.xaxis, names, width - 1, rotation=90 * upright)
+            axes.set_xlim(-0.5, len(names) - 0.5)
+        elif names:
+            axes.set_xticks([*course.ticks.values()], [*map(short, names)], rotation=90 * upright)
         axes.set_title(short(label, 32))
-    figure.supxlabel(short(conditions.name, 40), size=9)
-    figure.supylabel("Normalised count + 0.5", size=9)
+    if course and len(course.series.levels) > 1:
+        figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right upper")
+    figure.supxlabel(short((course or conditions).name, 40), size=9)
+    is_adjusted = table.experiment is not None and table.experiment.latent
+    figure.supylabel("Normalised count + 0.5" + is_adjusted * ",\nwithout the hidden factors", size=9)
     return figure
 
 
@@ -64,14 +76,32 @@ def heat_map(heat: HeatMap) -> Figure:
     return figure
 
 
-def _strips(axes: Axes, values: np.ndarray, conditions: Grouping) -> None:
-    for code in range(len(conditions.levels)):
-        own = values[conditions.codes == code]
-        spread = np.linspace(-0.25, 0.25, len(own) + 2)[1:-1]
-        axes.plot(code + spread, own, "o", color=color_of(code), markersize=5 if len(own) < 20 else 3)
+def _samples(
+    axes: Axes, values: np.ndarray, conditions: Grouping, course: Course | None, subjects: Grouping | None
+) -> None:
+    series, positions = (course.series, course.positions) if course else (conditions, conditions.codes)
+    for own in _members(subjects) if subjects else ():
+        axes.plot(*_mean_line(positions[own], values[own]), color=geometry.GREY, linewidth=0.6)
+    for code, own in enumerate(_members(series)):
+        spread = 0 if course or subjects else np.linspace(-0.25, 0.25, len(own) + 2)[1:-1]
+        label, size = f" {short(series.levels[code])}", 5 if len(own) < 20 else 3
+        axes.plot(
+            positions[own] + spread, values[own], "o", color=color_of(code), markersize=size, label=label
+        )
+        if course and course.ticks:
+            axes.plot(*_mean_line(positions[own], values[own]), color=color_of(code))
     centre, half = (values.max() + values.min()) / 2, max(0.55 * np.ptp(values), 0.35)
-    axes.set(xlim=(-0.5, len(conditions.levels) - 0.5), ylim=(centre - half, centre + half))
+    axes.set_ylim(centre - half, centre + half)
     canvas.as_powers_of_ten(axes.yaxis)
+
+
+def _members(grouping: Grouping) -> list[Integers]:
+    return [np.flatnonzero(grouping.codes == code) for code in range(len(grouping.levels))]
+
+
+def _mean_line(positions: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    distinct, places = np.unique(positions, return_inverse=True)
+    return distinct, np.bincount(places, values) / np.bincount(places)
 
 
 def _is_crowded(grouping: Grouping) -> bool:

@@ -1,4 +1,4 @@
-"""Name points without covering one name with another."""
+"""Name points. Each name is tied to its point by a line that crosses no other."""
 
 from collections.abc import Sequence
 
@@ -9,12 +9,11 @@ from deseq_mc.report.plots.canvas import short
 
 FONT_SIZE, LONGEST = 7, 24
 CHARACTER_WIDTH, LINE_HEIGHT = 0.69 * FONT_SIZE, 1.3 * FONT_SIZE
-# Where a name may start, in points from its point: beside it, or some lines above or below.
-OFFSETS = np.array(
-    [(side * (11 if line else 5), line * LINE_HEIGHT) for line in range(-14, 15) for side in (1, -1)]
-)
-CROWD_SAMPLE = 1500
-LINES_PER_COVERED_POINT = 2
+# Where a name may start, in points from its point.
+LENGTHS = np.repeat([7, 14, 23, 34, 47, 62, 80], 16)
+TURNS = np.arange(len(LENGTHS)) * np.pi / 8
+LEADS = np.round(LENGTHS[:, None] * np.column_stack([np.cos(TURNS), np.sin(TURNS)]), 6)
+CROWD_COST = 25  # A name would rather go this much farther than lie by another point.
 
 
 def label_points(
@@ -24,27 +23,38 @@ def label_points(
     axes.autoscale_view()
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     scale = 72 / axes.figure.dpi
-    crowd = points if crowd is None else crowd[:: len(crowd) // CROWD_SAMPLE + 1]
-    places, crowd = (axes.transData.transform(positions) * scale for positions in (points, crowd))
+    places, crowd = (
+        axes.transData.transform(positions) * scale
+        for positions in (points, points if crowd is None else crowd)
+    )
+    crowd = _around(np.unique(np.round(crowd / 3), axis=0) * 3, (4, 0))
     frame = np.multiply(axes.bbox.extents, scale)
-    taken = np.hstack([places - 2.5, places + 2.5])
-    for point, place, name in zip(points, places, (short(name, LONGEST) for name in names), strict=True):
-        boxes = _boxes(place, len(name) * CHARACTER_WIDTH)
+    taken = _around(places, 3)
+    for own, name in enumerate(short(name, LONGEST) for name in names):
+        boxes = _boxes(places[own], len(name) * CHARACTER_WIDTH)
         inside = np.all((boxes[:, :2] >= frame[:2]) & (boxes[:, 2:] <= frame[2:]), axis=1)
-        costs = np.abs(OFFSETS[:, 1]) / LINE_HEIGHT
-        costs += LINES_PER_COVERED_POINT * np.sqrt(_overlaps(boxes, np.hstack([crowd, crowd])))
+        costs = LENGTHS + CROWD_COST * np.sqrt(_overlaps(boxes, crowd))
         free = np.flatnonzero(inside & (_overlaps(boxes, taken) == 0))
-        if len(free):
-            choice = free[np.argmin(costs[free])]
-            taken = np.vstack([taken, boxes[choice]])
-            end = axes.transData.inverted().transform((place + OFFSETS[choice]) / scale)
-            _write(axes, name, point, end, OFFSETS[choice])
+        for choice in free[np.argsort(costs[free], kind="stable")]:
+            shares = np.arange(5, LENGTHS[choice], 2) / LENGTHS[choice]
+            line = _around(places[own] + shares[:, None] * LEADS[choice], 1)
+            if not _overlaps(line, np.delete(taken, own, axis=0)).any():
+                taken = np.vstack([taken, boxes[choice], line])
+                end = axes.transData.inverted().transform((places[own] + LEADS[choice]) / scale)
+                side = "left" if LEADS[choice, 0] >= 0 else "right"
+                axes.text(end[0], end[1], name, size=FONT_SIZE, ha=side, va="center", in_layout=False)
+                axes.plot(*zip(points[own], end, strict=True), color="#333333", linewidth=0.4)
+                break
+
+
+def _around(places: np.ndarray, reach: float | tuple[float, float]) -> np.ndarray:
+    return np.hstack([places - reach, places + reach])
 
 
 def _boxes(place: np.ndarray, width: float) -> np.ndarray:
-    """Left, bottom, right and top of the name, for each offset."""
-    x, y = (place + OFFSETS).T
-    left = np.where(x > place[0], x, x - width)
+    """Left, bottom, right and top of the name, for each lead."""
+    x, y = (place + LEADS).T
+    left = np.where(LEADS[:, 0] >= 0, x, x - width)
     return np.column_stack([left, y - LINE_HEIGHT / 2, left + width, y + LINE_HEIGHT / 2])
 
 
@@ -52,11 +62,3 @@ def _overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     left, bottom, right, top = boxes.T[:, :, None]
     across = (left < others[:, 2]) & (right > others[:, 0])
     return np.count_nonzero(across & (bottom < others[:, 3]) & (top > others[:, 1]), axis=1)
-
-
-def _write(axes: Axes, name: str, point: np.ndarray, end: np.ndarray, offset: np.ndarray) -> None:
-    backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.4}
-    side = "left" if offset[0] > 0 else "right"
-    axes.text(end[0], end[1], name, size=FONT_SIZE, ha=side, va="center", bbox=backing, in_layout=False)
-    if offset[1]:
-        axes.plot(*zip(point, end, strict=True), color="#555555", linewidth=0.4)

@@ -12,22 +12,27 @@ from deseq_mc.model.diagnostics import Filtering
 from deseq_mc.model.genes import gene_labels
 from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.results import SMALLEST_PVALUE
-from deseq_mc.report import wording
+from deseq_mc.report import geometry, wording
+from deseq_mc.report.geometry import MEAN_LABEL, SHRUNK
 from deseq_mc.report.plots import canvas
 from deseq_mc.report.plots.canvas import cloud, short
-from deseq_mc.report.plots.fit_plots import MEAN_LABEL
 from deseq_mc.report.plots.point_labels import label_points
 
 NAMED_GENES = 10
 SMALL_PANEL = (3.75, 2.9)
-BINS = 20
-SHRUNK = "log2FoldChangeShrunk"
 
 Named = dict[str, Integers]  # by contrast: the rows to label
 
 
 def top_hits(contrasts: Sequence[ContrastResults], count: int = NAMED_GENES) -> Named:
-    return {contrast.name: contrast.ranked(contrast.hits)[:count] for contrast in contrasts}
+    """The best hits, from both sides alike as far as each has any."""
+    named = {}
+    for contrast in contrasts:
+        rows = contrast.ranked(contrast.hits)
+        is_down = contrast.down[rows] & contrast.is_directed
+        places = np.where(is_down, np.cumsum(is_down), np.cumsum(~is_down))
+        named[contrast.name] = rows[np.argsort(places, kind="stable")[:count]]
+    return named
 
 
 def ma(contrasts: Sequence[ContrastResults], named: Named) -> Figure:
@@ -41,15 +46,14 @@ def volcano(contrasts: Sequence[ContrastResults], named: Named) -> Figure:
 def pvalues(contrasts: Sequence[ContrastResults]) -> Figure:
     figure, panels = canvas.panels(len(contrasts), SMALL_PANEL if len(contrasts) > 1 else canvas.SIZE)
     for axes, contrast in zip(panels, contrasts, strict=True):
-        values = contrast.numbers("pvalue")
-        removed = np.isnan(contrast.numbers("padj")) & contrast.results.has("padj")
-        (kept, edges), (faint, _) = (np.histogram(values[rows], BINS, (0, 1)) for rows in (~removed, removed))
-        axes.stairs(kept, edges, fill=True, color=canvas.BLUE, label="tested")
+        kept, faint, chance = geometry.pvalue_histogram(contrast)
+        edges = np.linspace(0, 1, len(kept) + 1)
+        axes.stairs(kept, edges, fill=True, color=geometry.BLUE, label="tested")
         if faint.any():
             axes.stairs(
-                kept + faint, edges, baseline=kept, fill=True, color=canvas.PALE, label="filtered out"
+                kept + faint, edges, baseline=kept, fill=True, color=geometry.PALE, label="filtered out"
             )
-        axes.axhline(np.median(kept[BINS // 2 :]), color=canvas.VERMILION, linewidth=1.2, label="chance")
+        axes.axhline(chance, color=geometry.VERMILION, linewidth=1.2, label="chance")
         canvas.describe(axes, wording.title(contrast), "p-value", "Genes")
         _finish_counts(axes, (0, 1))
     return figure
@@ -59,10 +63,10 @@ def filtering(curves: Sequence[Filtering], contrasts: Sequence[ContrastResults])
     titles = {contrast.name: wording.title(contrast) for contrast in contrasts}
     figure, panels = canvas.panels(len(curves), SMALL_PANEL if len(curves) > 1 else canvas.SIZE)
     for axes, curve in zip(panels, curves, strict=True):
-        axes.plot(curve.quantiles, curve.hits, "o", color=canvas.BLUE, markersize=2.5, clip_on=False)
-        axes.plot(curve.quantiles, curve.smooth, color=canvas.VERMILION, linewidth=1.2, label="fit")
+        axes.plot(curve.quantiles, curve.hits, "o", color=geometry.BLUE, markersize=2.5, clip_on=False)
+        axes.plot(curve.quantiles, curve.smooth, color=geometry.VERMILION, linewidth=1.2, label="fit")
         label = f"threshold: mean {canvas.number(curve.threshold)}"
-        axes.axvline(curve.quantile, color=canvas.BLACK, linewidth=0.8, linestyle="--", label=label)
+        axes.axvline(curve.quantile, color=geometry.BLACK, linewidth=0.8, linestyle="--", label=label)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         canvas.describe(
             axes, titles.get(curve.name, curve.name), "Genes left out, lowest mean first", "Significant genes"
@@ -87,36 +91,37 @@ def _ma(axes: Axes, contrast: ContrastResults, named: Integers) -> None:
     means = contrast.numbers("baseMean")
     x = np.log10(np.where(means > 0, means, np.nan))
     y, beyond = _bounded_changes(contrast)
-    canvas.describe(axes, wording.title(contrast), MEAN_LABEL, _change_label(contrast))
+    canvas.describe(
+        axes,
+        wording.title(contrast),
+        MEAN_LABEL,
+        wording.change_words(contrast, contrast.results.has(SHRUNK)),
+    )
     canvas.as_powers_of_ten(axes.xaxis)
-    axes.axhline(0, color=canvas.BLACK, linewidth=0.6)
+    axes.axhline(0, color=geometry.BLACK, linewidth=0.6)
     _scatter(axes, contrast, (x, y), {"^": beyond & (y > 0), "v": beyond & (y < 0)}, named)
 
 
 def _volcano(axes: Axes, contrast: ContrastResults, named: Integers) -> None:
     x, beyond = _bounded_changes(contrast)
     y = -contrast.log10_pvalues
-    canvas.describe(axes, wording.title(contrast), _change_label(contrast), "−log10 p-value")
+    canvas.describe(
+        axes,
+        wording.title(contrast),
+        wording.change_words(contrast, contrast.results.has(SHRUNK)),
+        "−log10 p-value",
+    )
     if not contrast.is_multi:
-        reach = np.max(np.abs(x), where=~np.isnan(x), initial=1)
+        reach = np.max(np.abs(x), where=~np.isnan(x), initial=0) or 1
         axes.set_xlim(-1.1 * reach, 1.1 * reach)
     underflowed = ~beyond & (y == -np.log10(SMALLEST_PVALUE))
     _scatter(axes, contrast, (x, y), {">": beyond & (x > 0), "<": beyond & (x < 0), "^": underflowed}, named)
 
 
-def _change_label(contrast: ContrastResults) -> str:
-    if contrast.is_multi:
-        return "log2 of highest mean over lowest"
-    return "Shrunken log2 fold change" if contrast.results.has(SHRUNK) else "log2 fold change"
-
-
 def _bounded_changes(contrast: ContrastResults) -> tuple[Floats, Flags]:
-    """Infinite changes, and stray ones beyond every hit, are drawn at the edge."""
     changes = contrast.numbers(SHRUNK) if contrast.results.has(SHRUNK) else contrast.changes
-    sizes, finite = np.abs(changes), np.isfinite(changes)
-    usual = np.quantile(sizes[finite], 0.999) if finite.any() else 1
-    limit = 1.05 * np.max(sizes, where=finite & contrast.hits, initial=max(usual, 1))
-    return np.clip(changes, -limit, limit), sizes > limit
+    limit = geometry.farthest_change(changes, contrast.hits)
+    return np.clip(changes, -limit, limit), np.abs(changes) > limit
 
 
 def _scatter(
@@ -130,8 +135,8 @@ def _scatter(
     shown = ~np.isnan(x + y)
     inside = shown & ~np.any([*edges.values()], axis=0)
     for genes, color, label in _classes(contrast):
-        size = 2 if color == canvas.GREY else 3 if np.count_nonzero(contrast.hits) > 200 else 4.5
-        alpha = 0.4 if color == canvas.GREY else 0.8
+        size = 2 if color == geometry.GREY else 3 if np.count_nonzero(contrast.hits) > 200 else 4.5
+        alpha = 0.4 if color == geometry.GREY else 0.8
         cloud(axes, x[genes & inside], y[genes & inside], color, label, markersize=size, alpha=alpha)
         for marker, at_edge in edges.items():
             if (rows := genes & shown & at_edge).any():
@@ -144,7 +149,7 @@ def _scatter(
         "o",
         markersize=4.5,
         markerfacecolor="none",
-        markeredgecolor=canvas.BLACK,
+        markeredgecolor=geometry.BLACK,
         markeredgewidth=0.5,
     )
     places = np.column_stack(points)
@@ -153,14 +158,14 @@ def _scatter(
 
 def _classes(contrast: ContrastResults) -> list[tuple[Flags, str, str]]:
     if not contrast.results.has("padj"):
-        return [(~contrast.hits, canvas.GREY, "genes (no padj)")]
+        return [(~contrast.hits, geometry.GREY, "genes (no padj)")]
     if not contrast.is_directed:
-        classes = [(contrast.hits, canvas.VERMILION, "hits")]
+        classes = [(contrast.hits, geometry.VERMILION, "hits")]
     else:
         up, down = (short(words, 24) for words in wording.brief_directions(contrast))
-        classes = [(contrast.down, canvas.BLUE, down), (contrast.up, canvas.VERMILION, up)]
+        classes = [(contrast.down, geometry.BLUE, down), (contrast.up, geometry.VERMILION, up)]
     counted = [(genes, color, f"{np.count_nonzero(genes):,} {words}") for genes, color, words in classes]
-    return [(~contrast.hits, canvas.GREY, "other"), *counted]
+    return [(~contrast.hits, geometry.GREY, "other"), *counted]
 
 
 def _finish_counts(axes: Axes, x_limits: tuple[float, float]) -> None:

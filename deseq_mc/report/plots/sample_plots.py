@@ -1,7 +1,5 @@
 """Figures of the samples: their depths, their counts and how alike they are."""
 
-from collections.abc import Collection
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -10,8 +8,10 @@ from matplotlib.ticker import EngFormatter
 
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.diagnostics import Distances, Grouping, Projection
+from deseq_mc.report import geometry
+from deseq_mc.report.geometry import color_of
 from deseq_mc.report.plots import canvas
-from deseq_mc.report.plots.canvas import color_of, marker_of, name_ticks, short
+from deseq_mc.report.plots.canvas import marker_of, name_ticks, short
 from deseq_mc.report.plots.point_labels import label_points
 
 MOST_LABELLED_POINTS, LABELLED_STRAYS = 16, 5
@@ -32,7 +32,7 @@ def depths(table: CountTable, conditions: Grouping) -> Figure:
     reads.set_ylabel("Reads in genes")
     reads.yaxis.set_major_formatter(EngFormatter())
     factors.set(ylabel="Size factor", xlabel="Sample")
-    factors.axhline(1, color=canvas.GREY, linewidth=0.8, linestyle="--")
+    factors.axhline(1, color=geometry.GREY, linewidth=0.8, linestyle="--")
     name_ticks(factors.xaxis, names, 9, rotation=90 if upright else 0)
     handles = [_key(level, color_of(code), "s") for code, level in enumerate(conditions.levels)]
     columns = -(-len(handles) // LEGEND_ROWS)
@@ -43,17 +43,10 @@ def depths(table: CountTable, conditions: Grouping) -> Figure:
 
 
 def distribution(table: CountTable, name: str | None = None) -> Figure:
-    """Of the named sample, or that of median depth."""
-    by_depth = np.argsort(table.counts.sum(axis=1), kind="stable")
-    sample = by_depth[len(by_depth) // 2] if name is None else table.samples.index(name)
-    counts = table.counts[sample]
-    title = f"Counts of {table.samples[sample]}"
+    title, label, heights, edges = geometry.count_histogram(table, name)
     figure, (axes,) = canvas.panels()
     canvas.describe(axes, title, "Count", "Genes")
-    counted = counts[counts > 0]
-    heights, edges = np.histogram(np.log10(counted), 30, (0, np.log10(counts.max() + 1)))
-    label = f"{len(counted):,} genes with reads; {len(counts) - len(counted):,} more have none"
-    axes.stairs(heights, edges, fill=True, color=canvas.BLUE, label=label)
+    axes.stairs(heights, edges, fill=True, color=geometry.BLUE, label=label)
     canvas.as_powers_of_ten(axes.xaxis)
     canvas.legend_above(axes)
     return figure
@@ -63,10 +56,8 @@ def pca(
     projection: Projection,
     colors: Grouping,
     shapes: Grouping | None = None,
-    named: Collection[str] = (),
     components: tuple[int, int] = (1, 2),
 ) -> Figure:
-    """The samples in `named` are labelled, however many others there are."""
     x, y = (projection.scores[:, component - 1] for component in components)
     handles, markers = _keys(colors, shapes)
     columns = -(-len(handles) // LEGEND_ROWS)
@@ -99,8 +90,7 @@ def pca(
         columnspacing=0.3,
     )
     points = np.column_stack([x, y])
-    shown = [sample for sample, name in enumerate(projection.samples) if name in named]
-    shown = list(dict.fromkeys([*shown, *_worth_naming(points, colors)]))
+    shown = _worth_naming(points, colors)
     label_points(axes, points[shown], [projection.samples[sample] for sample in shown], points)
     return figure
 
@@ -156,13 +146,13 @@ def _keys(colors: Grouping, shapes: Grouping | None) -> tuple[list[Line2D], np.n
         return handles, np.array([marker_of(code) for code in colors.codes])
     markers = canvas.MARKERS[: len(shapes.levels)]
     handles += [
-        _key(level, canvas.GREY, marker) for level, marker in zip(shapes.levels, markers, strict=True)
+        _key(level, geometry.GREY, marker) for level, marker in zip(shapes.levels, markers, strict=True)
     ]
     return handles, np.array(list(markers))[shapes.codes]
 
 
 def can_show_shapes(colors: Grouping, shapes: Grouping) -> bool:
-    return len(colors.levels) <= len(canvas.PALETTE) and len(shapes.levels) <= len(canvas.MARKERS)
+    return len(colors.levels) <= len(geometry.PALETTE) and len(shapes.levels) <= len(canvas.MARKERS)
 
 
 def _key(level: str, color: str, marker: str) -> Line2D:

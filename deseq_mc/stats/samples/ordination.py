@@ -28,10 +28,18 @@ def principal_components(values: Floats) -> tuple[Floats, Floats]:
 
 
 def clustered_order(distances: Floats) -> Integers:
-    """The leaves of the average-linkage tree."""
-    from scipy.cluster.hierarchy import leaves_list, linkage  # Slow to import, and few figures need it.
-
-    return leaves_list(linkage(distances[np.triu_indices(len(distances), 1)], "average"))
+    """The leaves of the average-linkage tree. Importing SciPy's would take a tenth of a whole run."""
+    apart = distances + np.diag(np.full(len(distances), np.inf))
+    clusters = {sample: [sample] for sample in range(len(apart))}  # the oldest first
+    while len(clusters) > 1:
+        closest = divmod(int(np.argmin(apart)), len(apart))
+        first, second = (place for place in clusters if place in closest)
+        left, right = clusters.pop(first), clusters.pop(second)
+        merged = (len(left) * apart[first] + len(right) * apart[second]) / (len(left) + len(right))
+        apart[first] = apart[:, first] = merged
+        apart[second] = apart[:, second] = np.inf
+        clusters[first] = left + right
+    return np.array(*clusters.values())
 
 
 def high_groups(values: Floats, groups: Integers) -> Flags:

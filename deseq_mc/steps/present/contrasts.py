@@ -35,6 +35,8 @@ PAIRWISE_COLUMNS = (
     "denominator",
     "log2FoldChange",
     "lfcSE",
+    "lfcLow",
+    "lfcHigh",
     "log2FoldChangeShrunk",
     "lfcSEShrunk",
 )
@@ -58,6 +60,16 @@ def split_by_contrast(tables: Mapping[str, Results], rule: HitRule) -> list[Cont
     uses = Counter((contrast.name, contrast.is_multi) for _, contrast in found)
     names = made_unique(_distinct_name(source, contrast, uses) for source, contrast in found)
     return [replace(contrast, name=name) for name, (_, contrast) in zip(names, found, strict=True)]
+
+
+def genes_and_sets(
+    tables: Mapping[str, Results], rule: HitRule
+) -> tuple[list[ContrastResults], list[ContrastResults]]:
+    """The contrasts of the tables of genes, and of those of `enrich`, where only padj makes a hit."""
+    genes, sets = (
+        {name: each for name, each in tables.items() if each.is_of_sets == kind} for kind in (False, True)
+    )
+    return split_by_contrast(genes, rule), split_by_contrast(sets, HitRule(rule.padj))
 
 
 def choose(contrasts: Sequence[ContrastResults], names: Sequence[str]) -> list[ContrastResults]:

@@ -1,5 +1,6 @@
 """The numbers behind the figures of samples and genes."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,12 +9,14 @@ from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import design_of
-from deseq_mc.model.diagnostics import Distances, Grouping, HeatMap, Pattern, Projection, Variances
+from deseq_mc.model.diagnostics import Distances, Grouping, HeatMap, Pattern, Profiles, Projection, Variances
 from deseq_mc.model.genes import gene_labels
 from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.moderated.prior import Prior
 from deseq_mc.stats.samples import ordination
 from deseq_mc.stats.samples.ordination import high_groups, standardized
 from deseq_mc.stats.samples.transforms import without_effects
+from deseq_mc.steps.latent import for_display, is_latent
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options.transform import TransformOptions
 from deseq_mc.steps.present.groupings import conditions_of, covariates_of, optional_design
@@ -32,7 +35,8 @@ class Expression:
             raise DataError("This figure compares samples, and the table has only one. Give it at least two.")
         self.table = ensure_normalized(table)
         self.values = transformed(self.table, TransformOptions(remove_batch=remove_batch))
-        self.removed = () if remove_batch is None else (remove_batch,)
+        self.batch = () if remove_batch is None else (remove_batch,)
+        self.removed = self.batch + (("the hidden factors",) if is_latent(table) else ())
         self.design = optional_design(table)
 
     @cached_property
@@ -43,7 +47,7 @@ class Expression:
         return self._projection(self.expressed, genes, self.removed)
 
     def adjusted_projection(self) -> Projection | None:
-        """Without the effects of the design's covariates, if it has any."""
+        """Without the effects of the design's covariates and the hidden factors, if there are any."""
         values, removed = self._adjusted(self.expressed)
         return self._projection(values, PCA_GENES, removed) if removed else None
 
@@ -54,18 +58,25 @@ class Expression:
     def most_variable(self, count: int) -> Integers:
         return ordination.most_variable(self.values, count)
 
-    def heat_map(self, rows: Integers, grouping: Grouping, levels: tuple[str, ...] = ()) -> HeatMap:
-        """Of the genes in `rows`, best first, in the samples of `levels` or in all."""
-        by_design = grouping.name == conditions_of(self.table).name and not self.removed
-        values, removed = (
-            self._adjusted(self.values[:, rows]) if by_design else (self.values[:, rows], self.removed)
-        )
+    def profiles(self, rows: Integers, grouping: Grouping, levels: tuple[str, ...] = ()) -> Profiles:
+        """Of the genes in `rows`, in the samples of `levels` or in all."""
+        by_design = grouping.name == conditions_of(self.table).name and not self.batch
+        values = self.values.take(rows, axis=1)
+        values, removed = self._adjusted(values) if by_design else (values, self.removed)
         samples, grouping = _samples_by_group(grouping, levels)
         values = standardized(values[samples])
-        patterns, order = _patterns(values, grouping)
-        names = tuple(self.table.samples[sample] for sample in samples)
+        # Without conditions, each sample is a group of its own.
+        groups = grouping.codes if len(grouping.levels) > 1 else np.arange(len(samples))
+        return Profiles(samples, grouping, values, high_groups(values, groups), removed)
+
+    def heat_map(self, rows: Integers, grouping: Grouping, levels: tuple[str, ...] = ()) -> HeatMap:
+        """`rows` come best first."""
+        profiles = self.profiles(rows, grouping, levels)
+        patterns, order = _patterns(profiles.high, profiles.grouping)
+        names = tuple(self.table.samples[sample] for sample in profiles.samples)
         labels = gene_labels(self.table.genes, rows[order])
-        return HeatMap(labels, names, values[:, order].T, grouping, patterns, removed)
+        values = profiles.values[:, order].T
+        return HeatMap(labels, names, values, profiles.grouping, patterns, profiles.removed)
 
     def _projection(self, values: Floats, genes: int, removed: tuple[str, ...]) -> Projection:
         chosen = values[:, ordination.most_variable(values, genes)]
@@ -75,12 +86,17 @@ class Expression:
 
     def _adjusted(self, values: Floats) -> tuple[Floats, tuple[str, ...]]:
         if self.design is None:
-            return values, ()
+            return values, self.removed
         names, columns = covariates_of(self.design)
         if not names:
-            return values, ()
+            return values, self.removed
         kept = [set(names).isdisjoint(c.levels) for c in self.design.matrix.coefficients]
-        return without_effects(values, self.design.matrix.values[:, kept], columns), names
+        return without_effects(values, self.design.matrix.values[:, kept], columns), names + self.removed
+
+
+def as_measured(table: CountTable) -> CountTable:
+    """Not asking for `--latent`."""
+    return replace(table, experiment=table.experiment and replace(table.experiment, latent=False))
 
 
 def variances_of(table: CountTable) -> Variances | None:
@@ -91,11 +107,19 @@ def variances_of(table: CountTable) -> Variances | None:
     if model.residual_df == 0:
         return None
     expressed = table.expressed()
-    normalized = table.normalized().compress(expressed, axis=1)
+    normalized = for_display(table).normalized().compress(expressed, axis=1)
     observed = np.sum((normalized - model.project(normalized)) ** 2, axis=0) / model.residual_df
     means = normalized.mean(axis=0)
     poisson = means * np.mean(1 / table.size_factors)
-    return Variances(means, observed, poisson, poisson + table.fit.columns["dispFit"][expressed] * means**2)
+    if table.fit.columns:
+        return Variances(means, observed, poisson, table.fit.columns["dispFit"][expressed])
+    assert table.fit.prior is not None
+    return Variances(
+        means,
+        observed,
+        poisson,
+        np.exp(Prior(**table.fit.prior).location(np.log(means * np.mean(table.size_factors)))),
+    )
 
 
 def _samples_by_group(grouping: Grouping, levels: tuple[str, ...]) -> tuple[Integers, Grouping]:
@@ -106,17 +130,14 @@ def _samples_by_group(grouping: Grouping, levels: tuple[str, ...]) -> tuple[Inte
     return samples, Grouping(grouping.name, levels, codes)
 
 
-def _patterns(values: Floats, grouping: Grouping) -> tuple[tuple[Pattern, ...], Integers]:
+def _patterns(high: Flags, grouping: Grouping) -> tuple[tuple[Pattern, ...], Integers]:
     """The commonest patterns, and the genes to show for each: a share in keeping with its size."""
-    # Without conditions, each sample is a group of its own.
-    has_groups = len(grouping.levels) > 1
-    high = high_groups(values, grouping.codes if has_groups else np.arange(len(values)))
     kinds, kind_of_gene, sizes = np.unique(high, axis=0, return_inverse=True, return_counts=True)
     by_size = np.argsort(-sizes, kind="stable")
     place_of_gene = np.argsort(by_size)[kind_of_gene.ravel()]
     order = np.argsort(place_of_gene, kind="stable")
     order = order[np.linspace(0, len(order) - 1, min(len(order), MOST_ROWS)).round().astype(int)]
-    named = min(len(kinds), MOST_PATTERNS) if has_groups else 0
+    named = min(len(kinds), MOST_PATTERNS) if len(grouping.levels) > 1 else 0
     totals, shown = (
         np.bincount(np.minimum(places, named), minlength=named + 1)
         for places in (place_of_gene, place_of_gene[order])

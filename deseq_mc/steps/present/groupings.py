@@ -35,7 +35,7 @@ def by_columns(table: CountTable, columns: tuple[str, ...]) -> Grouping:
     if table.experiment is None:
         raise UsageError(f"'{columns[0]}' must be a column of the sample sheet. Give the sheet with -s.")
     sheet = table.experiment.sheet
-    cells = list(zip(*map(sheet.values, columns), strict=True))
+    cells = list(zip(*map(sheet.values, columns), strict=True)) or [()] * len(table.samples)
     design = optional_design(table)
     distinct = list(dict.fromkeys(cells))
     name = " / ".join(map(sheet.column_name, columns))
@@ -46,9 +46,9 @@ def by_columns(table: CountTable, columns: tuple[str, ...]) -> Grouping:
 
 
 def condition_variables(design: Design) -> tuple[str, ...]:
-    joined = {name for term in design.terms.terms if design.factor in term for name in term}
-    categories = (name for name in design.variables if name == design.factor or not design.is_numeric(name))
-    return tuple(name for name in categories if name in joined)
+    return tuple(
+        name for name in design.tested_variables if name == design.factor or not design.is_numeric(name)
+    )
 
 
 def covariates_of(design: Design) -> tuple[tuple[str, ...], Floats]:

@@ -5,30 +5,46 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from deseq_mc.arrays import Integers
-from deseq_mc.errors import DataError
-from deseq_mc.methods import COLUMN
+from deseq_mc.errors import DataError, listing
+from deseq_mc.methods import COLUMN, METHODS
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.diagnostics import MOST_DRAWN, Filtering, HeatMap, Overview
+from deseq_mc.model.diagnostics import Filtering, Overview, Profiles
 from deseq_mc.model.history import last_settings
 from deseq_mc.model.hits import DEFAULT_PADJ, ContrastResults
-from deseq_mc.model.results import Results
+from deseq_mc.model.results import Results, level_column
 from deseq_mc.steps.adjust.padj import ALL_CONTRASTS, filtering_curves
 from deseq_mc.steps.dispersion import ensure_dispersions, estimate_dispersion
 from deseq_mc.steps.experiment.sample_checks import check_samples
-from deseq_mc.steps.normalize import ensure_normalized
+from deseq_mc.steps.latent import for_display, is_latent, shared_variation
+from deseq_mc.steps.normalize import ensure_normalized, ensure_normalized_for
 from deseq_mc.steps.options.fitting import DispersionOptions
 from deseq_mc.steps.options.results import AdjustOptions
 from deseq_mc.steps.present.contrasts import require_columns
-from deseq_mc.steps.present.expression import Expression, variances_of
+from deseq_mc.steps.present.courses import courses_of, subjects_of
+from deseq_mc.steps.present.expression import Expression, as_measured, variances_of
 from deseq_mc.steps.present.groupings import conditions_of, covariate_grouping, tested_grouping
 from deseq_mc.steps.present.provenance import gene_rows, require_same_fit, require_whole
 
 
-def overview_of(table: CountTable, contrasts: Sequence[ContrastResults]) -> Overview:
+def overview_of(
+    table: CountTable, contrasts: Sequence[ContrastResults], sets: Sequence[ContrastResults] = ()
+) -> Overview:
     """Results that do not belong to the table are refused."""
+    for column in filter(None, (level_column(contrast.results) for contrast in contrasts)):
+        raise DataError(
+            f"These results are separate analyses, one for each '{column}', and a report shows one. "
+            f"`deseq-mc run --by '{column}'` writes a report for each."
+        )
     require_columns(contrasts, "baseMean", "pvalue", "padj")
-    table = ensure_normalized(table)
+    require_columns(sets, "padj", "genes")
+    if stray := [each.name for each in sets if all(each.name != contrast.name for contrast in contrasts)]:
+        raise DataError(
+            f"There are gene sets of {listing(stray)}, but results for genes only of "
+            f"{listing(contrast.name for contrast in contrasts)}. Give `enrich` and `test-pairwise` the same "
+            "contrasts, each once, or choose among them with --contrast."
+        )
+    method = contrasts[0].test.get("method")
+    table = ensure_normalized_for(table, method) if method in METHODS else ensure_normalized(table)
     rows = {contrast.name: gene_rows(table, contrast) for contrast in contrasts}
     if table.fit is None and (fitted := last_settings(contrasts[0].results.history, "dispersion")):
         table = estimate_dispersion(table, DispersionOptions(**fitted), [COLUMN])
@@ -37,33 +53,50 @@ def overview_of(table: CountTable, contrasts: Sequence[ContrastResults]) -> Over
         require_same_fit(table, contrast)
         require_whole(table, contrast, rows[contrast.name])
     contrasts = sorted(contrasts, key=lambda contrast: not contrast.is_multi)
-    expression = Expression(table)
-    with_hits = [contrast for contrast in contrasts if contrast.is_multi and contrast.hits.any()]
+    expression, shared = Expression(as_measured(table)), shared_variation(table)
+    is_adjusted = is_latent(table) and not shared.unchanged_because
+    as_tested = Expression(table) if is_adjusted else expression
+    profiles, profile_places = _profiles(as_tested, contrasts)
     return Overview(
         table=table,
         is_fit_of_results=all(contrast.fit_digest for contrast in contrasts),
         conditions=conditions_of(table),
         covariate=covariate_grouping(table),
+        subjects=subjects_of(table),
+        courses=tuple(courses_of(table)),
         check=check_samples(expression),
-        projections=tuple(filter(None, [expression.projection(), expression.adjusted_projection()])),
+        projections=tuple(filter(None, [expression.projection(), as_tested.adjusted_projection()])),
         distances=expression.distances(),
         variances=variances_of(table),
         contrasts=tuple(contrasts),
         gene_rows=rows,
-        heat_maps={o.name: _heat_map(expression, o, rows[o.name]) for o in with_hits},
-        filterings=tuple(filterings_of(contrasts, MOST_DRAWN)),
+        profiles=profiles,
+        profile_places=profile_places,
+        filterings=filterings_of(contrasts),
+        sets=tuple(sets),
+        shared=shared,
+        without_factors=for_display(table).counts if is_adjusted else None,
     )
 
 
-def _heat_map(expression: Expression, contrast: ContrastResults, rows: Integers) -> HeatMap:
-    hits = rows[contrast.ranked(contrast.hits)]
-    return expression.heat_map(hits, tested_grouping(expression.table, contrast), contrast.levels)
+def _profiles(
+    expression: Expression, contrasts: Sequence[ContrastResults]
+) -> tuple[tuple[Profiles, ...], dict[str, int]]:
+    """Those of all genes, once for each way in which the contrasts group the samples."""
+    table, places = expression.table, {}
+    made: dict[tuple[str, frozenset[str]], Profiles] = {}
+    conditions = conditions_of(table)
+    for contrast in contrasts:
+        grouping = tested_grouping(table, contrast) if contrast.is_multi else conditions
+        levels = frozenset(contrast.levels if set(contrast.levels) < set(grouping.levels) else ())
+        if (key := (grouping.name, levels)) not in made:
+            made[key] = expression.profiles(np.arange(table.genes.num_rows), grouping, contrast.levels)
+        places[contrast.name] = list(made).index(key)
+    return tuple(made.values()), places
 
 
-def filterings_of(
-    contrasts: Sequence[ContrastResults], most: int | None = None, alpha: float | None = None
-) -> list[Filtering]:
-    """One for each family of tests that was filtered, or may have been."""
+def filterings_of(contrasts: Sequence[ContrastResults], alpha: float | None = None) -> dict[str, Filtering]:
+    """By contrast, if it was filtered or may have been. Contrasts that were adjusted together share one."""
     families: dict[str, list[ContrastResults]] = {}
     for contrast in contrasts:
         scope = contrast.adjustment.get("scope")
@@ -72,7 +105,8 @@ def filterings_of(
         ):
             pool = ALL_CONTRASTS if scope == "pooled" and not contrast.is_multi else contrast.name
             families.setdefault(pool, []).append(contrast)
-    return [_filtering(name, family, alpha) for name, family in list(families.items())[:most]]
+    curves = {name: _filtering(name, family, alpha) for name, family in families.items()}
+    return {contrast.name: curves[name] for name, family in families.items() for contrast in family}
 
 
 def _filtering(name: str, family: Sequence[ContrastResults], alpha: float | None) -> Filtering:

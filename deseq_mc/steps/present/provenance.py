@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, listing
-from deseq_mc.model.columns import numpy_of
+from deseq_mc.model.columns import codes_of, numpy_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.hypothesis import Kind
 from deseq_mc.model.design.resolved import design_of
@@ -171,3 +171,10 @@ def best_rows(table: CountTable, contrasts: Sequence[ContrastResults], by_change
             "The results have no gene with a p-value, so there is none to show. Name some with --gene."
         )
     return ranked[np.sort(np.unique(ranked, return_index=True)[1])]
+
+
+def best_sets(contrast: ContrastResults) -> Integers:
+    """Best first, and only the first of each group of sets that share their genes."""
+    rows = contrast.ranked(contrast.hits if contrast.hits.any() else contrast.tested)
+    groups = codes_of(contrast.results.column("group"))[0][rows]
+    return rows[np.sort(np.unique(groups, return_index=True)[1])]

@@ -1,0 +1,200 @@
+// Draws a description of a chart with Bokeh. A description has a `title`, the axes `x` and `y`, and any of:
+//   clouds  [{ items, x, y, color, size, alpha, marker, ring }], where x, y and marker are functions of an item
+//   lines   [{ x, y, color, width, alpha }]       bars   [{ left, right, bottom, top, color }]
+//   labels  [{ x, y, text }], placed by their points; texts [{ x, y, text }], set above theirs
+//   image   { rows, columns, color(row, column) }  legend [{ label, color, marker }]
+//   tip(item), click(item), select(items), and pick(x, y), which gives the item where there are no clouds
+// An axis has a `label` and a `range`, and may have `ticks` ([position, text]) or stand for `powers` of ten.
+
+const [UP, DOWN, GREY, PALE, INK] = ["#D55E00", "#0072B2", "#9A9A9A", "#D5D5D5", "#1C2024"];
+const MARKERS = ["circle", "square", "triangle", "diamond", "inverted_triangle", "plus", "hex", "star"];
+const CELL = 2; // pixels. Of a large cloud, one point a cell is drawn; all can be pointed at and selected.
+const THINNED_FROM = 1500;
+const colorOf = (level) => data.colors[level % data.colors.length];
+
+// Bokeh takes text between $$, \[ \] or \( \) for a formula, unless an unseen space parts the signs.
+const literal = (text) => text.replace(/\$(?=\$)|\\(?=[[(])/g, "$&\u200b");
+
+function padded(values, share = 0.05, least = 0) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values) {
+    if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  }
+  if (low > high) return [0, 1];
+  const margin = Math.max(share * (high - low), (least - (high - low)) / 2, low === high ? 0.5 : 0);
+  return [low - margin, high + margin];
+}
+
+function powerTicks([low, high]) {
+  const digits = high - low > 2.3 ? [1] : high - low > 0.65 ? [1, 2, 5] : [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9];
+  const powers = range(Math.ceil(high - low) + 1).map((step) => Math.floor(low) + step);
+  const values = powers.filter((power) => power % Math.ceil((high - low) / 6.5) === 0).flatMap((power) => digits.map((digit) => digit * 10 ** power));
+  const text = (value) => (value >= 1e6 || value < 1e-4 ? rounded(value, 2).toExponential().replace("+", "") : countText(value));
+  return values.map((value) => [Math.log10(value), text(value)]).filter(([at]) => at >= low && at <= high);
+}
+
+// Names along an axis of so many pixels; none where they would cover each other.
+function nameTicks(names, pixels, most) {
+  return pixels / names.length < 8 ? [] : names.map((name, place) => [place, short(name, most)]);
+}
+
+function wrapped(text, pixels) {
+  const lines = [""];
+  for (const word of text.split(/\s+/)) {
+    if (lines.at(-1) && 1.1 * textWidth(`${lines.at(-1)} ${word}`, 13) > pixels) lines.push("");
+    lines.push(`${lines.pop()} ${short(word, 50)}`.trim());
+  }
+  return lines.join("\n");
+}
+
+const FIELDS = {
+  image_rgba: ["image", "x", "y", "dw", "dh"],
+  quad: ["left", "right", "bottom", "top", "fill_color"],
+  multi_line: ["xs", "ys", "line_color", "line_width", "line_alpha"],
+  scatter: ["x", "y", "size", "marker", "fill_color", "fill_alpha", "line_color", "line_alpha", "line_width"],
+  over: ["xs", "ys", "line_color", "line_width", "line_alpha"],
+  text: ["x", "y", "text", "text_align", "text_baseline"],
+};
+const STYLES = { quad: { line_color: null }, text: { text_font_size: "11px", text_color: INK, background_fill_color: "white", background_fill_alpha: 0.7 } };
+
+class Chart {
+  constructor(backend = "canvas") {
+    const ranges = { x_range: new Bokeh.Range1d(), y_range: new Bokeh.Range1d() };
+    const plot = Bokeh.Plotting.figure({ ...ranges, tools: [], toolbar_location: null, title: " ", output_backend: backend, outline_line_color: null, lod_threshold: null });
+    this.plot = plot;
+    this.glyphs = {};
+    for (const [kind, names] of Object.entries(FIELDS)) {
+      const source = new Bokeh.ColumnDataSource({ data: Object.fromEntries(names.map((name) => [name, []])) });
+      const fields = Object.fromEntries(names.map((field) => [field, { field }]));
+      this.glyphs[kind] = plot[kind === "over" ? "multi_line" : kind]({ source, ...fields, ...STYLES[kind] });
+    }
+    this.legend = new Bokeh.Legend({ location: "top_left", border_line_color: null, label_text_font_size: "11px", margin: 0, padding: 2, spacing: 2, glyph_width: 14, glyph_height: 14, label_height: 14, label_standoff: 3 });
+    plot.add_layout(this.legend, "above");
+    for (const grid of plot.center) grid.visible = false;
+    for (const axis of [plot.below[0], plot.left[0]]) {
+      axis.setv({ axis_label_text_font_style: "normal", axis_label_text_font_size: "12px", minor_tick_line_color: null, major_tick_in: 0, major_tick_out: 4 });
+    }
+  }
+
+  // Rows hold the values of FIELDS[kind].
+  fill(kind, rows) {
+    const source = this.glyphs[kind].data_source;
+    if (rows.length || source.get_length()) source.data = Object.fromEntries(FIELDS[kind].map((name, i) => [name, rows.map((row) => row[i])]));
+  }
+
+  draw(spec, width, zoom) {
+    const [x, y] = ["x", "y"].map((name) => {
+      const axis = { ...spec[name], ...(zoom && { range: zoom[name] }) };
+      return axis.powers ? { ...axis, ticks: powerTicks(axis.range) } : axis;
+    });
+    const widest = (ticks) => Math.max(0, ...ticks.map(([, text]) => textWidth(text)));
+    const left = Math.ceil(Math.max(y.ticks ? widest(y.ticks) : 0, 42) + 34);
+    const frame = (this.frame = { x: x.range, y: y.range, width: Math.max(width - left - 16, 60), height: spec.height ?? 300 });
+    this.plot.setv({ frame_width: frame.width, frame_height: frame.height, min_border_left: left, min_border_right: 16 });
+    this.plot.title.text = literal(wrapped(spec.title, frame.width));
+    const spans = (x.ticks ?? []).map(([at, text]) => [this.pixel("x", at), textWidth(text) / 2 + 1.5]).sort((a, b) => a[0] - b[0]);
+    const isUpright = !x.powers && spans.some(([at, reach], i) => i && at - reach < spans[i - 1][0] + spans[i - 1][1]);
+    this.setAxis("x", this.plot.below[0], x, isUpright);
+    this.setAxis("y", this.plot.left[0], y, false);
+    this.fill("image_rgba", spec.image ? [imageRow(spec.image)] : []);
+    this.fill("quad", (spec.bars ?? []).map((bar) => [bar.left, bar.right, bar.bottom ?? 0, bar.top, bar.color]));
+    this.drawPoints(spec);
+    this.setLegend(spec.legend ?? []);
+  }
+
+  pixel(axis, value) {
+    const [low, high] = this.frame[axis];
+    return ((value - low) / (high - low)) * (axis === "x" ? this.frame.width : this.frame.height);
+  }
+
+  value(axis, pixel) {
+    const [low, high] = this.frame[axis];
+    return low + (pixel / (axis === "x" ? this.frame.width : this.frame.height)) * (high - low);
+  }
+
+  // A new layout is slow, so only what changed is set.
+  changed(name, value) {
+    const isChanged = this[`last ${name}`] !== JSON.stringify(value);
+    this[`last ${name}`] = JSON.stringify(value);
+    return isChanged;
+  }
+
+  setAxis(name, axis, { label = "", range: [start, end], ticks }, isUpright) {
+    this.plot[`${name}_range`].setv({ start, end });
+    if (!this.changed(name, [label, ticks, isUpright])) return;
+    axis.setv({
+      axis_label: literal(short(label, 60)),
+      ticker: ticks ? new Bokeh.FixedTicker({ ticks: ticks.map(([at]) => at) }) : new Bokeh.BasicTicker({ desired_num_ticks: 5 }),
+      major_label_overrides: new Map((ticks ?? []).map(([at, text]) => [at, literal(text)])),
+      major_label_orientation: isUpright ? "vertical" : "horizontal",
+    });
+  }
+
+  // The keys are the first points of the scatter, which have no place.
+  setLegend(keys) {
+    const labels = keys.map(({ label }) => short(label, 64));
+    const widths = labels.map((label) => textWidth(label) + 26);
+    const fits = (columns) => range(columns).reduce((sum, column) => sum + Math.max(...widths.filter((_, i) => i % columns === column)), 0) < this.frame.width;
+    const ncols = 1 + Math.max(0, range(keys.length).findLastIndex((place) => fits(place + 1)));
+    if (!this.changed("legend", [keys, ncols])) return;
+    const items = labels.map((label, index) => new Bokeh.LegendItem({ label: { value: label }, renderers: [this.glyphs.scatter], index }));
+    this.legend.setv({ items, ncols, orientation: "horizontal", visible: keys.length > 0 });
+  }
+
+  drawPoints({ clouds = [], legend = [], lines = [], labels = [], texts = [] }) {
+    const { width, height } = this.frame;
+    const [across, down] = [Math.ceil(width / CELL) + 1, Math.ceil(height / CELL) + 1];
+    const cells = new Uint16Array(across * down); // the last cloud that has a point there
+    const points = legend.map(({ color, marker = "circle" }) => [NaN, NaN, 8, marker, color, 1, color, 1, marker === "dash" ? 2 : 0]);
+    clouds.forEach(({ items, x, y, color = INK, size = 7, alpha = 1, marker = () => "circle", ring = 0 }, place) => {
+      for (const item of items) {
+        const [left, up] = [this.pixel("x", x(item)), this.pixel("y", y(item))];
+        if (!(left >= 0 && left <= width && up >= 0 && up <= height)) continue;
+        const cell = Math.floor(up / CELL) * across + Math.floor(left / CELL);
+        if (cells[cell] === place + 1 && items.length > THINNED_FROM) continue;
+        cells[cell] = place + 1;
+        points.push([x(item), y(item), size, marker(item), color, ring ? 0 : alpha, color, ring ? alpha : 0, ring]);
+      }
+    });
+    const crowd = (box) => {
+      const [left, bottom, right, top] = box.map((edge) => Math.max(0, Math.floor(edge / CELL)));
+      let count = 0;
+      for (let row = bottom; row <= top; row++) for (let column = left; column <= right; column++) count += cells[row * across + column] > 0;
+      return count;
+    };
+    const inPixels = labels.map(({ x, y, text }) => ({ x: this.pixel("x", x), y: this.pixel("y", y), text: short(text, 24) }));
+    const placed = placeLabels(inPixels.filter(({ x, y }) => x >= 0 && x <= width && y >= 0 && y <= height), width, height, crowd);
+    const leaders = placed.map(({ from, to }) => ({ x: [from[0], to[0]].map((at) => this.value("x", at)), y: [from[1], to[1]].map((at) => this.value("y", at)), width: 0.6 }));
+    const lineRow = ({ x, y, color = INK, width = 1, alpha = 1 }) => [x, y, color, width, alpha];
+    this.fill("scatter", points);
+    this.fill("multi_line", lines.filter(({ isBehind }) => isBehind).map(lineRow));
+    this.fill("over", [...lines.filter(({ isBehind }) => !isBehind), ...leaders].map(lineRow));
+    this.fill("text", [
+      ...placed.map(({ text, left, to }) => [this.value("x", left), this.value("y", to[1]), text, "left", "middle"]),
+      ...texts.map(({ x, y, text }) => [x, y, text, "center", "bottom"]),
+    ]);
+  }
+}
+
+// Cell (row, column) is centred on x = column and y = row.
+function imageRow({ rows, columns, color }) {
+  const pixels = new Uint32Array(rows * columns);
+  for (let cell = 0; cell < pixels.length; cell++) pixels[cell] = color(Math.floor(cell / columns), cell % columns);
+  const image = Bokeh.require("core/util/ndarray").ndarray(pixels, { dtype: "uint32", shape: [rows, columns] });
+  return [image, -0.5, -0.5, columns, rows];
+}
+
+// For a share from 0 to 1, a mixture of these colours: as CSS, and as the pixel of an image.
+function colorScale(...colors) {
+  const channels = colors.map((color) => [1, 3, 5].map((start) => parseInt(color.slice(start, start + 2), 16)));
+  const steps = range(101).map((step) => {
+    const place = (step / 100) * (colors.length - 1);
+    const [low, high] = [channels[Math.floor(place)], channels[Math.ceil(place)]];
+    return low.map((value, channel) => Math.round(value + (high[channel] - value) * (place % 1)));
+  });
+  const at = (share) => steps[Math.round(100 * Math.min(Math.max(share || 0, 0), 1))];
+  return {
+    css: (share) => `rgb(${at(share).join()})`,
+    pixel: (share) => at(share).reduceRight((pixel, channel) => pixel * 256 + channel, 255),
+  };
+}

@@ -1,0 +1,95 @@
+// Unpacks what packing.py and gene_data.py packed.
+
+const P_STEPS = 180; // in a power of ten
+const pieces = all('script[type="text/plain"]');
+let data;
+
+function unpack(piece) {
+  const text = atob(piece.textContent);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate")));
+}
+
+async function unpackColumn(piece, { width, origin, steps }) {
+  const planes = new Uint8Array(await unpack(piece).arrayBuffer());
+  const length = planes.length / width;
+  const values = width === 1 ? planes : new (width === 2 ? Uint16Array : width <= 4 ? Uint32Array : Float64Array)(length);
+  for (let byte = 0; width > 1 && byte < width; byte++) {
+    const [plane, weight] = [planes.subarray(byte * length), 256 ** byte];
+    for (let i = 0; i < length; i++) values[i] += plane[i] * weight;
+  }
+  return steps ? new Float64Array(values).map((value) => (value ? (value + origin) / steps : NaN)) : values;
+}
+
+// Each reference to a piece gives way to its column.
+function withColumns(holder, columns) {
+  return Object.entries(holder).flatMap(([key, value]) => {
+    if (typeof value !== "object" || value === null || (Array.isArray(value) && value.every((each) => typeof each !== "object"))) return [];
+    if (!("piece" in value)) return withColumns(value, columns);
+    return unpackColumn(columns[value.piece], value).then((column) => (holder[key] = column));
+  });
+}
+
+async function load() {
+  const [library, description, details, ...columns] = pieces;
+  const [code, ...parts] = await Promise.all([unpack(library).text(), unpack(description).json(), unpack(details).json()]);
+  data = Object.assign(...parts);
+  const unpacking = Promise.all(withColumns(data, columns));
+  document.head.append(element("script", {}, code));
+  await unpacking;
+  for (const piece of pieces) piece.remove();
+
+  data.ids = data.texts[0][1];
+  data.symbols = data.texts[data.symbolColumn][1];
+  data.genes = range(data.ids.length);
+  data.means = new Float32Array(data.means.buffer);
+  data.logMeans = data.means.map(Math.log10);
+  data.detailedCount = 0;
+  data.detailPlaces = Int32Array.from(data.detailed, (isDetailed) => (isDetailed ? data.detailedCount++ : -1));
+  data.changeByCode = Float64Array.from([NaN, NaN, ...[...data.edges, Infinity].flatMap((edge) => [edge, -edge])]);
+  data.contrasts.forEach((contrast, place) => {
+    // A gene that the results lack has the outcome 0.
+    for (const [name, values] of Object.entries(contrast.fields)) contrast.fields[name] = Int32Array.from([0, ...values]);
+    Object.assign(contrast, { place, interval: data.intervals[place] });
+  });
+}
+
+// The lower end of a p-value's interval: three digits, and the power of ten of the first.
+function pParts(code) {
+  const exponent = -Math.ceil((code - 1) / P_STEPS);
+  return [100 + 5 * (1 - code - exponent * P_STEPS), exponent];
+}
+
+const geneName = (gene) => data.symbols[gene] || data.ids[gene];
+const fieldOf = (contrast, name, gene) => contrast.fields[name][contrast.outcomes[gene]];
+const statusOf = (contrast, gene) => (contrast.outcomes[gene] ? contrast.statuses[fieldOf(contrast, "status", gene)] : "absent");
+const changesOf = (contrast, kind) => contrast.changes[kind] ?? contrast.changes.plain;
+const changeOf = (contrast, kind, gene) => data.changeByCode[changesOf(contrast, kind).codes[gene]];
+
+// Null if the page had no room for them.
+function countsOf(gene) {
+  const place = data.detailPlaces[gene];
+  if (place < 0 && data.means[gene]) return null;
+  return data.samples.map((_, sample) => (place < 0 ? 0 : data.counts[sample * data.detailedCount + place]));
+}
+
+// −log10 of each gene's p-value.
+function evidenceOf(contrast) {
+  const byOutcome = Float32Array.from(contrast.fields.pvalue, (code) => {
+    const [digits, exponent] = pParts(code);
+    return code ? Math.max(0, 2 - exponent - Math.log10(digits + 2.5)) : NaN;
+  });
+  return new Float32Array(contrast.outcomes).map((outcome) => byOutcome[outcome]);
+}
+
+// All genes, the most significant first.
+function rankingOf(contrast) {
+  if (contrast.ranking) return contrast.ranking;
+  const { padj, pvalue } = contrast.fields;
+  const byOutcome = range(padj.length).map(() => []);
+  const best = new Set(contrast.best.filter((gene) => fieldOf(contrast, "padj", gene)));
+  contrast.outcomes.forEach((outcome, gene) => best.has(gene) || byOutcome[outcome].push(gene));
+  const outcomes = range(padj.length).sort((a, b) => padj[b] - padj[a] || pvalue[b] - pvalue[a]);
+  return (contrast.ranking = [...best].concat(outcomes.flatMap((outcome) => byOutcome[outcome])));
+}
