@@ -36,8 +36,8 @@ def parse_number(cell: str, decimal: str) -> float | None:
 
 
 def plain_number(cell: str) -> float | None:
-    """For a lone cell, whose point or comma is taken for the decimal mark."""
-    return parse_number(cell, "," if "," in cell and "." not in cell else ".")
+    """For a lone cell, whose last point or comma is taken for the decimal mark."""
+    return parse_number(cell, "," if cell.rfind(",") > cell.rfind(".") else ".")
 
 
 def is_number(cell: str) -> bool:

@@ -143,7 +143,7 @@ def _sums(matrix: CellMatrix, samples: Integers, assume_counts: bool) -> Floats 
         raise DataError(f"{count:,} samples of {genes:,} genes are too many. Give fewer or coarser groups.")
     sums = np.zeros((count + 1, genes))  # The last row takes the cells that are left out.
     # Adding waits for memory, and is twice as fast in half the bytes, for as long as no sum can overflow.
-    tally = sums.reshape(-1).view(np.uint32)[: sums.size].reshape(sums.shape)
+    tally: np.ndarray = sums.reshape(-1).view(np.uint32)[: sums.size].reshape(sums.shape)
     largest = 0 if assume_counts else np.iinfo(np.uint32).max // np.bincount(samples + 1)[1:].max()
     for positions, values in matrix.entries(samples % (count + 1) * genes):
         if not _are_counts(values, assume_counts):

@@ -137,3 +137,7 @@ def test_a_sheet_and_a_formula_cannot_run_code(cli, saved, tmp_path):
     assert cli("normalize", counts, "-s", samples, "--design", f"~ {code}").exit_code == 2
     assert cli("normalize", counts, "-s", samples, "--numeric", code).exit_code == 1
     assert not marker.exists()
+
+
+def test_a_number_may_have_both_marks(saved):
+    assert read_sheet(saved("sample;dose\na;1.200,5\nb;1,200.5\n")).numbers("dose") == [1200.5, 1200.5]
