@@ -155,7 +155,7 @@ def test_hidden_factors_are_shown_and_claimed_only_where_they_were_removed(overv
 def test_results_stacked_by_level_are_refused_with_a_remedy(cli, testdata, tmp_path):
     sheet = pd.read_table(testdata / "samples.tsv")
     counts = pd.read_table(testdata / "counts.tsv", index_col=0)[:200]
-    pd.concat([counts, counts.add_suffix("x")], axis=1).to_csv(tmp_path / "c.csv")
+    pd.concat([counts, counts.add_suffix("x") + 1], axis=1).to_csv(tmp_path / "c.csv")
     again = sheet.assign(sample=sheet["sample"] + "x", organ="gut")
     pd.concat([sheet.assign(organ="eye"), again]).to_csv(tmp_path / "s.csv", index=False)
     given = tmp_path / "c.csv", "-s", tmp_path / "s.csv"
