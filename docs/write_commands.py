@@ -24,12 +24,11 @@ def option_rows(command):
             choices = "|".join(getattr(option.type, "choices", ()))
             value = "" if option.is_flag else option.metavar or choices or option.type.name.upper()
             usage = f"{', '.join(option.opts + option.secondary_opts)} {value}".strip()
-            cells = (cell.replace("|", "\\|") for cell in (f"`{usage}`", option.help or ""))
-            rows.append(f"| {' | '.join(cells)} |")
+            rows.append(f"- `{usage}`: {option.help or ''}")
     return rows
 
 
-def table(rows):
+def listed(rows):
     return [*rows, ""] if rows else []
 
 
@@ -46,14 +45,14 @@ def reference():
         lines += [f"## {name}", "", "```text", " ".join(["deseq-mc", name, "[OPTIONS]", *arguments]), ""]
         lines += [text.strip(), "```", ""]
         rows = [row for row in rows if not any(row in shared[title] for title in groups)]
-        lines += table([row for row in rows if first_in.setdefault(row, name) == name])
+        lines += listed([row for row in rows if first_in.setdefault(row, name) == name])
         links = [f"[{title.lower()}](#{title.lower().replace(' ', '-')})" for title in groups]
         for other in dict.fromkeys(first_in[row] for row in rows if first_in[row] != name):
             flags = (row.split("`")[1].split()[0].strip(",") for row in rows if first_in[row] == other)
             links.append(f"{' '.join(f'`{flag}`' for flag in flags)} as in [{other}](#{other})")
         lines += [f"Also: {'; '.join(links)}.", ""]
     for title, rows in shared.items():
-        lines += [f"## {title}", "", *table(rows)]
+        lines += [f"## {title}", "", *listed(rows)]
     return "\n".join(lines)
 
 

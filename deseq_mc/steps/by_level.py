@@ -98,7 +98,10 @@ def _parts(table: CountTable, column: str) -> Iterator[tuple[str, CountTable | s
         columns = {name: tuple(values[row] for row in rows) for name, values in sheet.columns.items()}
         own = SampleSheet(tuple(sheet.samples[row] for row in rows), columns)
         try:
-            yield level, set_experiment(table, own, ExperimentOptions(where={column: level}))
+            yield (
+                level,
+                set_experiment(_of_samples(table, rows), own, ExperimentOptions(where={column: level})),
+            )
         except DataError as error:
             yield level, str(error)
 
@@ -118,3 +121,9 @@ def _shortage(table: CountTable, options: QuestionOptions) -> str | None:
     named = {asked.reference, *(side for pair in asked.contrast for side in pair)} - {None}
     absent = sorted(map(str, named - set(design.levels)))
     return f"it has no samples of {listing(absent)}." if absent else None
+
+
+def _of_samples(table: CountTable, rows: list[int]) -> CountTable:
+    """Size factors and a fit are those of all samples, so each level gets its own."""
+    samples = tuple(table.samples[row] for row in rows)
+    return replace(table, samples=samples, counts=table.counts[rows], normalization=None, fit=None)
