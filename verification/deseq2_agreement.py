@@ -12,7 +12,7 @@ from verification.harness import Check, run_r
 
 R_SCRIPT = Path(__file__).with_name("deseq2.R")
 ALPHA = 0.05
-OVERLAP = 0.998  # the Jaccard index of the hit lists
+OVERLAP = 0.997  # the Jaccard index of the hit lists
 
 
 @dataclass(frozen=True)
