@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from deseq_mc.errors import listing
+from deseq_mc.errors import UsageError, listing
 from deseq_mc.model.design.confounding import confounded, hidden_differences, hiding_terms, main_effect
 from deseq_mc.model.design.contrasts import Contrast, Reduced
 from deseq_mc.model.design.matrix import ModelMatrix
@@ -21,6 +21,8 @@ def testable(design: Design, contrasts: Sequence[Contrast], may_skip: bool) -> l
     matrix = design.matrix
     kept, lost = [], []
     for contrast in contrasts:
+        if np.abs(contrast.weights).max() < 1e-12:
+            raise _always_zero(design, contrast)
         if matrix.can_estimate(contrast.weights):
             kept.append(replace(contrast, weights=contrast.weights[: matrix.rank]))
         else:
@@ -62,6 +64,16 @@ def testable_null(design: Design, reduced: Reduced) -> Reduced:
     log.warning(f"Some differences in '{factor}' are confounded with {partners}. Only the others are tested.")
     meaning = f"{hypothesis.meaning} that can be told from {partners}"
     return replace(reduced, hypothesis=replace(hypothesis, meaning=meaning))
+
+
+def _always_zero(design: Design, contrast: Contrast) -> UsageError:
+    """As the groups of `~ group:dose` are where the dose is 0."""
+    factor = contrast.hypothesis.factor
+    wider = design.terms.with_terms([*design.terms.terms, (factor,)])
+    return UsageError(
+        f"Under the design '{design.formula}', {contrast.name} is zero whatever the counts are. Ask at "
+        f"another value with --within, or give --design '{wider}' --factor '{factor}'."
+    )
 
 
 def _groups_of_subjects(design: Design) -> list[str]:
