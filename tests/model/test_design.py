@@ -100,6 +100,7 @@ def test_a_spline_is_the_natural_cubic_through_its_knots(numbers, df):
         ("x", "34 51 51 29 60 47", True),
         ("x", "7.1 8.2 9 6.5 8.2 7.7", True),
         ("x", "0,5 1,25 3,1 2,2", True),
+        ("donor_age", "34 51 51 29 60 47", True),
         ("age", "1 2 3 4 5 6", True),
         ("x", "1 2 3 4 1 2 3 4", False),
         ("x", "1 1 2 2 3 4 5 6 7", False),

@@ -114,8 +114,13 @@ def test_only_the_fit_is_stopped_and_ignoring_a_subject_covers_its_traits(people
 
 def test_a_fitted_table_is_audited_again_for_another_factor(people):
     fit = api.dispersion(people, PEOPLE, design="~ grp + cnd")
-    with pytest.raises(DataError, match="alike"):
-        api.test_pairwise(fit, factor="grp")
+    for test, question in [
+        (api.test_pairwise, {"factor": "grp"}),
+        (api.test_pairwise, {"coef": "grp_Y_vs_X"}),
+        (api.test_multi, {"reduced": "~ cnd"}),
+    ]:
+        with pytest.raises(DataError, match="alike"):
+            test(fit, **question)
 
 
 def test_columns_that_mean_nothing_pass_in_silence(caplog):
@@ -130,7 +135,9 @@ def test_a_column_that_joins_two_others_names_no_subjects(caplog):
     assert "--design '~ tissue + condition'" in caplog.text
 
 
-@pytest.mark.parametrize("values", [list("xxxxyyxxyyyy"), np.linspace(6, 9, 12)[np.arange(12) * 5 % 12]])
+@pytest.mark.parametrize(
+    "values", [list("xxxxyyxxyyyy"), list("111122223333"), np.linspace(6, 9, 12)[np.arange(12) * 5 % 12]]
+)
 def test_an_omitted_column_is_named_once_in_a_pipe_and_its_remedy_ends_the_warning(values, caplog):
     sheet = PLAIN.assign(anything=values)
     counts = counts_for(sheet, anything=0.2)

@@ -11,13 +11,26 @@ from deseq_mc.model.design.formula import Term
 from deseq_mc.model.design.sheet import MISSING, Experiment, SampleSheet, formula_of
 from deseq_mc.model.numbers import plain_number
 
-SUBJECT_WORDS = re.compile(
+SUBJECT_WORDS = (
     "subject|subj|donor|patient|participant|person|individual|indiv|ind|animal|mouse|rat|plant|litter|"
     "family|pair|clone|culture|cage|replicate|rep|id"
 )
-FACTOR_WORDS = re.compile("condition|group|treatment|drug|genotype|strain|tissue|arm")
-BATCH_WORDS = re.compile("batch|block|plate|lane|run|site|date")
-ORDERED_WORDS = re.compile("time|timepoint|minute|hour|day|week|month|year|visit|stage|dose|age")
+FACTOR_WORDS = "condition|group|treatment|drug|genotype|strain|tissue|arm"
+BATCH_WORDS = "batch|block|plate|lane|run|site|date"
+ORDERED_WORDS = {
+    "time",
+    "timepoint",
+    "minute",
+    "hour",
+    "day",
+    "week",
+    "month",
+    "year",
+    "visit",
+    "stage",
+    "dose",
+    "age",
+}
 FEWEST_VALUES, MANY_VALUES = 4, 15
 
 
@@ -44,7 +57,7 @@ def is_measurement(sheet: SampleSheet, name: str, subject: Term = ()) -> bool:
     single = list(repeats.values()).count(1)
     if np.any(numbers % 1):
         return single >= max(3, len(numbers) / 4) or (len(numbers) >= MANY_VALUES and single >= 2)
-    if labels_subjects(sheet, name) or has_word(name, FACTOR_WORDS, BATCH_WORDS):
+    if labels_subjects(sheet, name) or is_headed(name, f"{FACTOR_WORDS}|{BATCH_WORDS}"):
         return False
     is_scattered = len(numbers) >= MANY_VALUES and single >= len(numbers) / 5 and max(repeats.values()) >= 4
     return single > len(numbers) / 2 or is_scattered
@@ -52,16 +65,21 @@ def is_measurement(sheet: SampleSheet, name: str, subject: Term = ()) -> bool:
 
 def labels_subjects(sheet: SampleSheet, name: str) -> bool:
     """By its heading, or because it counts off: 1, 2, 3, or P01, P02, P03, with few gaps."""
-    if has_word(name, SUBJECT_WORDS):
+    if is_headed(name, SUBJECT_WORDS):
         return True
     parts = [re.fullmatch("([^0-9]*)([0-9]{1,9})", level) for level in set(sheet.values(name)) - MISSING]
     numbered = [part for part in parts if part]
-    if len(numbered) < max(len(parts), 2) or has_word(name, FACTOR_WORDS, ORDERED_WORDS):
+    is_ordered = any(word.removesuffix("s") in ORDERED_WORDS for word in _words(name))
+    if len(numbered) < max(len(parts), 2) or is_ordered or is_headed(name, FACTOR_WORDS):
         return False
     numbers = {int(part[2]) for part in numbered}
     return min(numbers) % 100 <= 1 and len(numbers) >= 0.75 * (max(numbers) - min(numbers) + 1)
 
 
-def has_word(name: str, *kinds: re.Pattern[str]) -> bool:
-    parts = re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
-    return any(words.fullmatch(part.lower().removesuffix("s")) for part in parts for words in kinds)
+def is_headed(name: str, words: str) -> bool:
+    """By its last word, so that `DonorID` holds donors and `donor_age` does not."""
+    return bool(re.search(rf"\b(?:{words})s? ?(?:id|n|no|nr|num|number|name|code)?$", " ".join(_words(name))))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]

@@ -1,7 +1,7 @@
 """Audit the design against the sheet and the counts, before anything is fitted to it."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.confounding import refuse_confounding
+from deseq_mc.model.design.hypothesis import Hypothesis
 from deseq_mc.model.design.nesting import design_option, named_by
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.design.sheet import MISSING
@@ -35,13 +36,23 @@ def audited(table: CountTable) -> CountTable:
         return table
     design = design_of(table)
     refuse_confounding(design)
+    for finding in _unless_stopped(table, design):
+        log.log(logging.INFO if finding.kind == IGNORED else logging.WARNING, finding.message)
+    return replace(table, experiment=replace(table.experiment, is_audited=True))
+
+
+def audit_covariates(table: CountTable, design: Design, hypotheses: Iterable[Hypothesis]) -> None:
+    """`--coef` and `--reduced` can test a variable that the audit took for a covariate."""
+    for name in sorted({each.factor for each in hypotheses} - {*design.tested_variables}):
+        _unless_stopped(table, replace(design, factor=name))
+
+
+def _unless_stopped(table: CountTable, design: Design) -> list[ColumnFinding]:
     findings = column_findings(table, design)
     for finding in findings:
         if finding.kind == STOP:
             raise DataError(finding.message)
-    for finding in findings:
-        log.log(logging.INFO if finding.kind == IGNORED else logging.WARNING, finding.message)
-    return replace(table, experiment=replace(table.experiment, is_audited=True))
+    return findings
 
 
 def column_findings(table: CountTable, design: Design) -> list[ColumnFinding]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
-from deseq_mc.model.design.column_kinds import BATCH_WORDS, has_word, is_measurement, labels_subjects
+from deseq_mc.model.design.column_kinds import BATCH_WORDS, is_headed, is_measurement, labels_subjects
 from deseq_mc.model.design.confounding import main_effect
 from deseq_mc.model.design.formula import Term
 from deseq_mc.model.design.matrix import indicators
@@ -23,7 +23,7 @@ MUCH = ((2.5, 0.15), (1.3, 0.5))
 SOME = ((2.5, 0.05),)
 LEAST_INFLATION = 1.15  # of the variance of a group's mean
 NESTED_SHARE, UNEVEN_SHARE = 2 / 3, 0.1
-MOST_OMITTED = 3
+MOST_OMITTED, SEVERAL_SUBJECTS = 3, 6
 
 
 class Suspect(NamedTuple):
@@ -117,17 +117,17 @@ def _codes(sheet: SampleSheet, name: str) -> Integers:
 def _group_around(design: Design, stratum: _Stratum, codes: Integers) -> str:
     """A tested variable in which most of the samples that share a code agree."""
     is_shared = np.bincount(codes)[codes] > 1
+    # A few batches, of which one holds both groups, are better fitted as they are.
+    least = NESTED_SHARE if codes.max() + 1 >= SEVERAL_SUBJECTS else 1
     for group in _groups(design):
         cells = np.unique(np.column_stack([codes, design.sheet.codes([group])[stratum.rows]]), axis=0)
-        if np.mean(np.bincount(cells[:, 0])[codes[is_shared]] == 1) >= NESTED_SHARE:
+        if np.mean(np.bincount(cells[:, 0])[codes[is_shared]] == 1) >= least:
             return group
     return ""
 
 
 def _groups(design: Design) -> list[str]:
-    return (
-        [design.factor, *(n for n in design.tested_variables if n != design.factor)] if design.factor else []
-    )
+    return sorted(design.tested_variables, key=lambda name: name != design.factor)
 
 
 def _subjects(design: Design, name: str, group: str, codes: Integers, explained: Explained) -> Suspect:
@@ -167,7 +167,7 @@ def _omitted(design: Design, stratum: _Stratum, columns: Mapping[str, np.ndarray
             if _passes(each.explained, MUCH)
             or (
                 _passes(each.explained, SOME)
-                and (has_word(each.column, BATCH_WORDS) or _is_uneven(design, stratum, columns[each.column]))
+                and (is_headed(each.column, BATCH_WORDS) or _is_uneven(design, stratum, columns[each.column]))
             )
         ]
         if not found:

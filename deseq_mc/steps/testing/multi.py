@@ -15,6 +15,7 @@ from deseq_mc.model.design.resolved import tested_design
 from deseq_mc.model.results import MEAN_PREFIX, Results, Status, TestRecord
 from deseq_mc.steps.by_level import at_each_level
 from deseq_mc.steps.dispersion import ensure_fitted
+from deseq_mc.steps.experiment.audit import audit_covariates
 from deseq_mc.steps.latent import require_adjusted
 from deseq_mc.steps.normalize import ensure_normalized_for
 from deseq_mc.steps.options.testing import MultiOptions
@@ -38,6 +39,7 @@ def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
     options = replace(options, method=method)
     runner = checked_method(options, design, len(hypothesis.sides))
     require_adjusted(design, reduced.matrix)
+    audit_covariates(table, design, [hypothesis])
     table = ensure_fitted(ensure_normalized_for(table, method), [METHODS[method].needs])
     against = f" against '{hypothesis.null_design}'" if hypothesis.null_design else ""
     log.info(f"Testing {hypothesis.meaning}: the design '{design.formula}'{against}, by the {method} method.")

@@ -19,6 +19,7 @@ from deseq_mc.model.results import Results, Status, TestRecord
 from deseq_mc.stats.adaptive_shrinkage import shrink
 from deseq_mc.steps.by_level import at_each_level
 from deseq_mc.steps.dispersion import ensure_fitted
+from deseq_mc.steps.experiment.audit import audit_covariates
 from deseq_mc.steps.latent import require_adjusted
 from deseq_mc.steps.normalize import ensure_normalized_for
 from deseq_mc.steps.options.testing import PairwiseOptions
@@ -42,6 +43,7 @@ def compare_pairs(table: CountTable, options: PairwiseOptions) -> Results:
         )
     contrasts = contrasts_of(design, options, table.genes.num_rows)
     require_adjusted(design, [contrast.weights for contrast in contrasts])
+    audit_covariates(table, design, [contrast.hypothesis for contrast in contrasts])
     table = ensure_fitted(ensure_normalized_for(table, method), [METHODS[method].needs])
     _explain(contrasts)
 
