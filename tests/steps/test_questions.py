@@ -73,7 +73,9 @@ def test_a_joint_test_within_a_level_is_that_of_its_samples(factorial):
     within = api.test_multi(factorial, within={"strain": "mut"})
     assert set(within["contrast"]) == {"time_in_mut"}
     np.testing.assert_allclose(within["stat"], alone["stat"], rtol=0.02)
-    np.testing.assert_allclose(within["mean_3"] / within["mean_0"], alone["mean_3"] / alone["mean_0"])
+    # One is of fitted means and the other of plain ones, which weigh unequal libraries a little otherwise.
+    ratios = (each["mean_3"] / each["mean_0"] for each in (within, alone))
+    np.testing.assert_allclose(*ratios, rtol=0.003)
 
 
 def test_run_keeps_its_joint_test_whole_unless_sums_are_given(factorial):

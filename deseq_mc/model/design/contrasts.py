@@ -87,8 +87,8 @@ def weighted_contrast(design: Design, name: str, weights: Weights, within: Mappi
     hypothesis = Hypothesis(
         name + _suffix(within),
         Kind.LEVELS,
-        f"the difference in log2 expression between levels of {design.factor} ({sides[0]}, against {sides[1]})"
-        f"{_clause(where)}{_adjustment(design, [*context, design.factor])}",
+        f"the difference in log2 expression between levels of {design.factor} "
+        f"({sides[0]}, against {sides[1]}){_clause(where)}{_adjustment(design, [*context, design.factor])}",
         design.factor,
         sides,
         where,
