@@ -20,8 +20,8 @@ from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.latent.factors import (
     FEWEST_DF,
     FEWEST_GENES,
-    FEWEST_READS,
     Bin,
+    enough_reads,
     fit_bins,
     learning_genes,
     without_factors,
@@ -55,7 +55,8 @@ def fit_hidden_factors(table: CountTable, design: Design) -> Stored:
     elif not strata:
         reason = f"the design '{design.formula}' has no effect to adjust"
     elif len(genes) < FEWEST_GENES:
-        reason = f"it needs {FEWEST_GENES} genes of {FEWEST_READS} reads a sample, and has {len(genes)}"
+        reads = enough_reads(len(table.samples))
+        reason = f"it needs {FEWEST_GENES} genes with a mean count of {reads:.2g}, and has {len(genes)}"
     elif (df := max(stratum.full.residual_df for stratum in strata)) < FEWEST_DF:
         reason = f"it needs {FEWEST_DF} more replicates than the design has coefficients, and has {df}"
     else:

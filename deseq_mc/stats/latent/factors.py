@@ -16,13 +16,14 @@ from deseq_mc.stats.latent.spectrum import Spectrum, spectrum_of
 from deseq_mc.stats.latent.stratum import LogCounts, Stratum, log_counts, standardized
 from deseq_mc.stats.numerics.blocks import map_blocks
 
-FEWEST_READS = 5  # in the mean, for a gene to learn from
-UNADJUSTED_READS = 2  # the offsets fade to nothing at this mean
+ENOUGH_READS, ENOUGH_IN_ALL = 5, 100  # a sample, or over all samples, for a gene to learn from
+FADED_AT = 0.4  # of enough reads, a gene has no offsets
 FEWEST_GENES, FEWEST_DF = 200, 2
-GENES_PER_BIN, MOST_BINS, MOST_GENES = 300, 6, 12_000
+GENES_PER_BIN, GENES_PER_DF, MOST_BINS, MOST_GENES = 300, 3, 6, 12_000
 PRIOR_DF = 4  # of the variances that the genes are scaled by
 GROUP_DF = 2  # a group with this many keeps half of its departure from the others' noise, in logs
 OWN_VARIANCE = 4  # times the usual: a gene that stays this noisy gets half its offsets
+OWN_DF = 12  # with more, even a noisy gene shows how far it follows the factors
 MOST_OFFSET, SMALLEST_VARIANCE = 5, 1e-6
 
 
@@ -43,10 +44,14 @@ class Sharing(NamedTuple):
     noise_left: float  # the share of that variance that a test still meets
 
 
+def enough_reads(samples: int) -> float:
+    return float(np.clip(ENOUGH_IN_ALL / samples, 1, ENOUGH_READS))
+
+
 def learning_genes(data: Observations) -> Integers:
     """The genes with enough reads, by rising mean, and by their counts where means tie."""
     means = data.counts.mean(axis=0)
-    genes = np.flatnonzero(means >= FEWEST_READS)
+    genes = np.flatnonzero(means >= enough_reads(len(data.counts)))
     tie_breaker = np.zeros(data.gene_count)
     for place, counts in enumerate(data.counts):
         tie_breaker += np.sqrt(counts + place)
@@ -55,7 +60,8 @@ def learning_genes(data: Observations) -> Integers:
 
 
 def fit_bins(data: Observations, genes: Integers, stratum: Stratum) -> tuple[list[Bin], Sharing]:
-    parts = np.array_split(genes, np.clip(len(genes) // GENES_PER_BIN, 1, MOST_BINS))
+    size = max(GENES_PER_BIN, GENES_PER_DF * stratum.full.residual_df)
+    parts = np.array_split(genes, np.clip(len(genes) // size, 1, MOST_BINS))
     bins, sharings = zip(*(_fit_bin(data.of_genes(part), stratum) for part in parts), strict=True)
     pooled = np.hstack([each.factors for each in sharings]) / np.sqrt(len(bins))
     axes, lengths, _ = np.linalg.svd(pooled, full_matrices=False)
@@ -119,8 +125,10 @@ def without_factors(data: Observations, fitted: list[tuple[Stratum, list[Bin]]])
 
 def _log_offsets(data: Observations, stratum: Stratum, bins: list[Bin]) -> Floats:
     """Samples × genes. A gene takes the offsets of the two bins beside its mean, in proportion."""
-    log_means = np.log(np.maximum(data.counts.mean(axis=0), UNADJUSTED_READS))
-    knots = [np.log(UNADJUSTED_READS), *(each.log_mean for each in bins)]
+    df, means = stratum.full.residual_df, data.counts.mean(axis=0)
+    faded = FADED_AT * enough_reads(len(data.counts))
+    log_means = np.log(np.maximum(means, faded))
+    knots = [np.log(faded), *(each.log_mean for each in bins)]
     variances = np.interp(log_means, knots[1:], [each.variance for each in bins])
     _, residuals, shot_noise = log_counts(data, stratum, variances)
     offsets = np.zeros_like(residuals)
@@ -132,7 +140,8 @@ def _log_offsets(data: Observations, stratum: Stratum, bins: list[Bin]) -> Float
 
     # What the factors do not explain is the gene's own, as a spike is, and must stay in plain sight.
     left = residuals - offsets + stratum.full.project(offsets)
-    own = np.sum(left**2, axis=0) / stratum.full.residual_df / (variances + shot_noise.mean(axis=0))
-    offsets = (offsets / (1 + (own / OWN_VARIANCE) ** 2))[stratum.units]
+    own = np.sum(left**2, axis=0) / df / (variances + shot_noise.mean(axis=0))
+    offsets = (offsets / (1 + (own / OWN_VARIANCE / max(df / OWN_DF, 1)) ** 2))[stratum.units]
     # No size factor can scale a zero up; a smaller one would only excuse it.
-    return np.clip(offsets, np.where(data.counts > 0, -MOST_OFFSET, 0), MOST_OFFSET)
+    is_dropout = (data.counts == 0) & (means >= ENOUGH_READS)
+    return np.clip(offsets, np.where(is_dropout, 0, -MOST_OFFSET), MOST_OFFSET)
