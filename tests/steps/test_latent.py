@@ -83,12 +83,25 @@ def test_factors_between_donors_are_taken_out_of_a_test_between_donors():
     assert false <= 0.1 * true
 
 
-def test_a_set_stands_out_once_the_factors_are_gone():
-    counts, sheet, truth = experiment(effect=0.15)
-    sets = {"risen": list(counts.index[truth > 0]), "other": list(counts.index[100:150])}
+def test_a_set_that_follows_a_factor_loses_its_effect_and_a_changed_one_keeps_it():
+    counts, sheet, truth = experiment()
+    logs = np.log(counts[CHANGED:]).T.groupby(sheet["lab"].to_numpy()).mean()
+    sets = {
+        "risen": list(counts.index[truth > 0]),
+        "of a lab": list((logs.loc["x"] - logs.loc["y"]).nlargest(50).index),
+    }
     plain, latent = (api.enrich(counts, sheet, sets=sets, latent=on).set_index("set") for on in (False, True))
-    assert latent.loc["risen", "pvalue"] < min(1e-3, plain.loc["risen", "pvalue"] / 10)
-    assert latent.loc["other", "pvalue"] > 0.01
+    assert latent.loc["risen", "effect"] == pytest.approx(0.8, abs=0.1) and latent.loc["risen", "pvalue"] < 1e-4
+    assert abs(latent.loc["of a lab", "effect"]) < 0.1 < plain.loc["of a lab", "effect"] / 5
+
+
+def test_a_batch_that_leans_far_towards_one_group_is_taken_out_of_a_cohort():
+    counts, sheet, _ = experiment(60, effect=0.3)
+    is_usual = (sheet["lab"] == "x") == (sheet["condition"] == "B")
+    sheet = sheet[is_usual | (sheet.index % 3 == 0)]
+    true, false = hits(api.test_pairwise(counts, sheet, latent=True))
+    assert true > 70 and false <= 0.1 * true
+    assert hits(api.test_pairwise(counts, sheet))[1] > 400
 
 
 def test_real_effects_that_resemble_a_factor_stay():

@@ -11,11 +11,10 @@ from deseq_mc.stats.latent.spectrum import Spectrum
 STEPS = 8
 CORE = 0.4  # the power of the normal density that weights a gene in the fit of a variance
 GUARD = 2.0  # how much more real effects resemble the factors than a random direction does
-BEYOND_ERROR = 4.0
+BEYOND_ERROR = 4.0  # a squared slope counts as far as it exceeds this many times its error
 PLAUSIBLE = 2.0  # effects that spread this many times further than factors could make them are real
 RESEMBLANCE = 1.5  # effects that follow any factor closely are taken to follow them all
 SLACK = 0.5  # where the residuals hold strong factors, the effects may hold one that the residuals miss
-ALLOWANCE, ALLOWED_FROM_DF = 0.5, 3
 
 
 class Correction(NamedTuple):
@@ -31,17 +30,14 @@ def correction_of(effects: Floats, scores: Floats, spectrum: Spectrum) -> Correc
     spread = _upper_mean(_core_variances(misfit))
     noise = _core_variances(scores * np.sqrt(floor / strengths)[:, None]).mean()
 
-    # Subtracting the residuals adds their own noise to the effects.
+    # Subtracting the residuals adds their own noise to the effects. Up to that, a wide spread is noise.
     added = _upper_mean(1 + np.linalg.eigvalsh(slopes @ slopes.T))
     plausible = min(1, PLAUSIBLE * added * noise / spread) ** 2
-    explained = 1 + max(min(spread / noise, added * (spectrum.mean / floor) ** SLACK) - 1, 0) * plausible
-    # Changed genes widen the spread too. They are the likelier cause with many replicates and small slopes.
-    allowance = ALLOWANCE * max(1 - ALLOWED_FROM_DF / df, 0) / added
-    inflation = max(min(explained, spread / noise - allowance), 1)
+    inflation = 1 + max(min(spread / noise, added * (spectrum.mean / floor) ** SLACK) - 1, 0) * plausible
 
     # True effects in the bulk of the genes could add excess/strength to a slope's variance. By chance it is
     # 1/df; a batch that leans towards one group makes it larger than either can.
-    excess = max(spread - explained * noise, 0)
+    excess = max(spread - inflation * noise, 0)
     errors = (GUARD * excess + spread / spectrum.genes) / strengths
     squares = np.sum(slopes**2, axis=0) / len(slopes)
     trust = 1 / (1 + errors / np.maximum(1 / df, squares - BEYOND_ERROR * errors))
