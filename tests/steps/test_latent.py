@@ -91,7 +91,9 @@ def test_a_set_that_follows_a_factor_loses_its_effect_and_a_changed_one_keeps_it
         "of a lab": list((logs.loc["x"] - logs.loc["y"]).nlargest(50).index),
     }
     plain, latent = (api.enrich(counts, sheet, sets=sets, latent=on).set_index("set") for on in (False, True))
-    assert latent.loc["risen", "effect"] == pytest.approx(0.8, abs=0.1) and latent.loc["risen", "pvalue"] < 1e-4
+    assert (
+        latent.loc["risen", "effect"] == pytest.approx(0.8, abs=0.1) and latent.loc["risen", "pvalue"] < 1e-4
+    )
     assert abs(latent.loc["of a lab", "effect"]) < 0.1 < plain.loc["of a lab", "effect"] / 5
 
 
