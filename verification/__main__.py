@@ -20,6 +20,7 @@ MODULES = (
     "multiplicity",
     "error_rates",
     "gene_sets",
+    "latent",
 )
 
 
