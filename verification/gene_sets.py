@@ -167,13 +167,15 @@ def harder_nulls(data, context):
 
 
 def ora_rates(data, context):
-    """Of 3 against 3: with no change, and with 10% of the genes changed at random."""
-    for changed in (0, 0.1):
-        splits = (
-            null_split(data, (3, 3), s, context, changed=changed, fold_change=2) for s in seeds(OTHER_SPLITS)
-        )
-        results = (api.adjust(api.test_pairwise(*trial[:2])) for trial in splits)
-        yield rate([found(each, None, go_sets(data, context)[0], method="ora") for each in results])
+    """Its false sets at 3 against 3. No bound applies: the docs give the rates."""
+    gmt, hits = go_sets(data, context)[0], {"no change": [], "10% of genes fourfold": [], "top 300 genes": []}
+    for seed in seeds(OTHER_SPLITS):
+        splits = (null_split(data, (3, 3), seed, context, changed=share, fold_change=4) for share in (0, 0.1))
+        null, changed = (api.adjust(api.test_pairwise(*trial[:2])) for trial in splits)
+        top = null.nsmallest(300, "pvalue")["gene"].tolist()
+        for each, table, listed in zip(hits.values(), (null, changed, null), (None, None, top), strict=True):
+            each.append(found(table, None, gmt, method="ora", hits=listed))
+    return "; ".join(f"{data}, {name}: {rate(each)}" for name, each in hits.items())
 
 
 def real_set(name, context):
@@ -203,9 +205,5 @@ def ora_agreement(results, gmt, context):
         run_r(HERE / "gene_sets_phyper.R", Path(folder, "genes.csv"), gmt, Path(folder, "sets.csv"))
         theirs = pd.read_csv(Path(folder, "sets.csv"), index_col=0)["pvalue"]
     difference = (ours / theirs - 1).abs().max(skipna=False)
-    beside = "; ".join(
-        f"{data}, false sets with {what}: {found}"
-        for data in ("yeast48", "montgomery")
-        for what, found in zip(("no change", "10% of genes changed"), ora_rates(data, context), strict=True)
-    )
+    beside = "False sets: " + "; ".join(ora_rates(data, context) for data in ("yeast48", "montgomery"))
     yield Check("ora: largest relative difference from phyper", difference, at_most=1e-8, beside=beside)

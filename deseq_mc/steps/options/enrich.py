@@ -37,7 +37,7 @@ class OraOptions(HitOptions):
 class EnrichOptions(OraOptions, ContrastOptions, SetOptions, MethodOptions):
     method: str = option(
         "correlated reads counts, and allows for genes that vary together. ora reads adjusted results and "
-        "counts their hits; it does not, and finds many false sets.",
+        "counts their hits; it does not, and so finds false sets.",
         default="correlated",
         choices=("correlated", "ora"),
     )
