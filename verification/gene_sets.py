@@ -138,6 +138,7 @@ def harder_trials(data, seed, context):
     rng = np.random.default_rng([seed, 2])
     plain = null_split(data, (4, 4), seed, context)
     yield "2 against 2", null_split(data, (2, 2), seed, context), {}
+    yield "3 against 3 with --latent", null_split(data, (3, 3), seed, context), {"latent": True}
     yield "10 against 4 noisier", null_split(data, (10, 4), seed, context, noisier=1), {}
     yield "a fifth of the depth in one group", thinned(plain, 0.2**plain.groups, rng), {}
     yield "10% of genes threefold", null_split(data, (4, 4), seed, context, changed=0.1, fold_change=3), {}

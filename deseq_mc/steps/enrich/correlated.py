@@ -19,6 +19,8 @@ from deseq_mc.stats.sets.overlap import carriers_of
 from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.enrich.matching import GeneSets, matched_sets
 from deseq_mc.steps.enrich.rows import DOWN, UP, TestedSets, set_rows
+from deseq_mc.steps.experiment.audit import audit_covariates
+from deseq_mc.steps.latent import require_adjusted
 from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.testing.moderated import moderated_data
 from deseq_mc.steps.testing.questions import contrasts_of
@@ -37,6 +39,8 @@ def correlated_sets(table: CountTable, options: EnrichOptions) -> Results:
             "together. Simplify --design, or give the adjusted results of a test to `enrich --method ora`."
         )
     contrasts = contrasts_of(design, options, sets.names.num_rows)
+    require_adjusted(design, [contrast.weights for contrast in contrasts])
+    audit_covariates(table, design, [contrast.hypothesis for contrast in contrasts])
     table = ensure_fitted(table, [PRIOR])
     expressed, data = moderated_data(table)
     has_reads = data.counts.sum(axis=0) >= FEWEST_READS
