@@ -117,6 +117,13 @@ def test_real_effects_that_resemble_a_factor_stay():
     assert np.std(latent * np.log(2) - truth) <= np.std(plain * np.log(2) - truth)
 
 
+def test_the_counting_noise_of_a_shallow_library_is_no_factor():
+    counts, sheet, _ = experiment(6)
+    counts["s3"] = np.random.default_rng(0).binomial(counts["s3"], 1 / 300)
+    true, false = hits(api.test_pairwise(counts, sheet, latent=True))
+    assert true > 70 and false <= 0.1 * true
+
+
 def test_a_spike_makes_no_hit_and_a_silenced_gene_stays_one():
     counts, sheet, _ = experiment()
     counts.iloc[100:140, 5] *= 50

@@ -79,7 +79,7 @@ class LogCounts(NamedTuple):
 def log_counts(data: Observations, stratum: Stratum, usual_variance: Floats | float) -> LogCounts:
     """A residual is damped where its group has few reads: it is then counting noise, which no gene shares."""
     depths = data.size_factors / data.size_factors.mean(axis=0)
-    logs = stratum.means(np.log(data.counts / depths + PSEUDOCOUNT))
+    logs = stratum.means(np.log((data.counts + PSEUDOCOUNT) / depths))
     fitted = stratum.full.project(logs)
     per_read = stratum.means(1 / depths) / np.bincount(stratum.units)[:, None]
     shot_noise = per_read / (data.counts.mean(axis=0) + PSEUDOCOUNT)
