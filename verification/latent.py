@@ -4,6 +4,7 @@
 """
 
 import logging
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 from deseq_mc import api
 from verification.error_rate_peers import edger_padj
 from verification.error_rates import LEVEL, MOST_FDR, score, scores
+from verification.gene_sets import MOST_WITH_A_HIT, found, go_sets, null_split, rate, with_a_hit
 from verification.harness import Check
 from verification.latent_trials import SPLITS, snf2_split, snf2_thinned
 from verification.trials import FIRST_REPORTED_SEED, SIMULATED
@@ -37,6 +39,7 @@ def checks(context):
     yield from independent_genes(context)
     yield from real_effects(context)
     yield from columns_left_out(context)
+    yield from gene_sets(context)
     yield from real_splits(context)
 
 
@@ -57,12 +60,12 @@ def real_splits(context):
         ours, shared = _score(trials, context), trials[:PEER_REPEATS]
         edger = score(edger_padj(shared, context.work), shared)
         sva = score(edger_padj(shared, context.work, SVA), shared)
-        found = ours.found[:PEER_REPEATS].sum()
-        gains.append(found / edger.found.sum())
+        true_hits = ours.found[:PEER_REPEATS].sum()
+        gains.append(true_hits / edger.found.sum())
         rows.append(f"| {setting} | {ours} | {edger} | {sva} |")
         yield Check(f"{setting}: FDR in %", ours.false_shares.mean(), at_most=MOST_FDR, beside=rows[-1])
         if sva.false_shares.mean() <= MOST_FDR:
-            yield Check(f"{setting}: true hits over sva's", found / sva.found.sum(), at_least=1)
+            yield Check(f"{setting}: true hits over sva's", true_hits / sva.found.sum(), at_least=1)
     (context.work / "latent.md").write_text("\n".join(rows) + "\n", encoding="utf-8")
     by_share = ", ".join(f"{gain:.2f}" for gain in np.reshape(gains, (-1, 3)).mean(axis=0))
     yield Check("Mean true hits over edgeR's", np.mean(gains), at_least=1.25, beside=f"by share: {by_share}")
@@ -97,6 +100,14 @@ def _harm(trial, latent):
     estimates, hits = results["log2FoldChange"].to_numpy(), (results["padj"] < LEVEL).to_numpy()
     error = np.sqrt(np.mean((estimates - truth)[results["baseMean"] >= 10] ** 2))
     return error, 100 * np.sum(hits & (estimates * truth < 0)) / max(hits.sum(), 1), hits.sum()
+
+
+def gene_sets(context):
+    for data in ("yeast48", "montgomery"):
+        splits = _trials(partial(null_split, data, (3, 3)), REPEATS, context)
+        hits = [found(each.counts, each.samples, go_sets(data, context)[0], latent=True) for each in splits]
+        title = f"{data}, 3 against 3, no effect: splits with a set, in %"
+        yield Check(title, with_a_hit(hits), at_most=MOST_WITH_A_HIT, beside=rate(hits))
 
 
 def columns_left_out(context):
