@@ -21,7 +21,7 @@ from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
 from deseq_mc.steps.options.results import AdjustOptions, CountFilterOptions
 from deseq_mc.steps.options.run import RunOptions
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions, SamplingOptions
-from deseq_mc.steps.testing.multi import compare_conditions
+from deseq_mc.steps.testing.multi import as_joint_test, compare_conditions
 from deseq_mc.steps.testing.pairwise import compare_pairs
 
 
@@ -52,7 +52,10 @@ def analyze(table: CountTable, options: RunOptions) -> Analysis:
     options, is_one_question = _for_two_conditions(_for_two_factors(options, design), design)
     multi_options, pairwise_options = _test_options(options)
     pairwise = compare_pairs(fitted, pairwise_options)
-    multi = compare_conditions(fitted, multi_options)
+    if is_one_question and options.multi_method == "moderated" and len(pairwise.records) == 1:
+        multi = as_joint_test(fitted, pairwise)
+    else:
+        multi = compare_conditions(fitted, multi_options)
     suggest_latent(fitted)
     adjusting = AdjustOptions.taken_from(options, **_method(options, "adjust"))
     sets = None if options.sets is None else _tested_sets(fitted, options, adjusting)
@@ -92,12 +95,12 @@ def _for_two_factors(options: RunOptions, design: Design) -> RunOptions:
 def _for_two_conditions(options: RunOptions, design: Design) -> tuple[RunOptions, bool]:
     """With two conditions both tests ask the same, so by default they give the same p-values."""
     has_one_effect = design.tested_variables == (design.factor,) and design.factor not in design.terms.splines
-    narrowing = {"lfc_threshold", "alternative", "reduced", "coef"} & set(options.given())
+    narrowing = {"lfc_threshold", "alternative", "reduced", "coef", "compare"} & set(options.given())
     if narrowing or not has_one_effect or not (len(design.levels) == 2 or design.is_numeric(design.factor)):
         return options, False
     pairwise = options.pairwise_method or "moderated"
     if options.multi_method or SamplingOptions.taken_from(options).given():
-        return options, options.preset is not None
+        return options, options.preset is not None and options.multi_method != "moderated"
     return replace(options, multi_method="lrt" if pairwise == "wald" else pairwise), True
 
 

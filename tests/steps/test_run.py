@@ -31,8 +31,13 @@ def test_two_factors_give_the_interaction_and_the_factor_at_each_level(crossed):
 
 
 def test_two_conditions_get_one_answer():
-    tables = api.run(*api.simulate(genes=300, conditions=2)[:2])
-    np.testing.assert_allclose(tables["multi"]["padj"], tables["pairwise"]["padj"], rtol=1e-6)
+    counts, sheet, _ = api.simulate(genes=300, conditions=2, near_zero=0.2)
+    counts.iloc[0] = [50, 60, 55, 50, 9000, 52]
+    tables = api.run(counts, sheet)
+    np.testing.assert_allclose(tables["multi"]["padj"], tables["pairwise"]["padj"], rtol=1e-12)
+    assert_frame_equal(
+        tables["multi"], api.adjust(api.test_multi(counts, sheet, method="moderated")), rtol=1e-4, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(

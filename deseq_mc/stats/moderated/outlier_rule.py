@@ -13,6 +13,8 @@ from deseq_mc.stats.moderated.spikes import capped, has_dominant_count, replicat
 from deseq_mc.stats.numerics.blocks import map_blocks
 
 NO_OUTLIER = -1
+# Only so clear a spike is left out of the dispersion. A lesser one may be the mark of a variable gene.
+SURE_BELOW = 2e-4
 HEAVY = 1.3
 SWAYED = np.log(10)  # in the log p-value
 TAIL_SHARE = 0.2  # of the replicates of the smallest group
@@ -65,11 +67,10 @@ class OutlierRule(ABC, Generic[Fit]):
         if len(genes) and replicated(self._model).any():
             evidence = self._spike_evidence(np.tile(genes, len(candidates)), candidates[:, genes].ravel())
             evidence = evidence.reshape(len(candidates), -1)
-            is_spike = evidence.min(axis=0) < 0
-            outliers[genes] = np.where(
-                is_spike | doubtful[genes], candidates[evidence.argmin(axis=0), genes], NO_OUTLIER
-            )
-            spiked, doubted = genes[is_spike], genes[~is_spike & doubtful[genes]]
+            is_sure = evidence.min(axis=0) < np.log(SURE_BELOW / self._model.samples)
+            is_outlier = (evidence.min(axis=0) < 0) | doubtful[genes]
+            outliers[genes] = np.where(is_outlier, candidates[evidence.argmin(axis=0), genes], NO_OUTLIER)
+            spiked, doubted = genes[is_sure], genes[is_outlier & ~is_sure]
             self._retest(answers, spiked, outliers, self._around_spike)
             for samples in candidates:
                 self._retest(answers, doubted, samples, self._without)

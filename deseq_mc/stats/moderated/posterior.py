@@ -15,6 +15,7 @@ LONGEST_STEP = 0.35
 # The prior's background counts only for a gene whose own counts give it this share or more. Any share
 # at all would put a floor under the p-values of every gene, however well its replicates agree.
 BACKGROUND_FROM, BACKGROUND_IN_FULL = 0.01, 0.05
+COMMON_ODDS = 0.005  # Where erratic genes are this common, any gene may be one.
 
 
 class Posterior(NamedTuple):
@@ -39,6 +40,7 @@ def posterior_of(node_likelihood: Floats, log_means: Floats, prior: Prior, grid:
     of_background, of_usual = background @ likelihood, np.einsum("xg,xg->g", density, likelihood)
     share = of_background / (of_background + of_usual)
     admitted = np.clip((share - BACKGROUND_FROM) / (BACKGROUND_IN_FULL - BACKGROUND_FROM), 0, 1)
+    admitted = np.maximum(admitted, min(prior.erratic_odds / COMMON_ODDS, 1) ** 4)
     density += background[:, None] * admitted
     density /= of_usual + of_background * admitted
     centre, square = np.stack([x, x**2]) @ (likelihood * density)

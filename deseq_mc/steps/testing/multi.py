@@ -3,16 +3,18 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from deseq_mc.arrays import Floats
+from deseq_mc.arrays import Floats, Integers
 from deseq_mc.methods import METHODS
-from deseq_mc.model.columns import labels_of
+from deseq_mc.model.columns import codes_of, labels_of
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.resolved import tested_design
-from deseq_mc.model.results import MEAN_PREFIX, Results, Status, TestRecord
+from deseq_mc.model.design.contrasts import Reduced
+from deseq_mc.model.design.resolved import Design, tested_design
+from deseq_mc.model.results import MEAN_PREFIX, STATUS_NAMES, Results, Status, TestRecord
 from deseq_mc.steps.by_level import at_each_level
 from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.experiment.audit import audit_covariates
@@ -45,11 +47,42 @@ def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
     log.info(f"Testing {hypothesis.meaning}: the design '{design.formula}'{against}, by the {method} method.")
 
     table, significance = runner.test_jointly(table, design, reduced, options)
+    return _results(
+        table, design, reduced, significance, settings_of(options, design) | {"reduced": typed_null}
+    )
+
+
+def as_joint_test(table: CountTable, pairwise: Results) -> Results:
+    """The moderated test of a factor with one contrast is that contrast's, without its sign."""
+    design = tested_design(table)
+
+    def places(column: str, among: Sequence[str]) -> Integers:
+        codes, names = codes_of(pairwise.column(column))
+        return np.array([among.index(name) if name in among else -1 for name in names])[codes]
+
+    statuses, outliers = places("status", STATUS_NAMES), places("outlier", table.samples)
+    significance = Significance(
+        pairwise.numbers("stat") ** 2, np.log(pairwise.numbers("pvalue")), statuses, None, outliers
+    )
+    options = MultiOptions(method="moderated")
+    return _results(
+        table,
+        design,
+        null_model_of(design, options),
+        significance,
+        settings_of(options, design) | {"reduced": None},
+    )
+
+
+def _results(
+    table: CountTable, design: Design, reduced: Reduced, significance: Significance, settings: dict[str, Any]
+) -> Results:
+    hypothesis = reduced.hypothesis
     found = effects_of(table, design, reduced)
     significance = _with_zero_groups(significance, found.means)
     effects = {"baseMean": table.base_mean(), **_columns(found, hypothesis.sides, significance)}
-    rows = result_rows(table, {"contrast": hypothesis.name}, effects, significance, method, {})
-    settings = settings_of(options, design) | {"reduced": typed_null, "levels": list(hypothesis.sides)}
+    rows = result_rows(table, {"contrast": hypothesis.name}, effects, significance, settings["method"], {})
+    settings = settings | {"levels": list(hypothesis.sides)}
     records = {hypothesis.name: TestRecord(hypothesis, settings, table.fit_digest())}
     return Results(rows, table.history, records).after("test-multi", **settings, meaning=hypothesis.meaning)
 
