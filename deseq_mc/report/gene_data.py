@@ -13,7 +13,7 @@ from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.results import LABEL_COLUMNS
 from deseq_mc.report import geometry, wording
 from deseq_mc.report.geometry import SHRUNK
-from deseq_mc.report.packing import Columns, change_codes, change_decimals, change_edges, p_codes
+from deseq_mc.report.packing import Columns, change_codes, change_decimals, change_edges, coarser, p_codes
 
 # Bytes of the page that one number takes, with a margin.
 COUNT_BYTES, PROFILE_BYTES, SHIFT_BYTES, INTERVAL_BYTES = 2.2, 0.9, 1.2, 3.2
@@ -148,7 +148,7 @@ def _outcomes(overview: Overview, contrast: ContrastResults, columns: Columns) -
     """A gene's p-value all but settles its padj and status, so each combination is stored once."""
     padj = contrast.numbers("padj")
     fields = {
-        "pvalue": p_codes(contrast.numbers("pvalue"), contrast.log10_pvalues),
+        "pvalue": coarser(p_codes(contrast.numbers("pvalue"), contrast.log10_pvalues)),
         "padj": p_codes(padj),
         # 1 if the gene can be a hit; 2 if also below the report's own limit, which may have any digits.
         "standing": contrast.tested * (1 + (padj < (contrast.rule.padj or 0))),

@@ -49,7 +49,7 @@ class Columns:
 
 
 def packed(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
-    compressor = zlib.compressobj(1, strategy=strategy)
+    compressor = zlib.compressobj(1, memLevel=9, strategy=strategy)
     return base64.b64encode(compressor.compress(data) + compressor.flush()).decode()
 
 
@@ -61,6 +61,11 @@ def p_codes(pvalues: Floats, log10_values: Floats | None = None) -> Integers:
         exponents, fractions = np.divmod(np.maximum(logs[tiny], -1e6), 1)
         codes[tiny] = 1 - exponents * len(MANTISSAS) - np.floor(20 * (10**fractions - 1))
     return np.where(np.isnan(pvalues), 0, np.maximum(codes, 1))
+
+
+def coarser(codes: Integers) -> Integers:
+    """For p-values, which no limit applies to. Most are above 0.3, where half steps would not be seen."""
+    return codes - ((codes % 2 == 0) & (codes > 0) & (codes < p_codes(np.array([0.3]))))
 
 
 def change_decimals(columns: Sequence[Floats]) -> int:

@@ -152,7 +152,7 @@ def test_limits_select_what_filter_does(reader, time_course):
             genes
         )
         assert reader.chart(
-            "volcano", "spec.clouds.slice(1, -3).flatMap(cloud => cloud.items).length"
+            "volcano", "spec.clouds.slice(1, -2).flatMap(cloud => cloud.items).length"
         ) == len(genes)
     assert "below 1e-8 and a fold change of at least 8" in reader.text_content("#methods-text")
 
@@ -280,7 +280,7 @@ def test_a_set_leads_to_its_genes_in_the_volcano(reader, time_course):
     best = time_course[1].sets[-1].results.table.to_pandas().nsmallest(1, "pvalue").iloc[0]
     assert reader.rows("#set-table tbody tr")[0][0] == best["set"] == "<u>rising in 120"
     reader.click("#set-table tbody tr")
-    assert set(reader.chart("volcano", "spec.clouds.at(-3).items.map(geneName)")) == set(
+    assert set(reader.chart("volcano", "spec.clouds.at(-2).items.map(geneName)")) == set(
         best.genes.split(";")
     )
 
@@ -307,7 +307,8 @@ def test_a_phone_clips_no_number_and_hides_no_heading(reader):
         """() => {
           const heading = document.querySelector("#samples h2");
           const { left, top } = heading.getBoundingClientRect();
-          const clipped = all("td.n").filter((cell) => cell.scrollWidth > cell.clientWidth).length;
+          const isCut = (td) => td.scrollWidth > td.clientWidth || td.getBoundingClientRect().right > 351;
+          const clipped = all(":is(.tall, aside) td.n").filter(isCut).length;
           const isSeen = document.elementFromPoint(left + 5, top + 5) === heading;
           return [isSeen, clipped, document.documentElement.scrollWidth];
         }"""

@@ -18,8 +18,8 @@ CROWD_COST = 25  # A name would rather go this much farther than lie by another 
 
 def label_points(
     axes: Axes, points: np.ndarray, names: Sequence[str], crowd: np.ndarray | None = None
-) -> None:
-    """Rows of `points` are x and y. Names keep off the `crowd`, and one that finds no room is left out."""
+) -> list[int]:
+    """Rows of `points` are x and y. Names keep off the `crowd`. Returns the rows that found room."""
     axes.autoscale_view()
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     scale = 72 / axes.figure.dpi
@@ -29,12 +29,14 @@ def label_points(
     )
     crowd = _around(np.unique(np.round(crowd / 3), axis=0) * 3, (4, 0))
     frame = np.multiply(axes.bbox.extents, scale)
-    taken = _around(places, 3)
+    taken, named = _around(places, 3), []
     for own, name in enumerate(short(name, LONGEST) for name in names):
         boxes = _boxes(places[own], len(name) * CHARACTER_WIDTH)
         inside = np.all((boxes[:, :2] >= frame[:2]) & (boxes[:, 2:] <= frame[2:]), axis=1)
         costs = LENGTHS + CROWD_COST * np.sqrt(_overlaps(boxes, crowd))
-        free = np.flatnonzero(inside & (_overlaps(boxes, taken) == 0))
+        # A name beside another named point would be read as that one's.
+        others = _around(np.delete(places, own, axis=0), 7)
+        free = np.flatnonzero(inside & (_overlaps(boxes, np.vstack([taken, others])) == 0))
         for choice in free[np.argsort(costs[free], kind="stable")]:
             shares = np.arange(5, LENGTHS[choice], 2) / LENGTHS[choice]
             line = _around(places[own] + shares[:, None] * LEADS[choice], 1)
@@ -44,7 +46,9 @@ def label_points(
                 side = "left" if LEADS[choice, 0] >= 0 else "right"
                 axes.text(end[0], end[1], name, size=FONT_SIZE, ha=side, va="center", in_layout=False)
                 axes.plot(*zip(points[own], end, strict=True), color="#333333", linewidth=0.4)
+                named.append(own)
                 break
+    return named
 
 
 def _around(places: np.ndarray, reach: float | tuple[float, float]) -> np.ndarray:

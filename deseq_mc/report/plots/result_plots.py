@@ -143,6 +143,9 @@ def _scatter(
                 cloud(axes, x[rows], y[rows], color, None, marker=marker, markersize=4)
     canvas.legend_above(axes)
     named = named[shown[named]]
+    places = np.column_stack(points)
+    labels = gene_labels(contrast.results.table, named)
+    named = named[label_points(axes, places[named], labels, places[shown])]
     axes.plot(
         x[named],
         y[named],
@@ -152,8 +155,6 @@ def _scatter(
         markeredgecolor=geometry.BLACK,
         markeredgewidth=0.5,
     )
-    places = np.column_stack(points)
-    label_points(axes, places[named], gene_labels(contrast.results.table, named), places[shown])
 
 
 def _classes(contrast: ContrastResults) -> list[tuple[Flags, str, str]]:

@@ -7,7 +7,9 @@
 // An axis has a `label` and a `range`, and may have `ticks` ([position, text]) or stand for `powers` of ten.
 
 const [UP, DOWN, GREY, PALE, INK] = ["#D55E00", "#0072B2", "#9A9A9A", "#D5D5D5", "#1C2024"];
-const MARKERS = ["circle", "square", "triangle", "diamond", "inverted_triangle", "plus", "hex", "star"];
+const KEYS = { circle: "●", square: "■", triangle: "▲", diamond: "◆", inverted_triangle: "▼", plus: "✚", hex: "⬢", star: "★", dash: "━" };
+const MARKERS = Object.keys(KEYS).slice(0, -1);
+const LINE = 16; // pixels
 const CELL = 2; // pixels. Of a large cloud, one point a cell is drawn; all can be pointed at and selected.
 const THINNED_FROM = 1500;
 const colorOf = (level) => data.colors[level % data.colors.length];
@@ -41,10 +43,23 @@ function nameTicks(names, pixels, most) {
 function wrapped(text, pixels) {
   const lines = [""];
   for (const word of text.split(/\s+/)) {
-    if (lines.at(-1) && 1.1 * textWidth(`${lines.at(-1)} ${word}`, 13) > pixels) lines.push("");
+    if (lines.at(-1) && 1.15 * textWidth(`${lines.at(-1)} ${word}`, 13) > pixels) lines.push("");
     lines.push(`${lines.pop()} ${short(word, 50)}`.trim());
   }
-  return lines.join("\n");
+  return lines;
+}
+
+// The title and the legend, as [pixels across, line, text, colour, font style]. Bokeh's own take long to lay out.
+function heading({ title, legend = [] }, width) {
+  const texts = wrapped(title, width).map((text, line) => [0, line, text, INK, "bold"]);
+  let [left, line] = [0, texts.length];
+  for (const { label, color, marker = "circle" } of legend) {
+    const text = short(label, 64);
+    if (left && left + 13 + textWidth(text) > width) [left, line] = [0, line + 1];
+    texts.push([left, line, KEYS[marker], color, "normal"], [left + 13, line, text, INK, "normal"]);
+    left += 25 + textWidth(text);
+  }
+  return texts;
 }
 
 const FIELDS = {
@@ -54,22 +69,21 @@ const FIELDS = {
   scatter: ["x", "y", "size", "marker", "fill_color", "fill_alpha", "line_color", "line_alpha", "line_width"],
   over: ["xs", "ys", "line_color", "line_width", "line_alpha"],
   text: ["x", "y", "text", "text_align", "text_baseline"],
+  heading: ["x", "y", "text", "text_color", "text_font_style", "text_font_size"],
 };
-const STYLES = { quad: { line_color: null }, text: { text_font_size: "11px", text_color: INK, background_fill_color: "white", background_fill_alpha: 0.7 } };
+const GLYPHS = { over: "multi_line", heading: "text" };
+const STYLES = { quad: { line_color: null }, heading: { level: "annotation" }, text: { text_font_size: "11px", text_color: INK, background_fill_color: "white", background_fill_alpha: 0.7 } };
 
 class Chart {
   constructor(backend = "canvas") {
     const ranges = { x_range: new Bokeh.Range1d(), y_range: new Bokeh.Range1d() };
-    const plot = Bokeh.Plotting.figure({ ...ranges, tools: [], toolbar_location: null, title: " ", output_backend: backend, outline_line_color: null, lod_threshold: null });
-    this.plot = plot;
-    this.glyphs = {};
+    const plot = Bokeh.Plotting.figure({ ...ranges, tools: [], toolbar_location: null, title: null, output_backend: backend, outline_line_color: null, lod_threshold: null });
+    Object.assign(this, { plot, glyphs: {}, settings: {} });
     for (const [kind, names] of Object.entries(FIELDS)) {
       const source = new Bokeh.ColumnDataSource({ data: Object.fromEntries(names.map((name) => [name, []])) });
       const fields = Object.fromEntries(names.map((field) => [field, { field }]));
-      this.glyphs[kind] = plot[kind === "over" ? "multi_line" : kind]({ source, ...fields, ...STYLES[kind] });
+      this.glyphs[kind] = plot[GLYPHS[kind] ?? kind]({ source, ...fields, ...STYLES[kind] });
     }
-    this.legend = new Bokeh.Legend({ location: "top_left", border_line_color: null, label_text_font_size: "11px", margin: 0, padding: 2, spacing: 2, glyph_width: 14, glyph_height: 14, label_height: 14, label_standoff: 3 });
-    plot.add_layout(this.legend, "above");
     for (const grid of plot.center) grid.visible = false;
     for (const axis of [plot.below[0], plot.left[0]]) {
       axis.setv({ axis_label_text_font_style: "normal", axis_label_text_font_size: "12px", minor_tick_line_color: null, major_tick_in: 0, major_tick_out: 4 });
@@ -90,16 +104,22 @@ class Chart {
     const widest = (ticks) => Math.max(0, ...ticks.map(([, text]) => textWidth(text)));
     const left = Math.ceil(Math.max(y.ticks ? widest(y.ticks) : 0, 42) + 34);
     const frame = (this.frame = { x: x.range, y: y.range, width: Math.max(width - left - 16, 60), height: spec.height ?? 300 });
-    this.plot.setv({ frame_width: frame.width, frame_height: frame.height, min_border_left: left, min_border_right: 16 });
-    this.plot.title.text = literal(wrapped(spec.title, frame.width));
     const spans = (x.ticks ?? []).map(([at, text]) => [this.pixel("x", at), textWidth(text) / 2 + 1.5]).sort((a, b) => a[0] - b[0]);
     const isUpright = !x.powers && spans.some(([at, reach], i) => i && at - reach < spans[i - 1][0] + spans[i - 1][1]);
+    const texts = heading(spec, frame.width);
+    const top = LINE * (texts.at(-1)[1] + 1) + 10;
+    const bottom = Math.ceil(isUpright ? widest(x.ticks) : 12) + (x.label ? 36 : 16);
+    const borders = { min_border_left: left, min_border_right: 16, min_border_top: top, min_border_bottom: bottom };
+    this.plot.setv({ width: left + frame.width + 16, height: top + frame.height + bottom, ...borders });
+    this.fill("heading", texts.map(([across, line, text, color, style]) => {
+      const place = [this.value("x", across), this.value("y", frame.height + top - 2 - LINE * (line + 1))];
+      return [...place, text, color, style, style === "bold" ? "13px" : "11px"];
+    }));
     this.setAxis("x", this.plot.below[0], x, isUpright);
     this.setAxis("y", this.plot.left[0], y, false);
     this.fill("image_rgba", spec.image ? [imageRow(spec.image)] : []);
     this.fill("quad", (spec.bars ?? []).map((bar) => [bar.left, bar.right, bar.bottom ?? 0, bar.top, bar.color]));
     this.drawPoints(spec);
-    this.setLegend(spec.legend ?? []);
   }
 
   pixel(axis, value) {
@@ -112,16 +132,12 @@ class Chart {
     return low + (pixel / (axis === "x" ? this.frame.width : this.frame.height)) * (high - low);
   }
 
-  // A new layout is slow, so only what changed is set.
-  changed(name, value) {
-    const isChanged = this[`last ${name}`] !== JSON.stringify(value);
-    this[`last ${name}`] = JSON.stringify(value);
-    return isChanged;
-  }
-
   setAxis(name, axis, { label = "", range: [start, end], ticks }, isUpright) {
     this.plot[`${name}_range`].setv({ start, end });
-    if (!this.changed(name, [label, ticks, isUpright])) return;
+    // A new layout is slow, so only what changed is set.
+    const settings = JSON.stringify([label, ticks, isUpright]);
+    if (this.settings[name] === settings) return;
+    this.settings[name] = settings;
     axis.setv({
       axis_label: literal(short(label, 60)),
       ticker: ticks ? new Bokeh.FixedTicker({ ticks: ticks.map(([at]) => at) }) : new Bokeh.BasicTicker({ desired_num_ticks: 5 }),
@@ -130,22 +146,11 @@ class Chart {
     });
   }
 
-  // The keys are the first points of the scatter, which have no place.
-  setLegend(keys) {
-    const labels = keys.map(({ label }) => short(label, 64));
-    const widths = labels.map((label) => textWidth(label) + 26);
-    const fits = (columns) => range(columns).reduce((sum, column) => sum + Math.max(...widths.filter((_, i) => i % columns === column)), 0) < this.frame.width;
-    const ncols = 1 + Math.max(0, range(keys.length).findLastIndex((place) => fits(place + 1)));
-    if (!this.changed("legend", [keys, ncols])) return;
-    const items = labels.map((label, index) => new Bokeh.LegendItem({ label: { value: label }, renderers: [this.glyphs.scatter], index }));
-    this.legend.setv({ items, ncols, orientation: "horizontal", visible: keys.length > 0 });
-  }
-
-  drawPoints({ clouds = [], legend = [], lines = [], labels = [], texts = [] }) {
+  drawPoints({ clouds = [], lines = [], labels = [], texts = [], ringsLabelled }) {
     const { width, height } = this.frame;
     const [across, down] = [Math.ceil(width / CELL) + 1, Math.ceil(height / CELL) + 1];
     const cells = new Uint16Array(across * down); // the last cloud that has a point there
-    const points = legend.map(({ color, marker = "circle" }) => [NaN, NaN, 8, marker, color, 1, color, 1, marker === "dash" ? 2 : 0]);
+    const points = [];
     clouds.forEach(({ items, x, y, color = INK, size = 7, alpha = 1, marker = () => "circle", ring = 0 }, place) => {
       for (const item of items) {
         const [left, up] = [this.pixel("x", x(item)), this.pixel("y", y(item))];
@@ -165,6 +170,7 @@ class Chart {
     const inPixels = labels.map(({ x, y, text }) => ({ x: this.pixel("x", x), y: this.pixel("y", y), text: short(text, 24) }));
     const placed = placeLabels(inPixels.filter(({ x, y }) => x >= 0 && x <= width && y >= 0 && y <= height), width, height, crowd);
     const leaders = placed.map(({ from, to }) => ({ x: [from[0], to[0]].map((at) => this.value("x", at)), y: [from[1], to[1]].map((at) => this.value("y", at)), width: 0.6 }));
+    if (ringsLabelled) points.push(...leaders.map(({ x, y }) => [x[0], y[0], 7, "circle", INK, 0, INK, 1, 0.8]));
     const lineRow = ({ x, y, color = INK, width = 1, alpha = 1 }) => [x, y, color, width, alpha];
     this.fill("scatter", points);
     this.fill("multi_line", lines.filter(({ isBehind }) => isBehind).map(lineRow));

@@ -127,6 +127,7 @@ class Figure {
     const view = await Bokeh.Plotting.show(chart.plot, holder);
     await view.ready;
     const root = view.export("svg").ctx.get_svg();
+    for (const unseen of root.querySelectorAll('[fill="none"][stroke-opacity="0"]')) unseen.remove();
     root.style.imageRendering = "pixelated"; // for the cells of a heat map
     const [svg, name] = [new XMLSerializer().serializeToString(root), `${this.node.id} ${this.spec.title}.${format.toLowerCase()}`];
     view.remove();

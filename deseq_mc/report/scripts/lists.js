@@ -131,7 +131,7 @@ class PagedTable {
   }
 
   row(item) {
-    const cells = this.columns.map(({ key, text }) => element("td", { class: key ? "n" : "", title: text(item) }, text(item)));
+    const cells = this.columns.map(({ title, key, text }) => element("td", { class: key ? "n" : "", title: text(item), "data-title": title }, text(item)));
     const row = Object.assign(element("tr", { tabindex: 0 }, ...cells), { item, onclick: () => this.choose(item) });
     row.onkeydown = (event) => {
       const target = { Enter: row, " ": row, ArrowDown: row.nextSibling, ArrowUp: row.previousSibling }[event.key];
