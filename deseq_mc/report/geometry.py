@@ -70,7 +70,7 @@ def dispersion_chart(fit: DispersionFit, variances: Variances | None) -> MeanCha
         Layer("gene alone", BLACK, np.fmax(own, floor)),
         Layer("final", SKY, np.where(kept, np.nan, final)),
     ]
-    clouds += [Layer("outlier, not shrunk", BLUE, np.where(kept, own, np.nan))] if kept.any() else []
+    clouds += [Layer("outlier, not shrunk", PURPLE, np.where(kept, own, np.nan))] if kept.any() else []
     return MeanChart("Dispersion", "Dispersion", means, clouds, [Layer("trend", VERMILION, trend)])
 
 

@@ -28,7 +28,9 @@ def counts(
     columns = min(len(rows), canvas.PANEL_COLUMNS)
     lines = -(-len(rows) // columns)
     width = max(3.2, 0.22 * len(names) + 1)
-    upright = bool(names) and len(names) * canvas.room_for(names) > 0.9 * (width - 1)
+    positions = np.unique(course.positions if course else conditions.codes)
+    slots = 1 + np.ptp(positions) / np.min(np.diff(positions), initial=np.inf)
+    upright = bool(names) and slots * canvas.room_for(names) > 0.9 * (width - 1)
     height = 2.6 + (canvas.room_for(names) if upright else 0)
     figure = canvas.new_figure((columns * width, lines * height + 0.3))
     values = table.counts[:, rows] / table.size_factors[:, None]

@@ -13,6 +13,7 @@ CHARACTER_WIDTH, LINE_HEIGHT = 0.69 * FONT_SIZE, 1.3 * FONT_SIZE
 LENGTHS = np.repeat([7, 14, 23, 34, 47, 62, 80], 16)
 TURNS = np.arange(len(LENGTHS)) * np.pi / 8
 LEADS = np.round(LENGTHS[:, None] * np.column_stack([np.cos(TURNS), np.sin(TURNS)]), 6)
+BACKING = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.4}
 CROWD_COST = 25  # A name would rather go this much farther than lie by another point.
 
 
@@ -44,7 +45,9 @@ def label_points(
                 taken = np.vstack([taken, boxes[choice], line])
                 end = axes.transData.inverted().transform((places[own] + LEADS[choice]) / scale)
                 side = "left" if LEADS[choice, 0] >= 0 else "right"
-                axes.text(end[0], end[1], name, size=FONT_SIZE, ha=side, va="center", in_layout=False)
+                axes.text(
+                    end[0], end[1], name, size=FONT_SIZE, ha=side, va="center", bbox=BACKING, in_layout=False
+                )
                 axes.plot(*zip(points[own], end, strict=True), color="#333333", linewidth=0.4)
                 named.append(own)
                 break
