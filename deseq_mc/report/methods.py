@@ -230,11 +230,11 @@ def _test(contrast: ContrastResults, overview: Overview) -> str:
     words = contrast.method.says if contrast.method else "[name the test]"
     if "ordering" in test and contrast.method and "ordering" in contrast.method.accepts:
         words += f" ({test['ordering']} ordering)"
+    if overview.is_fit_of_results and _uses_posterior(contrast, overview.table):
+        words += ", which averages over the empirical Bayes posterior of each gene's dispersion"
     if "lfc_threshold" in test and (test["lfc_threshold"] or test["alternative"] != "greater-abs"):
         bound = 0 - test["lfc_threshold"] if test["alternative"] == "less" else test["lfc_threshold"]
         words += f", for {ALTERNATIVES[test['alternative']].format(bound)}"
-    if overview.is_fit_of_results and _uses_posterior(contrast, overview.table):
-        words += ", which averages over the empirical Bayes posterior of each gene's dispersion"
     if "sampler" in test:
         draws = f"{test['draws']:,} draws, " if test.get("draws") else ""
         seed = "" if test["sampler"] == "enumerate" else f" ({draws}seed {test['seed']})"
@@ -277,10 +277,13 @@ def _adjustment(contrast: ContrastResults) -> str:
     if settings["scope"] == "staged":
         words = (
             "in two stages (Van den Berge et al. 2017): genes were screened with the multi-condition test "
-            f"by {ADJUSTMENTS['bh']}, and their contrasts confirmed by {ADJUSTMENTS['holm']}"
+            f"by {ADJUSTMENTS['bh']}, and their contrasts confirmed by {ADJUSTMENTS['holm']}, with the "
+            "bounds of Shaffer (1986) where the screen implies that some pair differs"
         )
     if settings.get("independent_filtering"):
         words += ", after independent filtering on the mean normalised count (Bourgon et al. 2010)"
+        if contrast.method and not contrast.method.is_deseq2:
+            words += " at the threshold with the most expected hits"
     return words
 
 

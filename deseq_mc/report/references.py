@@ -33,6 +33,10 @@ REFERENCES = {
         "Robinson MD, Oshlack A (2010). A scaling normalization method for differential expression "
         "analysis of RNA-seq data. Genome Biology 11:R25."
     ),
+    "Shaffer 1986": (
+        "Shaffer JP (1986). Modified sequentially rejective multiple test procedures. Journal of the "
+        "American Statistical Association 81:826–831."
+    ),
     "Stephens 2017": ("Stephens M (2017). False discovery rates: a new deal. Biostatistics 18:275–294."),
     "Storey et al. 2004": (
         "Storey JD, Taylor JE, Siegmund D (2004). Strong control, conservative point estimation and "

@@ -328,5 +328,5 @@ def test_names_with_markup_stay_text(context, awkward, tmp_path):
     for figure in ("gene-chart", "heat-map"):
         reader.chart(figure, "0")
         words = " ".join(ElementTree.parse(reader.download(f"#{figure} >> text=SVG")).getroot().itertext())
-        assert gene in words.replace("\u200b", "") and "<b>$5" in words
+        assert gene in words and "<b>$5" in words
     assert reader.errors == []

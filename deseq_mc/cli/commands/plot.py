@@ -64,7 +64,7 @@ KINDS = {
     help="How many genes or bars. [default: 10 named; heatmap 40, counts 6, pca 500, overlap 30, sets 20]",
 )
 @click.option(
-    "--gene", metavar="NAME", multiple=True, help="Name or show this gene, by id or gene_name. Repeatable."
+    "--gene", metavar="NAME", multiple=True, help="Name or show this gene, by id or symbol. Repeatable."
 )
 @click.option("--genes", metavar="FILE", help="The same, one gene a line.")
 @click.option(

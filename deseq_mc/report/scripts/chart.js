@@ -7,14 +7,24 @@
 // An axis has a `label` and a `range`, and may have `ticks` ([position, text]) or stand for `powers` of ten.
 
 const [UP, DOWN, GREY, PALE, INK] = ["#D55E00", "#0072B2", "#9A9A9A", "#D5D5D5", "#1C2024"];
-const KEYS = { circle: "●", square: "■", triangle: "▲", diamond: "◆", inverted_triangle: "▼", plus: "✚", hex: "⬢", star: "★", dash: "━" };
+const KEYS = {
+  circle: "●",
+  square: "■",
+  triangle: "▲",
+  diamond: "◆",
+  inverted_triangle: "▼",
+  plus: "✚",
+  hex: "⬢",
+  star: "★",
+  dash: "━",
+};
 const MARKERS = Object.keys(KEYS).slice(0, -1);
 const LINE = 16; // pixels
 const CELL = 2; // pixels. Of a large cloud, one point a cell is drawn; all can be pointed at and selected.
 const THINNED_FROM = 1500;
 const colorOf = (level) => data.colors[level % data.colors.length];
 
-// Bokeh takes text between $$, \[ \] or \( \) for a formula, unless an unseen space parts the signs.
+// In an axis label, Bokeh takes text between $$, \[ \] or \( \) for a formula, unless an unseen space parts the signs.
 const literal = (text) => text.replace(/\$(?=\$)|\\(?=[[(])/g, "$&\u200b");
 
 function padded(values, share = 0.05, least = 0) {
@@ -30,8 +40,11 @@ function padded(values, share = 0.05, least = 0) {
 function powerTicks([low, high]) {
   const digits = high - low > 2.3 ? [1] : high - low > 0.65 ? [1, 2, 5] : [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9];
   const powers = range(Math.ceil(high - low) + 1).map((step) => Math.floor(low) + step);
-  const values = powers.filter((power) => power % Math.ceil((high - low) / 6.5) === 0).flatMap((power) => digits.map((digit) => digit * 10 ** power));
-  const text = (value) => (value >= 1e6 || value < 1e-4 ? rounded(value, 2).toExponential().replace("+", "") : countText(value));
+  const values = powers
+    .filter((power) => power % Math.ceil((high - low) / 6.5) === 0)
+    .flatMap((power) => digits.map((digit) => digit * 10 ** power));
+  const text = (value) =>
+    value >= 1e6 || value < 1e-4 ? rounded(value, 2).toExponential().replace("+", "") : countText(value);
   return values.map((value) => [Math.log10(value), text(value)]).filter(([at]) => at >= low && at <= high);
 }
 
@@ -44,7 +57,7 @@ function wrapped(text, pixels) {
   const lines = [""];
   for (const word of text.split(/\s+/)) {
     if (lines.at(-1) && 1.15 * textWidth(`${lines.at(-1)} ${word}`, 13) > pixels) lines.push("");
-    lines.push(`${lines.pop()} ${short(word, 50)}`.trim());
+    lines.push(`${lines.pop()} ${short(word, Math.floor(pixels / 8.5))}`.trim());
   }
   return lines;
 }
@@ -72,12 +85,24 @@ const FIELDS = {
   heading: ["x", "y", "text", "text_color", "text_font_style", "text_font_size"],
 };
 const GLYPHS = { over: "multi_line", heading: "text" };
-const STYLES = { quad: { line_color: null }, heading: { level: "annotation" }, text: { text_font_size: "11px", text_color: INK, background_fill_color: "white", background_fill_alpha: 0.7 } };
+const STYLES = {
+  quad: { line_color: null },
+  heading: { level: "annotation" },
+  text: { text_font_size: "11px", text_color: INK, background_fill_color: "white", background_fill_alpha: 0.7 },
+};
 
 class Chart {
   constructor(backend = "canvas") {
     const ranges = { x_range: new Bokeh.Range1d(), y_range: new Bokeh.Range1d() };
-    const plot = Bokeh.Plotting.figure({ ...ranges, tools: [], toolbar_location: null, title: null, output_backend: backend, outline_line_color: null, lod_threshold: null });
+    const plot = Bokeh.Plotting.figure({
+      ...ranges,
+      tools: [],
+      toolbar_location: null,
+      title: null,
+      output_backend: backend,
+      outline_line_color: null,
+      lod_threshold: null,
+    });
     Object.assign(this, { plot, glyphs: {}, settings: {} });
     for (const [kind, names] of Object.entries(FIELDS)) {
       const source = new Bokeh.ColumnDataSource({ data: Object.fromEntries(names.map((name) => [name, []])) });
@@ -86,14 +111,21 @@ class Chart {
     }
     for (const grid of plot.center) grid.visible = false;
     for (const axis of [plot.below[0], plot.left[0]]) {
-      axis.setv({ axis_label_text_font_style: "normal", axis_label_text_font_size: "12px", minor_tick_line_color: null, major_tick_in: 0, major_tick_out: 4 });
+      axis.setv({
+        axis_label_text_font_style: "normal",
+        axis_label_text_font_size: "12px",
+        minor_tick_line_color: null,
+        major_tick_in: 0,
+        major_tick_out: 4,
+      });
     }
   }
 
   // Rows hold the values of FIELDS[kind].
   fill(kind, rows) {
     const source = this.glyphs[kind].data_source;
-    if (rows.length || source.get_length()) source.data = Object.fromEntries(FIELDS[kind].map((name, i) => [name, rows.map((row) => row[i])]));
+    if (rows.length || source.get_length())
+      source.data = Object.fromEntries(FIELDS[kind].map((name, i) => [name, rows.map((row) => row[i])]));
   }
 
   draw(spec, width, zoom) {
@@ -103,22 +135,35 @@ class Chart {
     });
     const widest = (ticks) => Math.max(0, ...ticks.map(([, text]) => textWidth(text)));
     const left = Math.ceil(Math.max(y.ticks ? widest(y.ticks) : 0, 42) + 34);
-    const frame = (this.frame = { x: x.range, y: y.range, width: Math.max(width - left - 16, 60), height: spec.height ?? 300 });
-    const spans = (x.ticks ?? []).map(([at, text]) => [this.pixel("x", at), textWidth(text) / 2 + 1.5]).sort((a, b) => a[0] - b[0]);
+    const frame = (this.frame = {
+      x: x.range,
+      y: y.range,
+      width: Math.max(width - left - 16, 60),
+      height: spec.height ?? 300,
+    });
+    const spans = (x.ticks ?? [])
+      .map(([at, text]) => [this.pixel("x", at), textWidth(text) / 2 + 1.5])
+      .sort((a, b) => a[0] - b[0]);
     const isUpright = !x.powers && spans.some(([at, reach], i) => i && at - reach < spans[i - 1][0] + spans[i - 1][1]);
     const texts = heading(spec, frame.width);
     const top = LINE * (texts.at(-1)[1] + 1) + 10;
     const bottom = Math.ceil(isUpright ? widest(x.ticks) : 12) + (x.label ? 36 : 16);
     const borders = { min_border_left: left, min_border_right: 16, min_border_top: top, min_border_bottom: bottom };
     this.plot.setv({ width: left + frame.width + 16, height: top + frame.height + bottom, ...borders });
-    this.fill("heading", texts.map(([across, line, text, color, style]) => {
-      const place = [this.value("x", across), this.value("y", frame.height + top - 2 - LINE * (line + 1))];
-      return [...place, text, color, style, style === "bold" ? "13px" : "11px"];
-    }));
+    this.fill(
+      "heading",
+      texts.map(([across, line, text, color, style]) => {
+        const place = [this.value("x", across), this.value("y", frame.height + top - 2 - LINE * (line + 1))];
+        return [...place, text, color, style, style === "bold" ? "13px" : "11px"];
+      }),
+    );
     this.setAxis("x", this.plot.below[0], x, isUpright);
     this.setAxis("y", this.plot.left[0], y, false);
     this.fill("image_rgba", spec.image ? [imageRow(spec.image)] : []);
-    this.fill("quad", (spec.bars ?? []).map((bar) => [bar.left, bar.right, bar.bottom ?? 0, bar.top, bar.color]));
+    this.fill(
+      "quad",
+      (spec.bars ?? []).map((bar) => [bar.left, bar.right, bar.bottom ?? 0, bar.top, bar.color]),
+    );
     this.drawPoints(spec);
   }
 
@@ -138,10 +183,16 @@ class Chart {
     const settings = JSON.stringify([label, ticks, isUpright]);
     if (this.settings[name] === settings) return;
     this.settings[name] = settings;
+    const texts = new Map(ticks);
     axis.setv({
       axis_label: literal(short(label, 60)),
-      ticker: ticks ? new Bokeh.FixedTicker({ ticks: ticks.map(([at]) => at) }) : new Bokeh.BasicTicker({ desired_num_ticks: 5 }),
-      major_label_overrides: new Map((ticks ?? []).map(([at, text]) => [at, literal(text)])),
+      ticker: ticks
+        ? new Bokeh.FixedTicker({ ticks: ticks.map(([at]) => at) })
+        : new Bokeh.BasicTicker({ desired_num_ticks: 5 }),
+      formatter: Object.assign(
+        new Bokeh.BasicTickFormatter(),
+        ticks && { doFormat: (places) => places.map((at) => texts.get(at) ?? "") },
+      ),
       major_label_orientation: isUpright ? "vertical" : "horizontal",
     });
   }
@@ -164,12 +215,26 @@ class Chart {
     const crowd = (box) => {
       const [left, bottom, right, top] = box.map((edge) => Math.max(0, Math.floor(edge / CELL)));
       let count = 0;
-      for (let row = bottom; row <= top; row++) for (let column = left; column <= right; column++) count += cells[row * across + column] > 0;
+      for (let row = bottom; row <= top; row++)
+        for (let column = left; column <= right; column++) count += cells[row * across + column] > 0;
       return count;
     };
-    const inPixels = labels.map(({ x, y, text }) => ({ x: this.pixel("x", x), y: this.pixel("y", y), text: short(text, 24) }));
-    const placed = placeLabels(inPixels.filter(({ x, y }) => x >= 0 && x <= width && y >= 0 && y <= height), width, height, crowd);
-    const leaders = placed.map(({ from, to }) => ({ x: [from[0], to[0]].map((at) => this.value("x", at)), y: [from[1], to[1]].map((at) => this.value("y", at)), width: 0.6 }));
+    const inPixels = labels.map(({ x, y, text }) => ({
+      x: this.pixel("x", x),
+      y: this.pixel("y", y),
+      text: short(text, 24),
+    }));
+    const placed = placeLabels(
+      inPixels.filter(({ x, y }) => x >= 0 && x <= width && y >= 0 && y <= height),
+      width,
+      height,
+      crowd,
+    );
+    const leaders = placed.map(({ from, to }) => ({
+      x: [from[0], to[0]].map((at) => this.value("x", at)),
+      y: [from[1], to[1]].map((at) => this.value("y", at)),
+      width: 0.6,
+    }));
     if (ringsLabelled) points.push(...leaders.map(({ x, y }) => [x[0], y[0], 7, "circle", INK, 0, INK, 1, 0.8]));
     const lineRow = ({ x, y, color = INK, width = 1, alpha = 1 }) => [x, y, color, width, alpha];
     this.fill("scatter", points);

@@ -14,7 +14,8 @@ function unpack(piece) {
 async function unpackColumn(piece, { width, origin, steps }) {
   const planes = new Uint8Array(await unpack(piece).arrayBuffer());
   const length = planes.length / width;
-  const values = width === 1 ? planes : new (width === 2 ? Uint16Array : width <= 4 ? Uint32Array : Float64Array)(length);
+  const values =
+    width === 1 ? planes : new (width === 2 ? Uint16Array : width <= 4 ? Uint32Array : Float64Array)(length);
   for (let byte = 0; width > 1 && byte < width; byte++) {
     const [plane, weight] = [planes.subarray(byte * length), 256 ** byte];
     for (let i = 0; i < length; i++) values[i] += plane[i] * weight;
@@ -25,7 +26,12 @@ async function unpackColumn(piece, { width, origin, steps }) {
 // Each reference to a piece gives way to its column.
 function withColumns(holder, columns) {
   return Object.entries(holder).flatMap(([key, value]) => {
-    if (typeof value !== "object" || value === null || (Array.isArray(value) && value.every((each) => typeof each !== "object"))) return [];
+    if (
+      typeof value !== "object" ||
+      value === null ||
+      (Array.isArray(value) && value.every((each) => typeof each !== "object"))
+    )
+      return [];
     if (!("piece" in value)) return withColumns(value, columns);
     return unpackColumn(columns[value.piece], value).then((column) => (holder[key] = column));
   });
@@ -33,7 +39,11 @@ function withColumns(holder, columns) {
 
 async function load() {
   const [library, description, details, ...columns] = pieces;
-  const [code, ...parts] = await Promise.all([unpack(library).text(), unpack(description).json(), unpack(details).json()]);
+  const [code, ...parts] = await Promise.all([
+    unpack(library).text(),
+    unpack(description).json(),
+    unpack(details).json(),
+  ]);
   data = Object.assign(...parts);
   const unpacking = Promise.all(withColumns(data, columns));
   document.head.append(element("script", {}, code));
@@ -50,7 +60,8 @@ async function load() {
   data.changeByCode = Float64Array.from([NaN, NaN, ...[...data.edges, Infinity].flatMap((edge) => [edge, -edge])]);
   data.contrasts.forEach((contrast, place) => {
     // A gene that the results lack has the outcome 0.
-    for (const [name, values] of Object.entries(contrast.fields)) contrast.fields[name] = Int32Array.from([0, ...values]);
+    for (const [name, values] of Object.entries(contrast.fields))
+      contrast.fields[name] = Int32Array.from([0, ...values]);
     Object.assign(contrast, { place, interval: data.intervals[place] });
   });
 }
@@ -63,7 +74,8 @@ function pParts(code) {
 
 const geneName = (gene) => data.symbols[gene] || data.ids[gene];
 const fieldOf = (contrast, name, gene) => contrast.fields[name][contrast.outcomes[gene]];
-const statusOf = (contrast, gene) => (contrast.outcomes[gene] ? contrast.statuses[fieldOf(contrast, "status", gene)] : "absent");
+const statusOf = (contrast, gene) =>
+  contrast.outcomes[gene] ? contrast.statuses[fieldOf(contrast, "status", gene)] : "absent";
 const changesOf = (contrast, kind) => contrast.changes[kind] ?? contrast.changes.plain;
 const changeOf = (contrast, kind, gene) => data.changeByCode[changesOf(contrast, kind).codes[gene]];
 

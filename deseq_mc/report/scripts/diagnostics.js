@@ -2,7 +2,15 @@
 
 function histogram(title, x, edges, layers) {
   const tops = layers[0].heights.map(() => 0);
-  const bars = layers.flatMap(({ heights, color }) => heights.map((height, bin) => ({ left: edges[bin], right: edges[bin + 1], bottom: tops[bin], top: (tops[bin] += height), color })));
+  const bars = layers.flatMap(({ heights, color }) =>
+    heights.map((height, bin) => ({
+      left: edges[bin],
+      right: edges[bin + 1],
+      bottom: tops[bin],
+      top: (tops[bin] += height),
+      color,
+    })),
+  );
   return {
     title,
     height: 240,
@@ -17,9 +25,21 @@ function histogram(title, x, edges, layers) {
 
 function pvalueChart() {
   const [kept, removed, chance] = data.pvalues[state.contrast.place];
-  const layers = [{ label: "tested", color: DOWN, heights: kept }, { label: "filtered out", color: PALE, heights: removed }];
-  const chart = histogram(`P-values: ${state.contrast.title}`, { label: "p-value" }, range(kept.length + 1).map((bin) => bin / kept.length), layers);
-  return { ...chart, lines: [{ x: [0, 1], y: [chance, chance], color: UP, width: 1.5 }], legend: [...chart.legend, { label: "chance", color: UP, marker: "dash" }] };
+  const layers = [
+    { label: "tested", color: DOWN, heights: kept },
+    { label: "filtered out", color: PALE, heights: removed },
+  ];
+  const chart = histogram(
+    `P-values: ${state.contrast.title}`,
+    { label: "p-value" },
+    range(kept.length + 1).map((bin) => bin / kept.length),
+    layers,
+  );
+  return {
+    ...chart,
+    lines: [{ x: [0, 1], y: [chance, chance], color: UP, width: 1.5 }],
+    legend: [...chart.legend, { label: "chance", color: UP, marker: "dash" }],
+  };
 }
 
 function filteringChart() {
@@ -31,9 +51,23 @@ function filteringChart() {
     height: 240,
     x: { label: "% of genes left out, lowest mean first", range: [-2, 100] },
     y: { label: "Significant genes, at the level of adjust", range: [-0.02 * top, top] },
-    clouds: [{ items: range(percents.length), x: (step) => percents[step], y: (step) => curve.hits[step], color: DOWN, size: 4 }],
-    lines: [{ x: percents, y: curve.smooth, color: UP, width: 1.5 }, { x: [100 * curve.quantile, 100 * curve.quantile], y: [0, top] }],
-    legend: [{ label: "fit", color: UP, marker: "dash" }, { label: `threshold: mean ${countText(curve.threshold)}`, color: INK, marker: "dash" }],
+    clouds: [
+      {
+        items: range(percents.length),
+        x: (step) => percents[step],
+        y: (step) => curve.hits[step],
+        color: DOWN,
+        size: 4,
+      },
+    ],
+    lines: [
+      { x: percents, y: curve.smooth, color: UP, width: 1.5 },
+      { x: [100 * curve.quantile, 100 * curve.quantile], y: [0, top] },
+    ],
+    legend: [
+      { label: "fit", color: UP, marker: "dash" },
+      { label: `threshold: mean ${countText(curve.threshold)}`, color: INK, marker: "dash" },
+    ],
   };
 }
 
@@ -41,10 +75,27 @@ function meanChart({ title, yLabel, clouds, curves }) {
   return {
     title,
     x: { label: MEAN_LABEL, range: padded(data.logMeans, 0.03), powers: true },
-    y: { label: yLabel, range: padded(clouds.flatMap(([, , values]) => (values.some(Number.isFinite) ? padded(values, 0.03) : [])), 0), powers: true },
-    clouds: clouds.map(([, color, values]) => ({ items: data.genes, x: (gene) => data.logMeans[gene], y: (gene) => values[gene], color, size: 2.6, alpha: 0.5 })),
+    y: {
+      label: yLabel,
+      range: padded(
+        clouds.flatMap(([, , values]) => (values.some(Number.isFinite) ? padded(values, 0.03) : [])),
+        0,
+      ),
+      powers: true,
+    },
+    clouds: clouds.map(([, color, values]) => ({
+      items: data.genes,
+      x: (gene) => data.logMeans[gene],
+      y: (gene) => values[gene],
+      color,
+      size: 2.6,
+      alpha: 0.5,
+    })),
     lines: curves.map(([, color, x, y]) => ({ x, y, color, width: 2 })),
-    legend: [...clouds.map(([label, color]) => ({ label, color })), ...curves.map(([label, color]) => ({ label, color, marker: "dash" }))],
+    legend: [
+      ...clouds.map(([label, color]) => ({ label, color })),
+      ...curves.map(([label, color]) => ({ label, color, marker: "dash" })),
+    ],
     zooms: true,
     tip: geneName,
     click: (gene) => goToGenes({ words: `that you chose under “${title}”`, genes: () => [gene] }),
@@ -56,5 +107,7 @@ function startDiagnostics() {
   new Figure("pvalues", pvalueChart);
   new Figure("filtering", filteringChart);
   data.meanCharts.forEach((chart, place) => new Figure(`mean-chart-${place}`, () => meanChart(chart)));
-  new Figure("distribution", () => histogram(title, { label: "Count", powers: true }, edges, [{ label, color: DOWN, heights }]));
+  new Figure("distribution", () =>
+    histogram(title, { label: "Count", powers: true }, edges, [{ label, color: DOWN, heights }]),
+  );
 }

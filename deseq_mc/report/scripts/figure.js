@@ -35,7 +35,12 @@ class Figure {
     Object.assign(this, { node: byId(id), describe, zoom: null });
     this.holder = this.node.querySelector(".chart");
     this.reset = button("Reset zoom", () => this.zoomTo(null), { hidden: "" });
-    this.node.querySelector(".tools").append(this.reset, ...["PNG", "SVG"].map((format) => button(format, () => this.save(format), { title: `Save as ${format}` })));
+    this.node
+      .querySelector(".tools")
+      .append(
+        this.reset,
+        ...["PNG", "SVG"].map((format) => button(format, () => this.save(format), { title: `Save as ${format}` })),
+      );
     this.holder.onpointermove = (event) => this.point(event);
     this.holder.onpointerleave = () => (byId("tip").hidden = true);
     this.holder.onpointerdown = (event) => (this.pressed = event);
@@ -43,7 +48,14 @@ class Figure {
       const item = this.point(event);
       if (item !== null && Math.hypot(event.x - this.pressed.x, event.y - this.pressed.y) < 4) this.spec.click?.(item);
     };
-    new ResizeObserver(() => this.width && this.holder.clientWidth && this.holder.clientWidth !== this.width && !matchMedia("print").matches && redraw(id)).observe(this.holder);
+    new ResizeObserver(
+      () =>
+        this.width &&
+        this.holder.clientWidth &&
+        this.holder.clientWidth !== this.width &&
+        !matchMedia("print").matches &&
+        redraw(id),
+    ).observe(this.holder);
     outdated.add((figures[id] = this));
   }
 
@@ -76,11 +88,16 @@ class Figure {
   }
 
   dragged({ x0, x1, y0, y1 }) {
-    const [x, y] = [[x0, x1], [y0, y1]].map((ends) => ends.sort((a, b) => a - b));
+    const [x, y] = [
+      [x0, x1],
+      [y0, y1],
+    ].map((ends) => ends.sort((a, b) => a - b));
     if (!(x[0] < x[1] && y[0] < y[1])) return;
     if (!this.spec.select || byId("drag").value === "zoom") return this.zoomTo({ x, y });
     const within = (value, [low, high]) => value >= low && value <= high;
-    const inside = this.spec.clouds.flatMap((cloud) => cloud.items.filter((item) => within(cloud.x(item), x) && within(cloud.y(item), y)));
+    const inside = this.spec.clouds.flatMap((cloud) =>
+      cloud.items.filter((item) => within(cloud.x(item), x) && within(cloud.y(item), y)),
+    );
     this.spec.select([...new Set(inside)]);
   }
 
@@ -129,7 +146,10 @@ class Figure {
     const root = view.export("svg").ctx.get_svg();
     for (const unseen of root.querySelectorAll('[fill="none"][stroke-opacity="0"]')) unseen.remove();
     root.style.imageRendering = "pixelated"; // for the cells of a heat map
-    const [svg, name] = [new XMLSerializer().serializeToString(root), `${this.node.id} ${this.spec.title}.${format.toLowerCase()}`];
+    const [svg, name] = [
+      new XMLSerializer().serializeToString(root),
+      `${this.node.id} ${this.spec.title}.${format.toLowerCase()}`,
+    ];
     view.remove();
     holder.remove();
     download(format === "SVG" ? new Blob([svg], { type: "image/svg+xml" }) : await asPng(svg), name);

@@ -18,11 +18,20 @@ function showGenePanel() {
   byId("gene-remarks").textContent = [...texts, verdict(contrast, gene), absence].filter(Boolean).join(" · ");
   // Fold changes of two kinds never share a column.
   const alike = data.contrasts.filter((other) => changesOf(other, kind).title === changesOf(contrast, kind).title);
-  const results = data.contrasts.map((other) => [other.title, alike.includes(other) ? changeText(changeOf(other, kind, gene)) : "", pText(fieldOf(other, "padj", gene))]);
+  const results = data.contrasts.map((other) => [
+    other.title,
+    alike.includes(other) ? changeText(changeOf(other, kind, gene)) : "",
+    pText(fieldOf(other, "padj", gene)),
+  ]);
   fillTable(byId("gene-results"), ["Contrast", changesOf(contrast, kind).title, "Adjusted p"], results, 2);
   byId("gene-results").rows[contrast.place + 1].style.fontWeight = "bold";
   const { levels, codes } = data.conditions;
-  const rows = (counts ?? []).map((count, sample) => [data.samples[sample], levels[codes[sample]], thousands(count), countText(count / data.sizeFactors[sample])]);
+  const rows = (counts ?? []).map((count, sample) => [
+    data.samples[sample],
+    levels[codes[sample]],
+    thousands(count),
+    countText(count / data.sizeFactors[sample]),
+  ]);
   fillTable(byId("gene-counts"), ["Sample", "Condition", "Reads", "Normalised"], rows, 2);
 }
 
@@ -31,27 +40,41 @@ function groupingOf([name, values]) {
   return { name, levels, codes: values.map((value) => levels.indexOf(value)) };
 }
 
-const membersOf = ({ levels, codes }) => levels.map((_, level) => range(codes.length).filter((sample) => codes[sample] === level));
+const membersOf = ({ levels, codes }) =>
+  levels.map((_, level) => range(codes.length).filter((sample) => codes[sample] === level));
 const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
 
 // Through the mean of these samples at each of their positions.
 function meanLine(samples, positions, values) {
   const x = [...new Set(samples.map((sample) => positions[sample]))].sort((a, b) => a - b);
-  return { x, y: x.map((at) => mean(samples.filter((sample) => positions[sample] === at).map((sample) => values[sample]))), isBehind: true };
+  return {
+    x,
+    y: x.map((at) => mean(samples.filter((sample) => positions[sample] === at).map((sample) => values[sample]))),
+    isBehind: true,
+  };
 }
 
 // The columns by which samples can be joined.
 function joinable() {
-  const columns = data.sheet.map(groupingOf).filter(({ name, levels }) => name !== data.subjects?.name && levels.length > 1 && levels.length < data.samples.length);
+  const columns = data.sheet
+    .map(groupingOf)
+    .filter(
+      ({ name, levels }) => name !== data.subjects?.name && levels.length > 1 && levels.length < data.samples.length,
+    );
   return data.subjects ? [data.subjects, ...columns] : columns;
 }
 
 function countChart(width) {
   const counts = state.gene === null ? null : countsOf(state.gene);
   if (!counts) return null;
-  const [course, subjects, isLog] = [data.courses[byId("across").value - 1], joinable()[byId("join").value - 1], byId("log-counts").checked];
+  const [course, subjects, isLog] = [
+    data.courses[byId("across").value - 1],
+    joinable()[byId("join").value - 1],
+    byId("log-counts").checked,
+  ];
   const isShifted = data.shifts && byId("shifted").checked;
-  const shift = (sample) => (isShifted && data.shifts[sample * data.detailedCount + data.detailPlaces[state.gene]]) || 0;
+  const shift = (sample) =>
+    (isShifted && data.shifts[sample * data.detailedCount + data.detailPlaces[state.gene]]) || 0;
   const normalized = counts.map((count, sample) => (count / data.sizeFactors[sample]) * 2 ** shift(sample));
   const values = isLog ? normalized.map((value) => Math.log10(value + 0.5)) : normalized;
   const series = course?.series ?? data.conditions;
@@ -61,20 +84,42 @@ function countChart(width) {
     return course || subjects ? 0 : 0.6 * ((own.indexOf(sample) + 1) / (own.length + 1) - 0.5);
   };
   const x = (sample) => positions[sample] + spread(sample);
-  const lines = subjects ? membersOf(subjects).map((samples) => ({ ...meanLine(samples, positions, values), color: GREY, width: 0.8 })) : [];
-  if (course?.ticks.length) lines.push(...groups.map((samples, level) => ({ ...meanLine(samples, positions, values), color: colorOf(level), width: 2 })));
+  const lines = subjects
+    ? membersOf(subjects).map((samples) => ({ ...meanLine(samples, positions, values), color: GREY, width: 0.8 }))
+    : [];
+  if (course?.ticks.length)
+    lines.push(
+      ...groups.map((samples, level) => ({ ...meanLine(samples, positions, values), color: colorOf(level), width: 2 })),
+    );
   const top = Math.max(1, ...normalized);
   return {
     title: geneName(state.gene) + (isShifted ? ", without the hidden factors" : ""),
     height: 220,
     x: course
-      ? { label: course.name, range: padded(positions), ticks: course.ticks.length ? course.ticks.map(([text, at]) => [at, short(text, 18)]) : undefined }
+      ? {
+          label: course.name,
+          range: padded(positions),
+          ticks: course.ticks.length ? course.ticks.map(([text, at]) => [at, short(text, 18)]) : undefined,
+        }
       : { label: series.name, range: [-0.5, groups.length - 0.5], ticks: nameTicks(series.levels, width - 90, 18) },
-    y: isLog ? { label: "Normalised count + 0.5", range: padded(values, 0.07, 0.7), powers: true } : { label: "Normalised count", range: [-0.03 * top, 1.06 * top] },
-    clouds: groups.map((items, level) => ({ items, x, y: (sample) => values[sample], color: colorOf(level), size: items.length > 30 ? 5 : 7, alpha: 0.85 })),
+    y: isLog
+      ? { label: "Normalised count + 0.5", range: padded(values, 0.07, 0.7), powers: true }
+      : { label: "Normalised count", range: [-0.03 * top, 1.06 * top] },
+    clouds: groups.map((items, level) => ({
+      items,
+      x,
+      y: (sample) => values[sample],
+      color: colorOf(level),
+      size: items.length > 30 ? 5 : 7,
+      alpha: 0.85,
+    })),
     lines,
-    legend: course && groups.length > 1 ? series.levels.slice(0, 24).map((label, level) => ({ label, color: colorOf(level) })) : [],
-    tip: (sample) => `${sampleTip(sample)}\n${plural(counts[sample], "read")}, ${countText(normalized[sample])} normalised`,
+    legend:
+      course && groups.length > 1
+        ? series.levels.slice(0, 24).map((label, level) => ({ label, color: colorOf(level) }))
+        : [],
+    tip: (sample) =>
+      `${sampleTip(sample)}\n${plural(counts[sample], "read")}, ${countText(normalized[sample])} normalised`,
   };
 }
 

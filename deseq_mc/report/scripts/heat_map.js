@@ -10,21 +10,33 @@ function patternsOf({ high, grouping: { levels } }, genes) {
   const [count, patterns] = [data.detailedCount, new Map()];
   for (const gene of genes) {
     let key = "";
-    for (let place = data.detailPlaces[gene]; place < high.length; place += count) key += String.fromCharCode(high[place]);
+    for (let place = data.detailPlaces[gene]; place < high.length; place += count)
+      key += String.fromCharCode(high[place]);
     patterns.get(key)?.push(gene) ?? patterns.set(key, [gene]);
   }
   const found = [...patterns].sort((a, b) => b[1].length - a[1].length);
   const named = found.slice(0, MOST_PATTERNS).map(([key, genes]) => {
-    const [up, down] = [true, false].map((side) => levels.filter((_, level) => Boolean(key.charCodeAt(level >> 3) & (128 >> level % 8)) === side));
-    return { genes, words: !up.length ? "Alike in all" : down.length < up.length ? `Low in ${joined(down)}` : `High in ${joined(up)}` };
+    const [up, down] = [true, false].map((side) =>
+      levels.filter((_, level) => Boolean(key.charCodeAt(level >> 3) & (128 >> (level % 8))) === side),
+    );
+    return {
+      genes,
+      words: !up.length ? "Alike in all" : down.length < up.length ? `Low in ${joined(down)}` : `High in ${joined(up)}`,
+    };
   });
   const others = found.slice(MOST_PATTERNS).flatMap(([, genes]) => genes);
   return others.length ? [...named, { genes: others, words: "Other patterns" }] : named;
 }
 
 function showPatterns(patterns) {
-  const link = ({ words, genes }) => button(words, () => goToGenes({ words: `with the pattern “${words}”`, genes: () => genes }), { class: "link" });
-  fillTable(byId("patterns"), ["", "Pattern", "Genes"], patterns.map((pattern, place) => [place + 1, link(pattern), thousands(pattern.genes.length)]), 1);
+  const link = ({ words, genes }) =>
+    button(words, () => goToGenes({ words: `with the pattern “${words}”`, genes: () => genes }), { class: "link" });
+  fillTable(
+    byId("patterns"),
+    ["", "Pattern", "Genes"],
+    patterns.map((pattern, place) => [place + 1, link(pattern), thousands(pattern.genes.length)]),
+    1,
+  );
   byId("patterns").hidden = !patterns.length;
 }
 
@@ -40,27 +52,57 @@ function heatMap(width) {
   const value = (row, column) => profiles.values[column * data.detailedCount + data.detailPlaces[genes[row]]];
   byId("heat-note").textContent = [
     rows < ordered.length ? `${rows} genes, evenly spaced, stand for all.` : "",
-    listed.length < state.listed.length ? `The page has no counts of ${plural(state.listed.length - listed.length, "gene")}, which are left out.` : "",
+    listed.length < state.listed.length
+      ? `The page has no counts of ${plural(state.listed.length - listed.length, "gene")}, which are left out.`
+      : "",
   ].join(" ");
 
   const height = Math.min(Math.max(13 * rows, 40), 520);
-  const [xRange, yRange] = [[-0.5, columns - 0.5], [-0.5, rows - 0.5 + (12 * rows) / height]];
+  const [xRange, yRange] = [
+    [-0.5, columns - 0.5],
+    [-0.5, rows - 0.5 + (12 * rows) / height],
+  ];
   let above = 0;
-  const bands = patterns.map(({ genes }) => [above, (above += genes.length)].map((place) => rows - 0.5 - (place * rows) / ordered.length));
-  const bandTicks = bands.flatMap(([top, bottom], place) => (((top - bottom) * height) / rows > 9 ? [[(top + bottom) / 2, `${place + 1}`]] : []));
+  const bands = patterns.map(({ genes }) =>
+    [above, (above += genes.length)].map((place) => rows - 0.5 - (place * rows) / ordered.length),
+  );
+  const bandTicks = bands.flatMap(([top, bottom], place) =>
+    ((top - bottom) * height) / rows > 9 ? [[(top + bottom) / 2, `${place + 1}`]] : [],
+  );
   const geneTicks = nameTicks(genes.map(geneName), 0.75 * height, 20);
-  const groups = membersOf(profiles.grouping).map((members, level) => ({ left: members[0] - 0.5, right: members.at(-1) + 0.5, bottom: rows - 0.5 + (3 * rows) / height, top: yRange[1], color: colorOf(level) }));
+  const groups = membersOf(profiles.grouping).map((members, level) => ({
+    left: members[0] - 0.5,
+    right: members.at(-1) + 0.5,
+    bottom: rows - 0.5 + (3 * rows) / height,
+    top: yRange[1],
+    color: colorOf(level),
+  }));
   const gap = { color: "white", width: 2 };
   return {
     title: `${state.contrast.title}: ${plural(listed.length, "gene")}${profiles.removed && `, without the effect of ${profiles.removed}`}`,
     height: height + 12,
-    x: { label: "Sample", range: xRange, ticks: nameTicks(profiles.samples.map((sample) => data.samples[sample]), width - 160, 20) },
+    x: {
+      label: "Sample",
+      range: xRange,
+      ticks: nameTicks(
+        profiles.samples.map((sample) => data.samples[sample]),
+        width - 160,
+        20,
+      ),
+    },
     y: { label: geneTicks.length ? "" : "Pattern", range: yRange, ticks: geneTicks.length ? geneTicks : bandTicks },
     image: { rows, columns, color: (row, column) => DIVERGING.pixel(0.5 + value(row, column) / (2 * FARTHEST_Z)) },
     bars: groups,
-    lines: [...groups.slice(1).map(({ left }) => ({ x: [left, left], y: yRange, ...gap })), ...(geneTicks.length ? [] : bands.slice(1)).map(([top]) => ({ x: xRange, y: [top, top], ...gap }))],
+    lines: [
+      ...groups.slice(1).map(({ left }) => ({ x: [left, left], y: yRange, ...gap })),
+      ...(geneTicks.length ? [] : bands.slice(1)).map(([top]) => ({ x: xRange, y: [top, top], ...gap })),
+    ],
     legend: [
-      ...[-2, -1, 1, 2].map((z) => ({ label: `${z} SD`, color: DIVERGING.css(0.5 + z / (2 * FARTHEST_Z)), marker: "square" })),
+      ...[-2, -1, 1, 2].map((z) => ({
+        label: `${z} SD`,
+        color: DIVERGING.css(0.5 + z / (2 * FARTHEST_Z)),
+        marker: "square",
+      })),
       ...profiles.grouping.levels.slice(0, 24).map((label, level) => ({ label, color: colorOf(level) })),
     ],
     pick: (x, y) => [Math.min(Math.max(Math.round(y), 0), rows - 1), Math.min(Math.max(Math.round(x), 0), columns - 1)],

@@ -23,12 +23,16 @@ function hitsOf(contrast) {
   const limits = [state.padj, state.lfc, state.direction].join();
   if (contrast.limits === limits) return contrast.hits;
   const { outcomes, fields } = contrast;
-  const isBelow = Uint8Array.from(fields.standing, (standing, outcome) => standing > 0 && isBelowLimit(fields.padj[outcome], standing === 2));
+  const isBelow = Uint8Array.from(
+    fields.standing,
+    (standing, outcome) => standing > 0 && isBelowLimit(fields.padj[outcome], standing === 2),
+  );
   const direction = contrast.isMulti ? 0 : state.direction;
   const signs = new Int8Array(data.changeByCode.length);
   data.changeByCode.forEach((change, code) => {
     // The browser's log2 may differ from Python's in the last bit.
-    const passes = (!state.lfc || Math.abs(change) >= state.lfc * (1 - 1e-14)) && (!direction || change * direction > 0);
+    const passes =
+      (!state.lfc || Math.abs(change) >= state.lfc * (1 - 1e-14)) && (!direction || change * direction > 0);
     if (passes) signs[code] = (contrast.directions && Math.sign(change)) || UNDIRECTED;
   });
   const [codes, hits, totals] = [contrast.changes.plain.codes, new Int8Array(outcomes.length), new Int32Array(4)];
@@ -94,7 +98,9 @@ function showTotals() {
   const totalOf = (key) => tallyOf(data.contrasts[key.split(" ")[0]])[key.split(" ")[1]];
   for (const node of all("[data-count]")) {
     node.textContent = thousands(totalOf(node.dataset.count));
-    node.parentNode.querySelector(".verb")?.replaceChildren(totalOf(node.dataset.count) === 1 ? "gene is" : "genes are");
+    node.parentNode
+      .querySelector(".verb")
+      ?.replaceChildren(totalOf(node.dataset.count) === 1 ? "gene is" : "genes are");
   }
   const shares = all("[data-share]");
   const most = Math.max(1, ...shares.map((node) => totalOf(node.dataset.share)));

@@ -24,10 +24,13 @@ function placeLabels(labels, width, height, crowd) {
       if (lead >= best.cost) break;
       const left = x + across - (across < -1 ? length : 0);
       const box = [left - 2, y + up - LABEL_HEIGHT / 2, left + length + 2, y + up + LABEL_HEIGHT / 2];
-      if (box[0] < 0 || box[1] < 0 || box[2] > width || box[3] > height || taken.some((other) => overlaps(box, other))) continue;
+      if (box[0] < 0 || box[1] < 0 || box[2] > width || box[3] > height || taken.some((other) => overlaps(box, other)))
+        continue;
       // A name beside another named point would be read as that one's.
       if (labels.some((other, place) => place !== own && overlaps(box, around(other.x, other.y, 9)))) continue;
-      const line = range(Math.floor(lead / 3) - 1).map((step) => around(x + (across * 3 * (step + 2)) / lead, y + (up * 3 * (step + 2)) / lead, 1.5));
+      const line = range(Math.floor(lead / 3) - 1).map((step) =>
+        around(x + (across * 3 * (step + 2)) / lead, y + (up * 3 * (step + 2)) / lead, 1.5),
+      );
       if (line.some((dot) => taken.some((other, place) => place !== own && overlaps(dot, other)))) continue;
       const cost = lead + 25 * Math.sqrt(crowd([box[0] - 5, box[1], box[2] + 5, box[3]]));
       if (cost < best.cost) best = { cost, box, line, label: { text, from: [x, y], to: [x + across, y + up], left } };

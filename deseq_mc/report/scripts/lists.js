@@ -8,7 +8,8 @@ function download(blob, name) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-const escaped = (text) => text.replace(/[\p{Cc}\ufffe\uffff]/gu, " ").replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt()};`);
+const escaped = (text) =>
+  text.replace(/[\p{Cc}\ufffe\uffff]/gu, " ").replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt()};`);
 const cellOf = (text) => (/^-?[\d,.]+(e-\d+)?$/.test(text) ? Number(text.replaceAll(",", "")) : text);
 
 // A spreadsheet pastes the HTML, whose cells say that they are text, so that SEPT2 stays no date and =1+1 no formula.
@@ -17,7 +18,10 @@ function putOnClipboard(event, rows) {
   const cell = (value) => (typeof value === "string" ? `<td ${asText}>${escaped(value)}</td>` : `<td>${value}</td>`);
   const html = rows.map((row) => `<tr>${row.map(cell).join("")}</tr>`).join("");
   event.clipboardData.setData("text/html", `<meta charset="utf-8"><table>${html}</table>`);
-  event.clipboardData.setData("text/plain", rows.map((row) => row.map((value) => `${value}`.replace(/[\t\r\n]/g, " ")).join("\t")).join("\n"));
+  event.clipboardData.setData(
+    "text/plain",
+    rows.map((row) => row.map((value) => `${value}`.replace(/[\t\r\n]/g, " ")).join("\t")).join("\n"),
+  );
   event.preventDefault();
 }
 
@@ -27,7 +31,9 @@ function copy(rows, status) {
   status.textContent = "Copying";
   getSelection().selectAllChildren(status);
   document.addEventListener("copy", listener);
-  status.textContent = document.execCommand("copy") ? `Copied ${plural(rows.length, "line")}.` : "The browser refused to copy.";
+  status.textContent = document.execCommand("copy")
+    ? `Copied ${plural(rows.length, "line")}.`
+    : "The browser refused to copy.";
   document.removeEventListener("copy", listener);
   getSelection().removeAllRanges();
   setTimeout(() => status.replaceChildren(), 4000);
@@ -36,12 +42,19 @@ function copy(rows, status) {
 // `copies` are further lists to copy, by the text of their button.
 function listTools(holder, name, rows, copies = {}) {
   const status = element("span", { role: "status" });
-  const buttons = Object.entries({ ...copies, "Copy table": rows }).map(([text, of]) => button(text, () => copy(of(), status)));
-  holder.append(...buttons, button("Download for Excel", () => download(workbook(rows()), `${name()}.xlsx`)), status);
+  const buttons = Object.entries({ ...copies, "Copy table": rows }).map(([text, of]) =>
+    button(text, () => copy(of(), status)),
+  );
+  holder.append(
+    ...buttons,
+    button("Download for Excel", () => download(workbook(rows()), `${name()}.xlsx`)),
+    status,
+  );
 }
 
 function tableTools(holder, table, name) {
-  const cells = (row) => [...row.cells].map((cell) => (cell.matches("td.n") ? cellOf(cell.textContent) : cell.textContent));
+  const cells = (row) =>
+    [...row.cells].map((cell) => (cell.matches("td.n") ? cellOf(cell.textContent) : cell.textContent));
   listTools(holder, name, () => [...table.rows].map(cells));
 }
 
@@ -49,11 +62,14 @@ function tableTools(holder, table, name) {
 function workbook(rows) {
   const root = "http://schemas.openxmlformats.org";
   const [main, kinds] = [`${root}/spreadsheetml/2006/main`, `${root}/officeDocument/2006/relationships`];
-  const type = (part, kind) => `<Override PartName="/xl/${part}.xml" ContentType="application/vnd.openxmlformats-officedocument.spreadsheetml.${kind}+xml"/>`;
+  const type = (part, kind) =>
+    `<Override PartName="/xl/${part}.xml" ContentType="application/vnd.openxmlformats-officedocument.spreadsheetml.${kind}+xml"/>`;
   const link = (kind, target) =>
     `<Relationships xmlns="${root}/package/2006/relationships"><Relationship Id="rId1" Type="${kinds}/${kind}" Target="${target}"/></Relationships>`;
   const cell = (value) =>
-    typeof value === "string" ? `<c t="inlineStr"><is><t xml:space="preserve">${escaped(value)}</t></is></c>` : `<c><v>${value}</v></c>`;
+    typeof value === "string"
+      ? `<c t="inlineStr"><is><t xml:space="preserve">${escaped(value)}</t></is></c>`
+      : `<c><v>${value}</v></c>`;
   const cells = rows.map((row, place) => `<row r="${place + 1}">${row.map(cell).join("")}</row>`).join("");
   return zipped({
     "[Content_Types].xml":
@@ -68,7 +84,9 @@ function workbook(rows) {
 
 // Stored without compression. The format's fields are written as 16-bit words.
 function zipped(files) {
-  const crcs = Int32Array.from(range(256), (byte) => range(8).reduce((crc) => (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0), byte));
+  const crcs = Int32Array.from(range(256), (byte) =>
+    range(8).reduce((crc) => (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0), byte),
+  );
   const long = (value) => [value & 0xffff, value >>> 16];
   const [entries, directory] = [[], []];
   for (const [name, text] of Object.entries(files)) {
@@ -79,8 +97,20 @@ function zipped(files) {
     entries.push(Uint16Array.of(0x4b50, 0x0403, ...fields), name, bytes);
   }
   const count = Object.keys(files).length;
-  const end = Uint16Array.of(0x4b50, 0x0605, 0, 0, count, count, ...long(new Blob(directory).size), ...long(new Blob(entries).size), 0);
-  return new Blob([...entries, ...directory, end], { type: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet" });
+  const end = Uint16Array.of(
+    0x4b50,
+    0x0605,
+    0,
+    0,
+    count,
+    count,
+    ...long(new Blob(directory).size),
+    ...long(new Blob(entries).size),
+    0,
+  );
+  return new Blob([...entries, ...directory, end], {
+    type: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+  });
 }
 
 // A column has a `title` and a `text(item)`. One of numbers also has a `key(item)`, which sorts first what matters most.
@@ -91,7 +121,12 @@ class PagedTable {
     this.next = button("Next", () => this.turn(this.page + 1));
     this.place = element("span", {});
     byId(`${name}-pages`).append(this.previous, this.next, this.place);
-    listTools(byId(`${name}-tools`), fileName, () => [this.columns.map(({ title }) => title), ...this.items.map((item) => this.cells(item))], copies);
+    listTools(
+      byId(`${name}-tools`),
+      fileName,
+      () => [this.columns.map(({ title }) => title), ...this.items.map((item) => this.cells(item))],
+      copies,
+    );
     this.table.oncopy = (event) => this.copyRow(event);
     document.body.addEventListener("copy", (event) => event.target === document.body && this.copyRow(event));
   }
@@ -102,7 +137,8 @@ class PagedTable {
 
   copyRow(event) {
     const row = document.activeElement;
-    if (this.table.contains(row) && "item" in row && getSelection().isCollapsed) putOnClipboard(event, [this.cells(row.item)]);
+    if (this.table.contains(row) && "item" in row && getSelection().isCollapsed)
+      putOnClipboard(event, [this.cells(row.item)]);
   }
 
   show(columns, items) {
@@ -112,7 +148,9 @@ class PagedTable {
       const [keys, sign] = [items.map(column.key ?? column.text), this.sort.reversed ? -1 : 1];
       const compare = column.key ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
       const isMissing = (key) => key === "" || Number.isNaN(key);
-      const order = range(items.length).sort((a, b) => isMissing(keys[a]) - isMissing(keys[b]) || sign * compare(keys[a], keys[b]) || 0);
+      const order = range(items.length).sort(
+        (a, b) => isMissing(keys[a]) - isMissing(keys[b]) || sign * compare(keys[a], keys[b]) || 0,
+      );
       this.items = order.map((place) => items[place]);
     }
     this.table.tHead.replaceChildren(element("tr", {}, ...columns.map((each, place) => this.heading(each, place))));
@@ -127,11 +165,17 @@ class PagedTable {
       this.table.querySelectorAll("th button")[place].focus();
     };
     const order = !isSorted ? "none" : this.sort.reversed !== falls ? "descending" : "ascending";
-    return element("th", { class: key ? "n" : "", "aria-sort": order }, button(title, sort, { title: "Sort by this column" }));
+    return element(
+      "th",
+      { class: key ? "n" : "", "aria-sort": order },
+      button(title, sort, { title: "Sort by this column" }),
+    );
   }
 
   row(item) {
-    const cells = this.columns.map(({ title, key, text }) => element("td", { class: key ? "n" : "", title: text(item), "data-title": title }, text(item)));
+    const cells = this.columns.map(({ title, key, text }) =>
+      element("td", { class: key ? "n" : "", title: text(item), "data-title": title }, text(item)),
+    );
     const row = Object.assign(element("tr", { tabindex: 0 }, ...cells), { item, onclick: () => this.choose(item) });
     row.onkeydown = (event) => {
       const target = { Enter: row, " ": row, ArrowDown: row.nextSibling, ArrowUp: row.previousSibling }[event.key];
@@ -150,8 +194,11 @@ class PagedTable {
     this.table.tBodies[0].replaceChildren(...items.map((item) => this.row(item)));
     this.previous.disabled = start === 0;
     this.next.disabled = start + PAGE_ROWS >= total;
-    this.place.textContent = total ? `${thousands(start + 1)} to ${thousands(start + items.length)} of ${thousands(total)}` : "";
-    byId(`${this.name}-rows`).textContent = total > items.length ? `Rows ${this.place.textContent} are printed. The page can download them all.` : "";
+    this.place.textContent = total
+      ? `${thousands(start + 1)} to ${thousands(start + items.length)} of ${thousands(total)}`
+      : "";
+    byId(`${this.name}-rows`).textContent =
+      total > items.length ? `Rows ${this.place.textContent} are printed. The page can download them all.` : "";
     this.mark(this.chosen);
   }
 

@@ -4,10 +4,15 @@ function update(choices) {
   const { contrast } = Object.assign(state, choices);
   const tested = contrast.outcomes.reduce((count, outcome) => count + (contrast.fields.standing[outcome] > 0), 0);
   const meaning = contrast.meaning && `: ${contrast.meaning}`;
-  const isUndirected = contrast.isMulti && state.direction ? " This test has no direction, so all its hits are shown." : "";
+  const isUndirected =
+    contrast.isMulti && state.direction ? " This test has no direction, so all its hits are shown." : "";
   byId("contrast").value = contrast.place;
   byId("contrast-title").textContent = contrast.title;
-  byId("contrast-meaning").replaceChildren("In the tables this is ", element("code", {}, contrast.name), `${meaning}. ${plural(tested, "gene")} had enough reads to be tested.${isUndirected}`);
+  byId("contrast-meaning").replaceChildren(
+    "In the tables this is ",
+    element("code", {}, contrast.name),
+    `${meaning}. ${plural(tested, "gene")} had enough reads to be tested.${isUndirected}`,
+  );
   showTotals();
   showTable();
   showGenePanel();
@@ -18,7 +23,14 @@ function update(choices) {
 // A link opens a contrast's hits, or its genes of one status.
 function follow({ contrast: place, status }) {
   state.contrast = data.contrasts[place];
-  select(status ? { words: `with the status ${status}`, genes: () => data.genes.filter((gene) => statusOf(state.contrast, gene) === status) } : null);
+  select(
+    status
+      ? {
+          words: `with the status ${status}`,
+          genes: () => data.genes.filter((gene) => statusOf(state.contrast, gene) === status),
+        }
+      : null,
+  );
 }
 
 // What is folded away on the screen is printed too.

@@ -11,7 +11,10 @@ function sampleTip(sample) {
   return [data.samples[sample], ...cells].join("\n");
 }
 
-const colorChoices = () => [data.conditions, ...data.sheet.map(groupingOf).filter(({ name }) => name !== data.conditions.name)];
+const colorChoices = () => [
+  data.conditions,
+  ...data.sheet.map(groupingOf).filter(({ name }) => name !== data.conditions.name),
+];
 
 // A column of many numbers gets a scale. Where colours run out, markers change with them.
 function coloring() {
@@ -19,18 +22,34 @@ function coloring() {
   const numbers = grouping.levels.map((level) => Number(level || NaN));
   if (numbers.length > 7 && numbers.every(Number.isFinite)) {
     const [low, high] = padded(numbers, 0);
-    const legend = [0, 0.5, 1].map((share) => ({ label: `${grouping.name} ${rounded(low + share * (high - low), 4)}`, color: SEQUENTIAL.css(share) }));
-    return { ...grouping, legend, color: (level) => SEQUENTIAL.css((numbers[level] - low) / (high - low)), marker: () => "circle" };
+    const legend = [0, 0.5, 1].map((share) => ({
+      label: `${grouping.name} ${rounded(low + share * (high - low), 4)}`,
+      color: SEQUENTIAL.css(share),
+    }));
+    return {
+      ...grouping,
+      legend,
+      color: (level) => SEQUENTIAL.css((numbers[level] - low) / (high - low)),
+      marker: () => "circle",
+    };
   }
   const marker = (level) => MARKERS[Math.floor(level / 7) % MARKERS.length];
-  const legend = grouping.levels.map((label, level) => ({ label: short(label), color: colorOf(level), marker: marker(level) }));
+  const legend = grouping.levels.map((label, level) => ({
+    label: short(label),
+    color: colorOf(level),
+    marker: marker(level),
+  }));
   return { ...grouping, legend: legend.length > MOST_KEYS ? [] : legend, color: colorOf, marker };
 }
 
 // All of a few samples; of many, the suspect ones and those farthest from the middle of their condition.
 function worthNaming(x, y) {
-  const centres = membersOf(data.conditions).map((members) => [x, y].map((values) => mean(members.map((sample) => values[sample]))));
-  const strays = data.conditions.codes.map((level, sample) => Math.hypot(x[sample] - centres[level][0], y[sample] - centres[level][1]));
+  const centres = membersOf(data.conditions).map((members) =>
+    [x, y].map((values) => mean(members.map((sample) => values[sample]))),
+  );
+  const strays = data.conditions.codes.map((level, sample) =>
+    Math.hypot(x[sample] - centres[level][0], y[sample] - centres[level][1]),
+  );
   const farthest = range(x.length).sort((a, b) => strays[b] - strays[a]);
   const flagged = data.flagged.map((name) => data.samples.indexOf(name));
   return [...new Set([...flagged, ...farthest.slice(0, x.length > MOST_LABELLED ? LABELLED_STRAYS : MOST_LABELLED)])];
@@ -40,28 +59,56 @@ function worthNaming(x, y) {
 function sampleScatter(title, [x, xLabel], [y, yLabel], width) {
   const colors = coloring();
   const { covariate } = data;
-  const shapes = covariate && covariate.name !== colors.name && covariate.levels.length <= MARKERS.length && colors.levels.length <= 7 ? covariate : null;
+  const shapes =
+    covariate &&
+    covariate.name !== colors.name &&
+    covariate.levels.length <= MARKERS.length &&
+    colors.levels.length <= 7
+      ? covariate
+      : null;
   const marker = (sample) => (shapes ? MARKERS[shapes.codes[sample]] : colors.marker(colors.codes[sample]));
   const [height, aspect] = [320, (width - 92) / 320];
-  const span = Math.max(...[[x, aspect], [y, 1]].map(([values, length]) => (Math.max(...values) - Math.min(...values)) / length));
+  const span = Math.max(
+    ...[
+      [x, aspect],
+      [y, 1],
+    ].map(([values, length]) => (Math.max(...values) - Math.min(...values)) / length),
+  );
   return {
     title,
     height,
     x: { label: xLabel, range: padded(x, 0, 1.2 * span * aspect) },
     y: { label: yLabel, range: padded(y, 0, 1.2 * span) },
-    clouds: membersOf(colors).map((items, level) => ({ items, x: (sample) => x[sample], y: (sample) => y[sample], color: colors.color(level), size: x.length > 50 ? 8 : 10, alpha: 0.85, marker })),
+    clouds: membersOf(colors).map((items, level) => ({
+      items,
+      x: (sample) => x[sample],
+      y: (sample) => y[sample],
+      color: colors.color(level),
+      size: x.length > 50 ? 8 : 10,
+      alpha: 0.85,
+      marker,
+    })),
     labels: worthNaming(x, y).map((sample) => ({ x: x[sample], y: y[sample], text: data.samples[sample] })),
-    legend: [...colors.legend, ...(shapes?.levels ?? []).map((label, level) => ({ label: short(label), color: GREY, marker: MARKERS[level] }))],
+    legend: [
+      ...colors.legend,
+      ...(shapes?.levels ?? []).map((label, level) => ({ label: short(label), color: GREY, marker: MARKERS[level] })),
+    ],
     zooms: true,
     tip: sampleTip,
   };
 }
 
-const componentPairs = () => range(data.projections[0].shares.length).flatMap((second) => range(second).map((first) => [first, second]));
+const componentPairs = () =>
+  range(data.projections[0].shares.length).flatMap((second) => range(second).map((first) => [first, second]));
 
 function pca({ scores, shares, genes, removed }, width) {
-  const title = removed.length ? `PCA without the effect of ${joined(removed)}` : `PCA of the ${thousands(genes)} most variable genes`;
-  const axes = componentPairs()[byId("components").value].map((place) => [scores[place], `PC${place + 1} (${Math.round(100 * shares[place])}% of the variance)`]);
+  const title = removed.length
+    ? `PCA without the effect of ${joined(removed)}`
+    : `PCA of the ${thousands(genes)} most variable genes`;
+  const axes = componentPairs()[byId("components").value].map((place) => [
+    scores[place],
+    `PC${place + 1} (${Math.round(100 * shares[place])}% of the variance)`,
+  ]);
   return sampleScatter(title, ...axes, width);
 }
 
@@ -72,12 +119,26 @@ function sampleBars(title, label, values, text, width, parts = []) {
   const bars = order.flatMap((sample, place) => {
     let top = 0;
     const layers = [{ values, color: colors.color(colors.codes[sample]) }, ...parts];
-    return layers.map(({ values, color }) => ({ left: place - 0.4, right: place + 0.4, bottom: top, top: (top += values[sample]), color }));
+    return layers.map(({ values, color }) => ({
+      left: place - 0.4,
+      right: place + 0.4,
+      bottom: top,
+      top: (top += values[sample]),
+      color,
+    }));
   });
   return {
     title,
     height: 200,
-    x: { label: "Sample", range: [-0.6, order.length - 0.4], ticks: nameTicks(order.map((sample) => data.samples[sample]), 0.8 * (width - 92), 20) },
+    x: {
+      label: "Sample",
+      range: [-0.6, order.length - 0.4],
+      ticks: nameTicks(
+        order.map((sample) => data.samples[sample]),
+        0.8 * (width - 92),
+        20,
+      ),
+    },
     y: { label, range: [0, 1.05 * Math.max(...bars.map(({ top }) => top))] },
     bars,
     legend: [...colors.legend, ...parts].map(({ label, color }) => ({ label, color, marker: "square" })),
@@ -90,15 +151,23 @@ function depths(width) {
   const [unit, word] = Math.max(...data.reads) > 1e6 ? [1e6, "Million reads"] : [1, "Reads"];
   const scaled = (reads) => reads.map((value) => value / unit);
   const kinds = Object.entries(data.unassigned);
-  const parts = kinds.map(([label, reads], place) => ({ label, values: scaled(reads), color: colorScale("#555555", "#E4E4E4").css(place / Math.max(kinds.length - 1, 1)) }));
-  const text = (sample) => [["in genes", data.reads], ...kinds].map(([kind, reads]) => `${thousands(reads[sample])} ${kind}`).join("\n");
+  const parts = kinds.map(([label, reads], place) => ({
+    label,
+    values: scaled(reads),
+    color: colorScale("#555555", "#E4E4E4").css(place / Math.max(kinds.length - 1, 1)),
+  }));
+  const text = (sample) =>
+    [["in genes", data.reads], ...kinds].map(([kind, reads]) => `${thousands(reads[sample])} ${kind}`).join("\n");
   return sampleBars("Depths", word, scaled(data.reads), text, width, parts);
 }
 
 function distances(width) {
   const [{ order, values }, colors] = [data.distances, coloring()];
   const count = order.length;
-  const [low, high] = padded(values.filter((_, cell) => cell % (count + 1)), 0);
+  const [low, high] = padded(
+    values.filter((_, cell) => cell % (count + 1)),
+    0,
+  );
   const [across, down] = [(column) => order[column], (row) => order[count - 1 - row]];
   const value = (row, column) => values[down(row) * count + across(column)];
   const height = Math.min(Math.max(11 * count, 260), 480);
@@ -106,18 +175,50 @@ function distances(width) {
   return {
     title: "Distances between samples",
     height,
-    x: { range: [-0.5 - 0.04 * count, count - 0.5], ticks: nameTicks(order.map((sample) => data.samples[sample]), 0.8 * (width - 160), 20) },
-    y: { range: [-0.5, count - 0.5], ticks: nameTicks(range(count).map((row) => data.samples[down(row)]), 0.8 * height, 20) },
-    image: { rows: count, columns: count, color: (row, column) => BLUES.pixel((value(row, column) - low) / (high - low)) },
-    bars: range(count).map((row) => ({ left: -0.5 - 0.04 * count, right: -0.5 - 0.01 * count, bottom: row - 0.5, top: row + 0.5, color: colors.color(colors.codes[down(row)]) })),
-    legend: [0, 0.4, 0.8].map((share) => ({ label: `${rounded(low + share * (high - low), 2)} in log2`, color: BLUES.css(share), marker: "square" })),
+    x: {
+      range: [-0.5 - 0.04 * count, count - 0.5],
+      ticks: nameTicks(
+        order.map((sample) => data.samples[sample]),
+        0.8 * (width - 160),
+        20,
+      ),
+    },
+    y: {
+      range: [-0.5, count - 0.5],
+      ticks: nameTicks(
+        range(count).map((row) => data.samples[down(row)]),
+        0.8 * height,
+        20,
+      ),
+    },
+    image: {
+      rows: count,
+      columns: count,
+      color: (row, column) => BLUES.pixel((value(row, column) - low) / (high - low)),
+    },
+    bars: range(count).map((row) => ({
+      left: -0.5 - 0.04 * count,
+      right: -0.5 - 0.01 * count,
+      bottom: row - 0.5,
+      top: row + 0.5,
+      color: colors.color(colors.codes[down(row)]),
+    })),
+    legend: [0, 0.4, 0.8].map((share) => ({
+      label: `${rounded(low + share * (high - low), 2)} in log2`,
+      color: BLUES.css(share),
+      marker: "square",
+    })),
     pick: (x, y) => [inside(y), inside(x)],
-    tip: ([row, column]) => `${data.samples[down(row)]} and ${data.samples[across(column)]}\nA typical gene differs by ${rounded(value(row, column), 2)} in log2`,
+    tip: ([row, column]) =>
+      `${data.samples[down(row)]} and ${data.samples[across(column)]}\nA typical gene differs by ${rounded(value(row, column), 2)} in log2`,
   };
 }
 
 function hiddenFactors(width) {
-  const [first, second] = data.factors.map(({ scores, share }, place) => [scores, `Factor ${place + 1} (${Math.round(100 * share)}% between replicates)`]);
+  const [first, second] = data.factors.map(({ scores, share }, place) => [
+    scores,
+    `Factor ${place + 1} (${Math.round(100 * share)}% between replicates)`,
+  ]);
   if (second) return sampleScatter("Hidden factors", first, second, width);
   const chart = sampleBars("Hidden factor", first[1], first[0], (sample) => first[0][sample].toFixed(2), width);
   return { ...chart, y: { ...chart.y, range: padded([0, ...first[0]]) } };
@@ -125,14 +226,29 @@ function hiddenFactors(width) {
 
 function startSamples() {
   const charts = {
-    ...Object.fromEntries(data.projections.map((projection, place) => [`pca-${place}`, (width) => pca(projection, width)])),
+    ...Object.fromEntries(
+      data.projections.map((projection, place) => [`pca-${place}`, (width) => pca(projection, width)]),
+    ),
     ...(data.factors.length && { factors: hiddenFactors }),
     distances,
     depths,
-    "size-factors": (width) => sampleBars("Size factors", "Size factor", data.sizeFactors, (sample) => data.sizeFactors[sample].toFixed(3), width),
+    "size-factors": (width) =>
+      sampleBars(
+        "Size factors",
+        "Size factor",
+        data.sizeFactors,
+        (sample) => data.sizeFactors[sample].toFixed(3),
+        width,
+      ),
   };
-  fillSelect(byId("color-by"), colorChoices().map(({ name }) => name));
-  fillSelect(byId("components"), componentPairs().map(([first, second]) => `${first + 1} and ${second + 1}`));
+  fillSelect(
+    byId("color-by"),
+    colorChoices().map(({ name }) => name),
+  );
+  fillSelect(
+    byId("components"),
+    componentPairs().map(([first, second]) => `${first + 1} and ${second + 1}`),
+  );
   for (const [id, describe] of Object.entries(charts)) new Figure(id, describe);
   byId("color-by").onchange = byId("components").onchange = () => redraw(...Object.keys(charts));
 }

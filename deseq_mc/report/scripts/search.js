@@ -10,7 +10,8 @@ function genesCalled(name) {
     genesByKey = new Map();
     for (const gene of data.genes) {
       const [id, symbol] = [keyOf(data.ids[gene]), keyOf(data.symbols[gene])];
-      for (const key of new Set([id, symbol, id.replace(/\.\d+$/, "")])) genesByKey.get(key)?.push(gene) ?? genesByKey.set(key, [gene]);
+      for (const key of new Set([id, symbol, id.replace(/\.\d+$/, "")]))
+        genesByKey.get(key)?.push(gene) ?? genesByKey.set(key, [gene]);
     }
     genesByKey.delete("");
   }

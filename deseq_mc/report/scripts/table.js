@@ -7,7 +7,8 @@ function verdict(contrast, gene) {
   const words = Math.abs(hit) === 1 ? contrast.directions[hit > 0 ? 0 : 1] : hit ? "hit" : "";
   const sample = contrast.outliers?.names[contrast.outliers.codes[gene]];
   const outlier = sample && sample !== "NA" ? `an extreme count in ${sample}` : "";
-  const note = { ok: "", absent: "not in these results", ...data.statusWords, ...(outlier && { outlier: "" }) }[status] ?? status;
+  const note =
+    { ok: "", absent: "not in these results", ...data.statusWords, ...(outlier && { outlier: "" }) }[status] ?? status;
   return [words, outlier, note].filter(Boolean).join("; ");
 }
 
@@ -22,11 +23,20 @@ function intervalColumns(contrast) {
 
 function geneColumns() {
   const { contrast, kind } = state;
-  const pColumn = (title, name) => ({ title, key: (gene) => -fieldOf(contrast, name, gene) || NaN, text: (gene) => pText(fieldOf(contrast, name, gene)) });
+  const pColumn = (title, name) => ({
+    title,
+    key: (gene) => -fieldOf(contrast, name, gene) || NaN,
+    text: (gene) => pText(fieldOf(contrast, name, gene)),
+  });
   return [
     ...data.texts.map(([title, texts]) => ({ title, text: (gene) => texts[gene] })),
     { title: "Mean count", falls: true, key: (gene) => -data.means[gene], text: (gene) => countText(data.means[gene]) },
-    { title: changesOf(contrast, kind).title, falls: true, key: (gene) => -changeOf(contrast, kind, gene), text: (gene) => changeText(changeOf(contrast, kind, gene)) },
+    {
+      title: changesOf(contrast, kind).title,
+      falls: true,
+      key: (gene) => -changeOf(contrast, kind, gene),
+      text: (gene) => changeText(changeOf(contrast, kind, gene)),
+    },
     ...intervalColumns(contrast),
     pColumn("p-value", "pvalue"),
     pColumn("Adjusted p", "padj"),
@@ -45,7 +55,8 @@ function showTable() {
   geneTable.mark(state.gene);
 
   const among = selection ? `${plural(selected.size, "gene")} ${selection.words}` : plural(data.genes.length, "gene");
-  byId("listed").textContent = `${among}, with ${plural(listed.filter((gene) => hits[gene]).length, "hit")}${onlyHits ? ". Only hits are listed." : "."}`;
+  byId("listed").textContent =
+    `${among}, with ${plural(listed.filter((gene) => hits[gene]).length, "hit")}${onlyHits ? ". Only hits are listed." : "."}`;
   byId("clear").hidden = !selection;
   const unknown = selection?.unknown ?? [];
   byId("not-found").hidden = !unknown.length;
@@ -68,7 +79,10 @@ function goToGenes(selection) {
 
 function startTable() {
   const column = (name) => () => geneTable.items.map((gene) => [name(gene)]);
-  const copies = { "Copy ids": column((gene) => data.ids[gene]), ...(data.symbolColumn && { "Copy symbols": column(geneName) }) };
+  const copies = {
+    "Copy ids": column((gene) => data.ids[gene]),
+    ...(data.symbolColumn && { "Copy symbols": column(geneName) }),
+  };
   geneTable = new PagedTable("gene", showGene, () => `genes ${state.contrast.name}`, copies);
   byId("search").oninput = runSearch;
   byId("only-hits").onchange = () => update();

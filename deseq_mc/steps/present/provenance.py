@@ -148,7 +148,7 @@ def named_rows(table: pa.Table, names: Sequence[str]) -> Integers:
     """By id or symbol, in the order of the names."""
     found = find_genes(table, names)
     if found.unknown:
-        raise DataError(f"--gene: {found.complaint}. Give ids or values of gene_name.")
+        raise DataError(f"--gene: {found.complaint}. Give ids, or symbols if the table has them.")
     return found.ordered
 
 
