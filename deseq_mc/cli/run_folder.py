@@ -103,7 +103,8 @@ def _finish(table: CountTable, options: RunOptions, rule: HitRule) -> Finished:
             "pairwise": analysis.pairwise
         }
         shown |= {"sets": analysis.sets} if analysis.sets else {}
-        overview = overview_of(analysis.fitted, *genes_and_sets(shown, rule))
+        contrasts, sets = genes_and_sets(shown, rule)
+        overview = overview_of(analysis.fitted, contrasts, sets, analysis.shared)
     return Finished(analysis, overview, warnings.messages)
 
 

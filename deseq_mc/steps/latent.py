@@ -197,10 +197,9 @@ def _columns_of(sheet: SampleSheet, column: str) -> Floats:
     return (np.array(sheet.values(column))[:, None] == np.array(levels, dtype=str)).astype(float)
 
 
-def suggest_latent(table: CountTable) -> None:
+def suggest_latent(table: CountTable, shared: SharedVariation) -> None:
     """Of a fitted table."""
     if is_latent(table) or not (table.fit and table.fit.prior):
         return
-    shared = shared_variation(table)
     if shared.noise_left < HELPS_BELOW:
         log.info(f"{shared} --latent would cut the tests' noise by about {1 - shared.noise_left:.0%}.")

@@ -7,6 +7,7 @@ from typing import Any, cast
 from deseq_mc.methods import COLUMN, METHODS, PRIOR
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import Design, tested_design
+from deseq_mc.model.diagnostics import SharedVariation
 from deseq_mc.model.history import last_settings
 from deseq_mc.model.results import Results
 from deseq_mc.steps.adjust.padj import adjust
@@ -14,7 +15,7 @@ from deseq_mc.steps.annotate import annotate
 from deseq_mc.steps.by_level import stack_levels
 from deseq_mc.steps.dispersion import ensure_fitted, estimate_dispersion
 from deseq_mc.steps.filter import filter_counts
-from deseq_mc.steps.latent import suggest_latent
+from deseq_mc.steps.latent import shared_variation, suggest_latent
 from deseq_mc.steps.normalize import ensure_normalized, normalize, normalize_as_published
 from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
@@ -33,6 +34,7 @@ class Analysis:
     pairwise: Results
     sets: Results | None
     is_one_question: bool  # `multi` asks what the one contrast of `pairwise` does
+    shared: SharedVariation  # the hidden factors, whether or not they were taken out
 
     def results(self) -> dict[str, Results]:
         return {"multi": self.multi, "pairwise": self.pairwise} | ({"sets": self.sets} if self.sets else {})
@@ -56,10 +58,10 @@ def analyze(table: CountTable, options: RunOptions) -> Analysis:
         multi = as_joint_test(fitted, pairwise)
     else:
         multi = compare_conditions(fitted, multi_options)
-    suggest_latent(fitted)
+    suggest_latent(fitted, shared := shared_variation(fitted))
     adjusting = AdjustOptions.taken_from(options, **_method(options, "adjust"))
     sets = None if options.sets is None else _tested_sets(fitted, options, adjusting)
-    return Analysis(normalized, fitted, *_adjusted(multi, pairwise, adjusting), sets, is_one_question)
+    return Analysis(normalized, fitted, *_adjusted(multi, pairwise, adjusting), sets, is_one_question, shared)
 
 
 def stacked_results(column: str, analyses: Mapping[str, Analysis]) -> dict[str, Results]:

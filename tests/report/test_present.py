@@ -1,6 +1,7 @@
 """The numbers behind the figures of time courses, shared hits and distances; and the labels of points."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +12,12 @@ from scipy.spatial.distance import pdist, squareform
 
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
+from deseq_mc.report.geometry import dispersion_chart
+from deseq_mc.report.plots.gene_plots import counts
 from deseq_mc.report.plots.point_labels import label_points
 from deseq_mc.stats.samples.ordination import clustered_order
 from deseq_mc.steps.present.courses import courses_of, subjects_of
+from deseq_mc.steps.present.expression import variances_of
 from deseq_mc.steps.present.overlap import overlap_of
 
 
@@ -85,3 +89,21 @@ def test_crowded_labels_are_tied_to_their_own_points_and_cover_no_other():
             np.array([points[int(text.get_text()[4:])], text.get_position()])
         )
         assert box.count_overlaps(boxes) == 1 and not box.count_contains(axes.transData.transform(points))
+
+
+def test_a_fit_with_only_a_prior_draws_it_through_the_genes(time_course):
+    table = time_course[1].table
+    table = replace(table, fit=replace(table.fit, columns={}))
+    chart = dispersion_chart(table.fit, variances_of(table))
+    deep = chart.means > 2
+    assert 10 ** np.median(chart.curves[0].values[deep]) == pytest.approx(1 / 25, rel=0.2)
+    assert 10 ** np.median(chart.clouds[0].values[deep]) == pytest.approx(1 / 25, rel=0.5)
+
+
+def test_plot_counts_joins_each_donor_along_the_time(time_course):
+    numbers = time_course[1]
+    figure = counts(numbers.table, np.array([9]), numbers.conditions, numbers.courses[0], numbers.subjects)
+    logs = np.log10(numbers.table.normalized()[:, 9] + 0.5).reshape(4, 4)
+    lines = np.array([line.get_xydata() for line in figure.axes[0].lines if line.get_linestyle() == "-"])
+    assert (lines[:, :, 0] == [0, 15, 30, 120]).all()
+    assert lines[:, :, 1] == pytest.approx(np.vstack([logs, logs.mean(axis=0)]))

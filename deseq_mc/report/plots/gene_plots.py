@@ -28,7 +28,7 @@ def counts(
     columns = min(len(rows), canvas.PANEL_COLUMNS)
     lines = -(-len(rows) // columns)
     width = max(3.2, 0.22 * len(names) + 1)
-    positions = np.unique(course.positions if course else conditions.codes)
+    positions = np.unique(course.positions if course else conditions.codes).astype(float)
     slots = 1 + np.ptp(positions) / np.min(np.diff(positions), initial=np.inf)
     upright = bool(names) and slots * canvas.room_for(names) > 0.9 * (width - 1)
     height = 2.6 + (canvas.room_for(names) if upright else 0)

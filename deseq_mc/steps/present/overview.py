@@ -8,7 +8,7 @@ import pyarrow as pa
 from deseq_mc.errors import DataError, listing
 from deseq_mc.methods import COLUMN, METHODS
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.diagnostics import Filtering, Overview, Profiles
+from deseq_mc.model.diagnostics import Filtering, Overview, Profiles, SharedVariation
 from deseq_mc.model.history import last_settings
 from deseq_mc.model.hits import DEFAULT_PADJ, ContrastResults
 from deseq_mc.model.results import Results, level_column
@@ -27,9 +27,12 @@ from deseq_mc.steps.present.provenance import gene_rows, require_same_fit, requi
 
 
 def overview_of(
-    table: CountTable, contrasts: Sequence[ContrastResults], sets: Sequence[ContrastResults] = ()
+    table: CountTable,
+    contrasts: Sequence[ContrastResults],
+    sets: Sequence[ContrastResults] = (),
+    shared: SharedVariation | None = None,
 ) -> Overview:
-    """Results that do not belong to the table are refused."""
+    """Results that do not belong to the table are refused. `shared` saves learning it again."""
     for column in filter(None, (level_column(contrast.results) for contrast in contrasts)):
         raise DataError(
             f"These results are separate analyses, one for each '{column}', and a report shows one. "
@@ -53,7 +56,7 @@ def overview_of(
         require_same_fit(table, contrast)
         require_whole(table, contrast, rows[contrast.name])
     contrasts = sorted(contrasts, key=lambda contrast: not contrast.is_multi)
-    expression, shared = Expression(as_measured(table)), shared_variation(table)
+    expression, shared = Expression(as_measured(table)), shared or shared_variation(table)
     is_adjusted = is_latent(table) and not shared.unchanged_because
     as_tested = Expression(table) if is_adjusted else expression
     profiles, profile_places = _profiles(as_tested, contrasts)
