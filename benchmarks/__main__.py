@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -76,6 +77,19 @@ def pairs(context):
     row("`export --as xlsx`", judged(ours, at_most=5), "", "5 s")
 
 
+def subjects(context):
+    fixed = simulated(
+        context, 20_000, 1000, "--conditions 2 --replicates 10 --visits 3", "~ visit + condition"
+    )
+    mixed = replace(fixed, design=f"{fixed.design} + (1|subject)")
+    ours, peer = seconds(mixed.one_contrast(), mixed), seconds(peer_command("blocked", fixed.design), fixed)
+    plain = seconds(fixed.adjusted("test-pairwise --ignore subject"), fixed)
+    header("20,000 × 60, 20 subjects", "s", "Ratio", "Target")
+    row("`(1\\|subject)`", ours, "", "")
+    row("voom with `duplicateCorrelation`", peer, judged(peer / ours, at_least=10), "10 or more")
+    row("Fixed effects", plain, judged(ours / plain, at_most=3), "3 or less")
+
+
 def cliffs(context):
     header("Hard case", "s", "Ordinary, s", "Ratio, target 5")
 
@@ -113,7 +127,7 @@ def deseq2(context):
     row(name, peer, ours, round(peer / ours))
 
 
-SECTIONS = {section.__name__: section for section in (sets, shapes, pairs, cliffs, scaling, deseq2)}
+SECTIONS = {section.__name__: section for section in (sets, shapes, pairs, subjects, cliffs, scaling, deseq2)}
 
 
 @click.command()

@@ -1,5 +1,5 @@
 # A peer's whole job, from counts.tsv to an adjusted TSV: the second condition against the first.
-# Usage: Rscript peers.R deseq2|voom DESIGN
+# Usage: Rscript peers.R deseq2|voom|blocked DESIGN. `blocked` is voom with duplicateCorrelation by `subject`.
 given <- commandArgs(trailingOnly = TRUE)
 counts <- as.matrix(read.delim("counts.tsv", row.names = 1, check.names = FALSE, quote = ""))
 sheet <- read.delim("samples.tsv", row.names = 1, colClasses = "character")
@@ -16,7 +16,11 @@ if (given[1] == "deseq2") {
   matrix <- model.matrix(design, sheet)
   data <- DGEList(counts)
   data <- calcNormFactors(data[filterByExpr(data, matrix), , keep.lib.sizes = FALSE])
-  fit <- eBayes(lmFit(voom(data, matrix), matrix))
+  logs <- voom(data, matrix)
+  fit <- eBayes(if (given[1] == "voom") lmFit(logs, matrix) else {
+    correlation <- duplicateCorrelation(logs, matrix, block = sheet$subject)$consensus.correlation
+    lmFit(logs, matrix, block = sheet$subject, correlation = correlation)
+  })
   table <- topTable(fit, coef = grep("^condition", colnames(matrix))[1], number = Inf, sort.by = "none")
 }
 write.table(table, "peer.tsv", sep = "\t", quote = FALSE)
