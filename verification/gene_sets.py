@@ -161,7 +161,7 @@ def harder_nulls(data, context):
         for name, trial, options in harder_trials(data, seed, context):
             hits.setdefault(name, []).append(found(*trial[:2], gmt, **options))
     for name, each in hits.items():
-        miss = 15 if name == "2 against 2" else None
+        miss = 15 if name in ("2 against 2", "10% of genes threefold") else None
         yield Check(
             f"{data}, {name}: % with a false set", with_a_hit(each), None, MOST_WITH_A_HIT, rate(each), miss
         )

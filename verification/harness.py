@@ -8,7 +8,8 @@ from pathlib import Path
 INSTALL_R = (
     "On Debian or Ubuntu: apt-get install --no-install-recommends "
     "r-bioc-deseq r-bioc-deseq2 r-bioc-edger r-bioc-limma r-bioc-sva r-bioc-tximport "
-    "r-cran-lmertest r-cran-statmod"
+    "r-cran-lmertest r-cran-statmod "
+    "r-bioc-org.hs.eg.db r-bioc-go.db"
 )
 
 
