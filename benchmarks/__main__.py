@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from benchmarks.experiments import SHAPES, real, simulated, switch_off, with_batches
-from benchmarks.timing import peer_command, timed
+from benchmarks.experiments import SHAPES, real, simulated, switch_off, with_batches, write_sets
+from benchmarks.timing import peer_command, time_once, timed
 from verification.harness import INSTALL_R, Context, MissingPrerequisiteError
 
 REAL_SETS = (
@@ -23,6 +23,26 @@ REAL_SETS = (
     "montgomery",
     "yeast48",
 )
+# Options of `simulate`, the design, and the step as a command and as keywords.
+FEATURES = {
+    "All pairs of 3 × 4": ("--replicates 4", "~ condition", "test-pairwise", ""),
+    "`--each-vs-rest`": (
+        "--replicates 4",
+        "~ condition",
+        "test-pairwise --each-vs-rest",
+        "each_vs_rest=True",
+    ),
+    "`--latent`": ("--replicates 4", "~ condition", "test-pairwise --latent", "latent=True"),
+    "`--by`, two levels": (
+        "--replicates 4 --batches 2",
+        "~ condition",
+        "test-pairwise --by batch",
+        "by='batch'",
+    ),
+    "A random intercept": ("--replicates 4 --paired", "~ condition + (1|subject)", "test-pairwise", ""),
+    "`enrich`, 5,000 sets": ("--replicates 4", "~ condition", "enrich --sets sets.gmt", "sets='sets.gmt'"),
+    "`rlog`": ("--replicates 4", "~ condition", "transform --method rlog", "method='rlog'"),
+}
 
 
 def row(*cells):
@@ -118,6 +138,25 @@ def scaling(context):
         row(f"{genes:,} × {3 * replicates}", pair.seconds, pair.peak_mib, multi.seconds, multi.peak_mib)
 
 
+def features(context):
+    """At the usual size and at ten times the genes."""
+    header("Seconds, at 20,000 / 200,000 genes", "Command", "Pipe, from `dispersion`", "Python API")
+    for name, (scenario, design, step, keywords) in FEATURES.items():
+        times = []
+        for genes in (20_000, 200_000):
+            experiment = simulated(context, genes, options=scenario, design=design)
+            write_sets(experiment, 5000)
+            fit = experiment.command("dispersion" + " --latent" * ("--latent" in step))
+            piped = f"{fit} | deseq-mc {step} -q"
+            jobs = (
+                experiment.command(step) + " > out.tsv",
+                piped + " > out.tsv",
+                experiment.in_python(step.split()[0], keywords),
+            )
+            times.append([time_once(job, experiment.folder).seconds for job in jobs])
+        row(name, *(f"{usual:.1f} / {large:.1f}" for usual, large in zip(*times, strict=True)))
+
+
 def deseq2(context):
     name, shape = next(iter(SHAPES.items()))
     experiment = simulated(context, *shape)
@@ -127,7 +166,10 @@ def deseq2(context):
     row(name, peer, ours, round(peer / ours))
 
 
-SECTIONS = {section.__name__: section for section in (sets, shapes, pairs, subjects, cliffs, scaling, deseq2)}
+SECTIONS = {
+    section.__name__: section
+    for section in (sets, shapes, pairs, subjects, cliffs, scaling, features, deseq2)
+}
 
 
 @click.command()
@@ -136,7 +178,7 @@ SECTIONS = {section.__name__: section for section in (sets, shapes, pairs, subje
 @click.option("--work", type=click.Path(path_type=Path), default="build/bench", help="Scratch folder.")
 def bench(sections, data, work):
     sections = sections or list(SECTIONS)
-    if set(sections) - {"cliffs", "scaling"} and shutil.which("Rscript") is None:
+    if set(sections) - {"cliffs", "scaling", "features"} and shutil.which("Rscript") is None:
         sys.exit(f"The peers need R. {INSTALL_R}")
     work.mkdir(parents=True, exist_ok=True)
     for name in sections:

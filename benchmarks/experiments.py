@@ -1,5 +1,6 @@
 """The experiments that are timed. Each is a folder with counts.tsv and samples.tsv."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +39,11 @@ class Experiment:
     def adjusted(self, test):
         return f"{self.command(test)} | deseq-mc adjust -q > out.tsv"
 
+    def in_python(self, step, keywords):
+        call = f"api.{step.replace('-', '_')}(counts, samples, design='{self.design}', {keywords})"
+        reading = "counts, samples = api.read('counts.tsv'), pandas.read_table('samples.tsv')"
+        return shlex.join(["python", "-c", f"import pandas; from deseq_mc import api; {reading}; {call}"])
+
     def one_contrast(self):
         return self.adjusted(f"test-pairwise --contrast {self.levels[1]} {self.levels[0]}")
 
@@ -74,3 +80,12 @@ def with_batches(experiment, batches):
     dealt = np.random.default_rng(0).permutation(len(sheet)) % batches
     experiment.write("samples", sheet.assign(batch=[f"b{batch}" for batch in dealt]))
     return Experiment(experiment.folder, experiment.design.replace("~", "~ batch +"))
+
+
+def write_sets(experiment, count):
+    generator, genes = np.random.default_rng(0), experiment.read("counts").index.to_numpy()
+    lines = (
+        f"set{n}\tna\t" + "\t".join(generator.choice(genes, generator.integers(15, 200)))
+        for n in range(count)
+    )
+    (experiment.folder / "sets.gmt").write_text("\n".join(lines) + "\n")

@@ -19,6 +19,7 @@ MODULES = (
     "size_factors",
     "multiplicity",
     "error_rates",
+    "intervals_and_tail",
     "repeated_measures",
     "gene_sets",
     "latent",

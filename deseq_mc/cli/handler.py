@@ -4,14 +4,14 @@ import functools
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from importlib.util import LazyLoader, find_spec, module_from_spec
 from typing import Any
 
 import click
 
 from deseq_mc.cli.options import INPUTS, OUTPUT, Callback, stacked
-from deseq_mc.cli.terminal import MessageHandler, abandon, is_watched, listening, say, showing_progress
+from deseq_mc.cli.terminal import MessageHandler, abandon, listening, say, showing_progress
 from deseq_mc.errors import DeseqMcError, UsageError
 from deseq_mc.io.streams import STANDARD_OUTPUT
 from deseq_mc.parallel import THREADS_VARIABLE, thread_count
@@ -43,7 +43,7 @@ def handled(callback: Callback, in_place: bool = False) -> Callback:
     @functools.wraps(callback)
     def run(quiet: bool, strict: bool, threads: int | None, debug: bool, **options: Any) -> None:
         name = click.get_current_context().command.name or ""
-        progress = showing_progress(name) if is_watched() else nullcontext()
+        progress = showing_progress(name)
         with _exiting_on_error(name, debug), listening(MessageHandler(name, quiet, strict)), progress:
             _limit_threads(threads or thread_count())
             _defer_unused_modules()

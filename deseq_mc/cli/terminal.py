@@ -13,6 +13,11 @@ import click
 from deseq_mc.errors import DataError
 from deseq_mc.progress import watching_progress
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+SECONDS_BEFORE_SHOWN, SECONDS_BETWEEN_LINES = 0.5, 10
+
 
 class MessageHandler(logging.Handler):
     def __init__(self, command: str, quiet: bool, strict: bool) -> None:
@@ -57,12 +62,6 @@ def listening(handler: logging.Handler) -> Iterator[None]:
         logger.removeHandler(handler)
 
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
-
-SECONDS_BEFORE_SHOWN = 0.5
-
-
 class _Bar:
     """Gone when its pass ends, so that it never mixes with the table, or with the next step of a pipe."""
 
@@ -95,11 +94,23 @@ class _Bar:
         return progress
 
 
+class _Log:
+    """For a log file: a line now and then."""
+
+    def __init__(self) -> None:
+        self.said = time.monotonic()
+
+    def update(self, done: int, total: int) -> None:
+        if done < total and time.monotonic() - self.said > SECONDS_BETWEEN_LINES:
+            self.said = time.monotonic()
+            logging.getLogger(__name__).info(f"Still working: {done / total:.0%} of this pass is done.")
+
+
 @contextmanager
 def showing_progress(command: str) -> Iterator[None]:
     bar = _Bar(f"deseq-mc {command}")
     try:
-        with watching_progress(bar.update):
+        with watching_progress(bar.update if is_watched() else _Log().update):
             yield
     finally:
         bar.close()

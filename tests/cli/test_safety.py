@@ -136,3 +136,10 @@ def test_thousands_of_pairs_are_refused_and_the_remedy_works():
     with pytest.raises(UsageError, match="--reference 'C1'"):
         api.test_pairwise(counts, sheet)
     assert api.test_pairwise(counts, sheet, reference="C1")["contrast"].nunique() == 127
+
+
+def test_long_work_shows_progress_in_a_log(cli, folder, monkeypatch):
+    monkeypatch.setattr("deseq_mc.cli.terminal.SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr("deseq_mc.stats.numerics.blocks.BLOCK_CELLS", 2000)
+    step = ["dispersion", "counts.tsv", "-s", "samples.tsv"]
+    assert "50% of this pass" in cli(*step).stderr and cli(*step, "-q").stderr == ""

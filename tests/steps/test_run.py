@@ -1,5 +1,7 @@
 """What `run` asks when the options do not say, and the effect columns of what it asked."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,3 +85,8 @@ def test_means_and_effects_are_adjusted_for_an_unbalanced_batch():
 def test_a_weighted_sum_s_effect_is_that_sum():
     fit = exact_fit([10, 10, 10, 6, 12], "~ condition", condition=list("aaabc"))
     assert api.test_multi(fit, compare="a - (b + c)/2")["maxLog2FoldChange"][0] == pytest.approx(1)
+
+
+def test_raw_counts_are_normalised_once(crossed):
+    history = json.loads(api.test_pairwise(*crossed).attrs["deseq-mc"])["history"]
+    assert [step["name"] for step in history] == ["normalize", "dispersion", "test-pairwise"]

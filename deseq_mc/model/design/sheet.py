@@ -78,7 +78,7 @@ class Experiment:
     ignore: tuple[str, ...] = ()
     where: dict[str, list[str]] = field(default_factory=dict)  # the levels that chose the sheet's samples
     latent: bool = False
-    is_audited: bool = field(default=False, compare=False)
+    is_audited: bool = field(default=False, compare=False, repr=False)
 
 
 def number_of(text: str, place: str, has_decimal_comma: bool = False) -> float:

@@ -60,7 +60,7 @@ def as_joint_test(table: CountTable, pairwise: Results) -> Results:
         codes, names = codes_of(pairwise.column(column))
         return np.array([among.index(name) if name in among else -1 for name in names])[codes]
 
-    statuses, outliers = places("status", STATUS_NAMES), places("outlier", table.samples)
+    statuses, outliers = places("status", STATUS_NAMES).astype(np.int8), places("outlier", table.samples)
     significance = Significance(
         pairwise.numbers("stat") ** 2, np.log(pairwise.numbers("pvalue")), statuses, None, outliers
     )

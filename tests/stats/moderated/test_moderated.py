@@ -17,8 +17,8 @@ from deseq_mc.stats.moderated.prior import Prior
 from deseq_mc.stats.moderated.testing import joint_tests
 from deseq_mc.stats.moderated.testing import test_genes as run_genes
 
-NARROW = Prior([0.0, 1.0], [np.log(0.05)] * 2, [10.0] * 2, 0.002)
-WIDE = Prior([0.0, 1.0], [np.log(0.3)] * 2, [0.7] * 2, 0.002)
+NARROW = Prior([0.0, 1.0], [np.log(0.05)] * 2, [10.0] * 2, 0.005)
+WIDE = Prior([0.0, 1.0], [np.log(0.3)] * 2, [0.7] * 2, 0.005)
 GROUPS = np.repeat([0, 1, 2], 3)
 
 
@@ -55,8 +55,9 @@ def brute_force(gene, size_factors, comparison, prior):
     information = np.einsum("si,sx,sj->xij", matrix, full / (1 + alphas * full), matrix)
     shape, location = prior.shapes[0], np.exp(prior.locations[0])
     density = stats.invgamma.pdf(alphas, shape, scale=shape * location)
-    with np.errstate(divide="ignore"):
-        posterior = of_full - np.linalg.slogdet(information)[1] / 2 + np.log(density * alphas)
+    background = prior.erratic_odds * stats.invgamma.pdf(alphas, 1, scale=0.5) * alphas + 0.001 / np.log(3e8)
+    likelihood = of_full - np.linalg.slogdet(information)[1] / 2
+    posterior = likelihood + np.log(density * alphas + background)
     weights = np.exp(posterior - logsumexp(posterior))
     typical, means = np.exp(np.log(alphas) @ weights), full @ weights
 
