@@ -27,8 +27,7 @@ def measure(browser: Browser, path: Path) -> None:
         metrics = {each["name"]: each["value"] for each in session.send("Performance.getMetrics")["metrics"]}
         return time.perf_counter(), metrics["ProcessTime"]
 
-    def timed(action: Callable[[], object]) -> tuple[float, float]:
-        before = clocks()
+    def timed(action: Callable[[], object], before: tuple[float, float]) -> tuple[float, float]:
         action()
         page.evaluate(f"ready.then(() => clearTimeout(drawing)).then(() => {PAINTED})")
         after = clocks()
@@ -36,9 +35,14 @@ def measure(browser: Browser, path: Path) -> None:
         page.wait_for_selector("body[aria-busy=false]", timeout=120_000)
         return after[0] - before[0], after[1] - before[1]
 
-    opening = timed(lambda: page.goto(path.resolve().as_uri()))
-    page.evaluate("byId('genes').scrollIntoView()")
-    changes = [timed(lambda change=change: page.evaluate(f"update({{{change}}})")) for change in CHANGES]
+    def open_at_the_plots() -> None:
+        page.goto(path.resolve().as_uri())
+        page.evaluate("ready.then(() => byId('genes').scrollIntoView()).then(() => redraw())")
+
+    opening = timed(open_at_the_plots, (time.perf_counter(), 0))  # in a new process
+    changes = [
+        timed(lambda change=change: page.evaluate(f"update({{{change}}})"), clocks()) for change in CHANGES
+    ]
     slowest = map(max, zip(*changes, strict=True))
     print(
         "{}: {:.1f} MB; usable in {:.2f} s ({:.2f} s); slowest change {:.2f} s ({:.2f} s)".format(

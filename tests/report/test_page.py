@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 
 from deseq_mc.report import gene_data, packing
 from deseq_mc.report.page import page
+from deseq_mc.steps.experiment.attach import set_experiment
+from deseq_mc.steps.options.experiment import ExperimentOptions
 from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.simulate import simulate
 
@@ -128,3 +130,17 @@ def test_making_the_page_imports_no_plotting_library(testdata, tmp_path):
         [*line, "-s", testdata / "samples.tsv", "-o", tmp_path], capture_output=True, text=True, check=True
     )
     assert "jinja2" in done.stderr and not re.search(r"matplotlib|bokeh|pandas|scipy\.cluster", done.stderr)
+
+
+def test_the_audits_finding_is_shown_once(overview):
+    table = simulate(SimulateOptions(genes=1000, replicates=4, batches=2)).table
+    table.counts[::2, ::2] *= 3
+    sheet = replace(
+        table.experiment.sheet, columns=table.experiment.sheet.columns | {"bench": ("x", "y") * 6}
+    )
+    numbers = overview(
+        set_experiment(table, sheet, ExperimentOptions(design="~ condition", ignore=["bench", "batch"]))
+    )
+    message = next(finding.message for finding in numbers.check.findings if "'bench'" in finding.message)
+    text = Page(page(numbers, warnings=[message])).text
+    assert text.count(message) == 1 and "The design leaves out something that matters" in text

@@ -124,8 +124,12 @@ class Chart {
   // Rows hold the values of FIELDS[kind].
   fill(kind, rows) {
     const source = this.glyphs[kind].data_source;
+    const column = (i) => {
+      const values = rows.map((row) => row[i]);
+      return typeof values[0] === "number" ? new Float64Array(values) : values;
+    };
     if (rows.length || source.get_length())
-      source.data = Object.fromEntries(FIELDS[kind].map((name, i) => [name, rows.map((row) => row[i])]));
+      source.data = Object.fromEntries(FIELDS[kind].map((name, i) => [name, column(i)]));
   }
 
   draw(spec, width, zoom) {
@@ -198,13 +202,20 @@ class Chart {
   }
 
   drawPoints({ clouds = [], lines = [], labels = [], texts = [], ringsLabelled }) {
-    const { width, height } = this.frame;
+    const {
+      width,
+      height,
+      x: [x0, x1],
+      y: [y0, y1],
+    } = this.frame;
+    const [xScale, yScale] = [width / (x1 - x0), height / (y1 - y0)];
     const [across, down] = [Math.ceil(width / CELL) + 1, Math.ceil(height / CELL) + 1];
     const cells = new Uint16Array(across * down); // the last cloud that has a point there
     const points = [];
     clouds.forEach(({ items, x, y, color = INK, size = 7, alpha = 1, marker = () => "circle", ring = 0 }, place) => {
       for (const item of items) {
-        const [left, up] = [this.pixel("x", x(item)), this.pixel("y", y(item))];
+        const left = (x(item) - x0) * xScale;
+        const up = (y(item) - y0) * yScale;
         if (!(left >= 0 && left <= width && up >= 0 && up <= height)) continue;
         const cell = Math.floor(up / CELL) * across + Math.floor(left / CELL);
         if (cells[cell] === place + 1 && items.length > THINNED_FROM) continue;

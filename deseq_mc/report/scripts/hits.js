@@ -12,10 +12,24 @@ const state = {
 };
 const UNDIRECTED = 2;
 
-// The report's own limit may have any digits, so what passes it is stored.
-function isBelowLimit(code, isBelowOwn) {
-  const [digits, exponent] = pParts(code);
-  return state.padj === data.rule.padj ? isBelowOwn : Number(`${digits}e${exponent - 2}`) < state.padj;
+// The report's own limit may have any digits, so what passes it is stored. Any other has two.
+function belowLimit() {
+  if (state.padj === data.rule.padj) return (code, isBelowOwn) => isBelowOwn;
+  const [digits, exponent] = state.padj.toExponential(1).split("e").map(Number);
+  const limit = 1 - exponent * P_STEPS - Math.round(20 * (digits - 1));
+  return (code) => code > limit;
+}
+
+// By the code of a change: its sign if it passes the limits, UNDIRECTED if it passes and has none, and otherwise 0.
+function passingSigns({ isMulti, directions }) {
+  const [direction, changes] = [isMulti ? 0 : state.direction, data.changeByCode];
+  const least = state.lfc * (1 - 1e-14); // The browser's log2 may differ from Python's in the last bit.
+  const signs = new Int8Array(changes.length);
+  for (let code = 0; code < signs.length; code++) {
+    const passes = (!least || Math.abs(changes[code]) >= least) && (!direction || changes[code] * direction > 0);
+    if (passes) signs[code] = (directions && Math.sign(changes[code])) || UNDIRECTED;
+  }
+  return signs;
 }
 
 // For each gene 0 if it is no hit; otherwise the sign of its change, or UNDIRECTED.
@@ -23,18 +37,10 @@ function hitsOf(contrast) {
   const limits = [state.padj, state.lfc, state.direction].join();
   if (contrast.limits === limits) return contrast.hits;
   const { outcomes, fields } = contrast;
-  const isBelow = Uint8Array.from(
-    fields.standing,
+  const [isBelowLimit, signs] = [belowLimit(), passingSigns(contrast)];
+  const isBelow = fields.standing.map(
     (standing, outcome) => standing > 0 && isBelowLimit(fields.padj[outcome], standing === 2),
   );
-  const direction = contrast.isMulti ? 0 : state.direction;
-  const signs = new Int8Array(data.changeByCode.length);
-  data.changeByCode.forEach((change, code) => {
-    // The browser's log2 may differ from Python's in the last bit.
-    const passes =
-      (!state.lfc || Math.abs(change) >= state.lfc * (1 - 1e-14)) && (!direction || change * direction > 0);
-    if (passes) signs[code] = (contrast.directions && Math.sign(change)) || UNDIRECTED;
-  });
   const [codes, hits, totals] = [contrast.changes.plain.codes, new Int8Array(outcomes.length), new Int32Array(4)];
   for (let gene = 0; gene < hits.length; gene++) {
     if (isBelow[outcomes[gene]]) totals[1 + (hits[gene] = signs[codes[gene]])]++;

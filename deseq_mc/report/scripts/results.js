@@ -48,7 +48,7 @@ function geneChart(x, y, edge, axes) {
     title: contrast.title,
     clouds: [
       cloud(
-        data.genes.filter((gene) => sides.every(([side]) => hits[gene] !== side)),
+        data.genes.filter((gene) => !hits[gene] || (contrast.directions && hits[gene] === UNDIRECTED)),
         { color: GREY, size: 3, alpha: 0.7 * alpha },
       ),
       ...sides.map(([side, color]) =>

@@ -52,6 +52,7 @@ function setsOf(found) {
 function showSets() {
   const found = data.sets.find(({ name }) => name === state.contrast.name);
   const sets = found ? setsOf(found) : [];
+  const isBelowLimit = belowLimit();
   const isHit = (set) =>
     set.padj > 0 &&
     isBelowLimit(set.padj, set.isHit) &&
