@@ -288,7 +288,7 @@ def _adjustment(contrast: ContrastResults) -> str:
 
 
 def _set_test(contrast: ContrastResults) -> str:
-    test = contrast.test
+    test = contrast.test | (last_settings(contrast.results.history, "enrich") or {})
     sizes = f" of {test['min_size']:,} to {test['max_size']:,} genes" if test.get("max_size") else ""
     how = SET_TESTS.get(test.get("method", ""), "by [name the test]")
     return f"Gene sets{sizes} were tested {how}, and their p-values adjusted {_adjustment(contrast)}."

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from deseq_mc.errors import DataError
 from deseq_mc.model.design.sheet import SampleSheet
 from deseq_mc.model.results import Results
 from deseq_mc.report import wording
@@ -162,3 +163,10 @@ def test_results_stacked_by_level_are_refused_with_a_remedy(cli, testdata, tmp_p
     assert cli("run", *given, "--by", "organ", "--multi-method", "moderated", "-o", tmp_path).exit_code == 0
     refused = cli("report", *given, tmp_path / "pairwise.tsv", "-o", tmp_path / "again.html")
     assert refused.exit_code == 1 and "run --by 'organ'" in refused.stderr
+
+
+def test_gene_sets_are_described_and_must_be_of_the_same_fit(time_course):
+    numbers = time_course[1]
+    assert "Gene sets of 10 to 500 genes were tested against the other genes" in methods_of(numbers).text
+    with pytest.raises(DataError, match="do not belong"):
+        overview_of(numbers.table, numbers.contrasts, [replace(numbers.sets[0], fit_digest="another")])

@@ -135,12 +135,7 @@ def test_making_the_page_imports_no_plotting_library(testdata, tmp_path):
 def test_the_audits_finding_is_shown_once(overview):
     table = simulate(SimulateOptions(genes=1000, replicates=4, batches=2)).table
     table.counts[::2, ::2] *= 3
-    sheet = replace(
-        table.experiment.sheet, columns=table.experiment.sheet.columns | {"bench": ("x", "y") * 6}
-    )
-    numbers = overview(
-        set_experiment(table, sheet, ExperimentOptions(design="~ condition", ignore=["bench", "batch"]))
-    )
-    message = next(finding.message for finding in numbers.check.findings if "'bench'" in finding.message)
+    numbers = overview(set_experiment(table, None, ExperimentOptions(design="~ condition", ignore=["batch"])))
+    message = next(finding.message for finding in numbers.check.findings if "'batch'" in finding.message)
     text = Page(page(numbers, warnings=[message])).text
     assert text.count(message) == 1 and "The design leaves out something that matters" in text

@@ -52,8 +52,9 @@ def overview_of(
     if table.fit is None and (fitted := last_settings(contrasts[0].results.history, "dispersion")):
         table = estimate_dispersion(table, DispersionOptions(**fitted), [COLUMN])
     table = ensure_dispersions(table)
-    for contrast in contrasts:
+    for contrast in (*contrasts, *sets):
         require_same_fit(table, contrast)
+    for contrast in contrasts:
         require_whole(table, contrast, rows[contrast.name])
     contrasts = sorted(contrasts, key=lambda contrast: not contrast.is_multi)
     expression, shared = Expression(as_measured(table)), shared or shared_variation(table)
