@@ -155,5 +155,6 @@ def _adjusted(multi: Results, pairwise: Results, options: AdjustOptions) -> tupl
 
 
 def _own_rows(stacked: Results, part: Results, start: int) -> Results:
-    rows = stacked.table.slice(start, part.table.num_rows)
-    return replace(stacked, table=rows.select([*part.table.column_names, "padj"]))
+    """Under their own names: both tests of a numeric factor bear its name, and stacking renames them."""
+    rows = stacked.table.slice(start, part.table.num_rows).select([*part.table.column_names, "padj"])
+    return Results(rows, stacked.history, part.records).with_column("contrast", part.column("contrast"))

@@ -90,3 +90,8 @@ def test_a_weighted_sum_s_effect_is_that_sum():
 def test_raw_counts_are_normalised_once(crossed):
     history = json.loads(api.test_pairwise(*crossed).attrs["deseq-mc"])["history"]
     assert [step["name"] for step in history] == ["normalize", "dispersion", "test-pairwise"]
+
+
+def test_staged_tables_of_a_slope_keep_its_name(crossed):
+    tables = api.run(crossed[0], crossed[1].assign(dose=np.arange(18) / 2), design="~ dose", scope="staged")
+    assert {*tables["multi"]["contrast"], *tables["pairwise"]["contrast"]} == {"dose"}
