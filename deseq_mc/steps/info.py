@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from deseq_mc.arrays import Integers
 from deseq_mc.errors import DeseqMcError
 from deseq_mc.model.columns import codes_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.design.sheet import formula_of
-from deseq_mc.model.results import Results
+from deseq_mc.model.results import Results, rows_by_contrast
 
 Description = dict[str, Any]
 
@@ -78,17 +79,18 @@ def _describe_results(results: Results) -> Description:
 
 
 def _contrasts(results: Results) -> list[Description]:
-    one_contrast = np.zeros(results.table.num_rows, np.int32), [""]
-    codes, names = codes_of(results.column("contrast")) if results.has("contrast") else one_contrast
+    def below(column: str, bound: float, rows: Integers) -> int | None:
+        return int(np.count_nonzero(results.numbers(column)[rows] < bound)) if results.has(column) else None
 
-    def rows_below(column: str, bound: float) -> Sequence[int | None]:
-        if not results.has(column):
-            return [None] * len(names)
-        return np.bincount(codes[results.numbers(column) < bound], minlength=len(names)).tolist()
-
-    rows = np.bincount(codes, minlength=len(names)).tolist()
-    tallies = zip(names, rows, rows_below("pvalue", np.inf), rows_below("padj", HIT_PADJ), strict=True)
-    return [dict(zip(("contrast", "rows", "tested", "hits"), tally, strict=True)) for tally in tallies]
+    return [
+        {
+            "contrast": name,
+            "rows": len(rows),
+            "tested": below("pvalue", np.inf, rows),
+            "hits": below("padj", HIT_PADJ, rows),
+        }
+        for name, rows in rows_by_contrast(results).items()
+    ]
 
 
 def _tally(results: Results, column: str) -> dict[str, int]:

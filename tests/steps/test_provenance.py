@@ -100,3 +100,8 @@ def test_two_factors_may_share_their_levels(factor, history):
     options = ExperimentOptions(design="~ treated + infected", factor=factor)
     both = analyze(set_experiment(table, SampleSheet(table.samples, sheet), options), RunOptions())
     assert report(both.fitted, both.pairwise, history).contrasts[0].hypothesis.sides == ("yes", "no")
+
+
+def test_a_plain_table_of_a_weighted_sum_belongs():
+    summed = analyze(simulate(SimulateOptions(genes=200)).table, RunOptions(compare="A - (B + C)/2"))
+    assert report(summed.fitted, summed.multi).contrasts[0].is_multi

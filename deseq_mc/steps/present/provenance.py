@@ -91,8 +91,14 @@ def _check_labels(table: CountTable, contrast: ContrastResults, rows: Integers, 
         return  # The sides may be any two numbers.
     if not holders:
         raise _foreign(contrast, f"its sample sheet has no conditions {listing(sides)}")
-    if not design or not design.is_one_factor:
-        return  # With covariates, the effects are no plain means.
+    if not design or not design.is_one_factor or table.experiment.latent:
+        return  # With covariates or hidden factors, the effects are no plain means.
+    if (
+        contrast.is_multi
+        and contrast.test.get("method") != "exact"
+        and contrast.hypothesis.name != design.factor
+    ):
+        return  # Nor are those of weighted sums.
     for labels in holders:
         means = np.array([table.base_mean(np.flatnonzero(np.equal(labels, side)).tolist()) for side in sides])
         if _agrees(contrast, means[:, rows], sound):
