@@ -37,6 +37,17 @@ def test_a_noisier_group_costs_neither_the_error_rate_nor_the_power(test, sizes)
     assert np.mean(hits[truth != 0]) > 0.75
 
 
+def test_beside_a_noisier_group_the_exact_test_never_undercuts_the_moderated():
+    counts, conditions, _ = drawn([0.05, 1.0], (6, 4))
+    counts //= 10
+    exact, moderated = (
+        api.test_multi(counts, conditions=conditions, method=method).pvalue.dropna()
+        for method in ("exact", "moderated")
+    )
+    assert (exact >= moderated).all()
+    assert (exact > moderated).any()
+
+
 def test_intervals_cover_the_truth_and_agree_with_the_test():
     counts, conditions, truth = drawn([0.05, 0.05], (3, 3), fold_change=2, genes=6000)
     results = api.test_pairwise(counts, conditions=conditions)

@@ -23,6 +23,7 @@ from deseq_mc.steps.testing.moderated import ModeratedRun, model_of, run_moderat
 from deseq_mc.steps.testing.rows import ContrastTest, Significance
 
 NullArrays = tuple[Floats, Floats, Floats]  # totals, means and sizes, conditions × genes
+UNEQUAL_NOISE = 2  # the noisiest group's dispersion over the tightest's
 
 
 def test_contrasts(
@@ -68,9 +69,14 @@ def _default_test(
     stat, log_pvalue, error = spread(
         np.stack([exact.deviance, exact.log_pvalue, exact.mc_error]), run.expressed
     )
-    # The exact test sees an outlying count, so it may raise the moderated p-value but not lower it.
+    # The exact test sees an outlying count, and has one dispersion for groups that vary unequally.
+    # There it may raise the moderated p-value, but not lower it.
     moderated = run.significance(row)
-    kept = (moderated.status == Status.OUTLIER) & (moderated.log_pvalue > log_pvalue)
+    doubted = moderated.status == Status.OUTLIER
+    if run.data.noise is not None:
+        noise = run.data.noise[comparison.samples]
+        doubted[run.expressed] |= noise.max(axis=0) > UNEQUAL_NOISE * noise.min(axis=0)
+    kept = doubted & (moderated.log_pvalue > log_pvalue)
     return moderated._replace(
         stat=np.where(kept, moderated.stat, stat),
         log_pvalue=np.where(kept, moderated.log_pvalue, log_pvalue),
