@@ -54,12 +54,14 @@ def is_watched() -> bool:
 def listening(handler: logging.Handler) -> Iterator[None]:
     """Send the package's notes and warnings to `handler`."""
     logger = logging.getLogger("deseq_mc")
+    level = logger.level
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
         yield
     finally:
         logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 class _Bar:
