@@ -14,7 +14,7 @@ from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.noise import fit_noise
 from deseq_mc.stats.moderated.prior import fit_prior, spread_subset
 from deseq_mc.steps.experiment.audit import audited
-from deseq_mc.steps.latent import adjusted, announced_factors, conditions_of, is_latent
+from deseq_mc.steps.latent import adjusted, announced_factors, is_latent
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options.fitting import DispersionOptions
 
@@ -116,7 +116,7 @@ def _shared(table: CountTable, design: Design, model: LinearModel) -> dict[str, 
         return {"prior": asdict(prior), "latent": latent}
     data = adjusted(data.of_genes(spread_subset(data, model)), table, latent)
     has_groups = design.factor and not design.is_numeric(design.factor)
-    noise = fit_noise(data, model, conditions_of(design)) if has_groups else None
+    noise = fit_noise(data, model, design.cells) if has_groups else None
     return {
         "prior": asdict(fit_prior(noise.of(data) if noise else data, model)),
         "noise": noise and asdict(noise),

@@ -85,12 +85,7 @@ def _rounded(values: Floats | float) -> Any:
 
 def _strata(design: Design) -> list[Stratum]:
     model = LinearModel(design.matrix.values, design.matrix.groups)
-    return strata_of(model, _is_adjusted(design), conditions_of(design), design.subjects)
-
-
-def conditions_of(design: Design) -> Integers:
-    """Each sample's cell of the factor and the categories that it interacts with."""
-    return design.sheet.codes([name for name in design.tested_variables if not design.is_numeric(name)])
+    return strata_of(model, _is_adjusted(design), design.cells, design.subjects)
 
 
 def _is_adjusted(design: Design) -> Flags:

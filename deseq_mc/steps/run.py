@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
+from deseq_mc.errors import UsageError
 from deseq_mc.methods import COLUMN, METHODS, PRIOR
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import Design, tested_design
@@ -42,6 +43,18 @@ class Analysis:
 
 def analyze(table: CountTable, options: RunOptions) -> Analysis:
     """A table keeps the size factors and dispersions that it comes with, unless options ask for others."""
+    try:
+        return _analyzed(table, options)
+    except UsageError as error:
+        if not options.preset:
+            raise
+        # The message may name a method that the user never typed.
+        raise UsageError(
+            f"{error} --preset {options.preset} chooses the methods; without it, they suit the design."
+        ) from error
+
+
+def _analyzed(table: CountTable, options: RunOptions) -> Analysis:
     tested_design(table)
     if options.gtf is not None:
         table = cast(CountTable, annotate(table, options.gtf))

@@ -8,6 +8,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from deseq_mc import api
+from deseq_mc.errors import UsageError
 
 
 @pytest.fixture(scope="module")
@@ -95,3 +96,10 @@ def test_raw_counts_are_normalised_once(crossed):
 def test_staged_tables_of_a_slope_keep_its_name(crossed):
     tables = api.run(crossed[0], crossed[1].assign(dose=np.arange(18) / 2), design="~ dose", scope="staged")
     assert {*tables["multi"]["contrast"], *tables["pairwise"]["contrast"]} == {"dose"}
+
+
+def test_a_refused_method_is_traced_to_its_preset():
+    counts, sheet, _ = api.simulate(genes=100, replicates=4, batches=2)
+    with pytest.raises(UsageError, match="--preset paper chooses"):
+        api.run(counts, sheet, design="~ batch + condition", preset="paper")
+    assert len(api.run(counts, sheet, design="~ batch + condition")["multi"]) == 100

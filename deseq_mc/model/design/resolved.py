@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from deseq_mc.arrays import Integers
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.formula import Formula
@@ -68,6 +69,11 @@ class Design:
         """The factor, and the variables that it interacts with."""
         joined = {name for term in self.terms.terms if self.factor in term for name in term}
         return tuple(name for name in self.variables if name in joined)
+
+    @property
+    def cells(self) -> Integers:
+        """Each sample's cell of the factor and the categories that it interacts with."""
+        return self.sheet.codes([name for name in self.tested_variables if not self.is_numeric(name)])
 
     def matrix_of(self, terms: Formula) -> ModelMatrix:
         """Of another formula, in which the design's variables keep their kinds."""
