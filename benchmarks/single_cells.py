@@ -14,7 +14,7 @@ from benchmarks.timing import time_once
 
 CELLS, GENES, GENES_A_CELL, DONORS, TYPES = 1_000_000, 30_000, 600, 20, 30
 PATTERNS = 3000
-OURS = "deseq-mc pseudobulk -q --threads 1 {} --group donor --group cell_type -o sums.tsv"
+OURS = "deseq-mc pseudobulk -q {} --group donor --group cell_type -o sums.tsv"
 PEER = """
 import sys, anndata, numpy as np, scipy.sparse
 data = anndata.read_h5ad(sys.argv[1])
@@ -53,4 +53,4 @@ if __name__ == "__main__":
             before = os.times()
             timing = time_once(command, folder)
             seconds = sum(os.times()[2:4]) - sum(before[2:4])
-            print(f"{name}, {label}: {seconds:.1f} CPU seconds, {timing.peak_mib} MiB")
+            print(f"{name}, {label}: {timing.seconds:.1f} s, {seconds:.1f} of CPU, {timing.peak_mib} MiB")

@@ -1,12 +1,12 @@
 """Read AnnData's `.h5ad`, in the encodings of every version, and Cell Ranger's `.h5`."""
 
-import zlib
 from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
 import h5py
 import numpy as np
+from isal import isal_zlib
 
 from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs.cells.matrices import dense_entries, gene_table, sparse_entries
@@ -38,7 +38,8 @@ class Inflated:
         parts = []
         for start in range(rows.start - rows.start % size, rows.stop, size):
             is_plain, chunk = self._dataset.id.read_direct_chunk((start,))
-            parts.append(chunk if is_plain else zlib.decompress(chunk, bufsize=size * self._kind.itemsize))
+            unpacked_bytes = size * self._kind.itemsize
+            parts.append(chunk if is_plain else isal_zlib.decompress(chunk, bufsize=unpacked_bytes))
         return np.frombuffer(b"".join(parts), self._kind)[rows.start % size :][: rows.stop - rows.start]
 
 

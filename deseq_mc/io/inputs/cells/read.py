@@ -1,7 +1,6 @@
 """Open single cells in any format, and join a table about them by barcode."""
 
 import logging
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -41,13 +40,14 @@ def open_cells(path: FilePath) -> Iterator[Cells]:
 
 def _hdf5_cells(source: Source) -> Iterator[Cells]:
     import h5py
+    from isal import isal_zlib
 
     from deseq_mc.io.inputs.cells.hdf5 import cells_in_hdf5
 
     try:
         with h5py.File(source.random_access()) as file:
             yield cells_in_hdf5(file, source.name)
-    except (OSError, KeyError, zlib.error) as error:
+    except (OSError, KeyError, isal_zlib.error) as error:
         raise DataError(
             f"Cannot read {source.name} ({error}). If it is cut short, copy it again; otherwise save it "
             "again with anndata, compressed by gzip or not at all."
