@@ -25,6 +25,7 @@ from deseq_mc.model.counts import CountTable
 from deseq_mc.model.diagnostics import Overview
 from deseq_mc.model.hits import HitRule
 from deseq_mc.model.results import Results
+from deseq_mc.parallel import meanwhile
 from deseq_mc.report import page as pages
 from deseq_mc.steps.by_level import by_level
 from deseq_mc.steps.options.results import HitOptions, SizeOptions
@@ -39,7 +40,8 @@ PAGE = "report.html"
 FILES = ("multi.tsv", "pairwise.tsv", "sets.tsv", "normalized.tsv", "fit.parquet", PAGE, RECORD)
 UNRECORDED = ("source", "output", "quiet", "threads", "debug")
 
-Writers = dict[str, Callable[[Path], None]]  # by the file's path within the folder
+Content = CountTable | Results | Callable[[], bytes]  # a table, or what draws a page
+Files = dict[str, Content]  # by their paths within the folder
 
 
 class Finished(NamedTuple):
@@ -61,10 +63,10 @@ def run_into(output: str, title: str | None, padj: float | None) -> None:
     record |= {"data_sha256": data_checksum(table), "warnings": warnings.messages}
 
     if options.by:
-        writers, findings = _of_levels(options.by, levels, skipped, title, rule)
+        files, findings = _of_levels(options.by, levels, skipped, title, rule)
     else:
-        writers, findings = _of_one(finished._replace(warnings=warnings.messages), title, rule)
-    _write(folder, writers, record | findings)
+        files, findings = _of_one(finished._replace(warnings=warnings.messages), title, rule)
+    _write(folder, files, record | findings)
     if is_watched() and not options.by:
         from deseq_mc.cli.summary import print_summary
 
@@ -108,14 +110,13 @@ def _finish(table: CountTable, options: RunOptions, rule: HitRule) -> Finished:
     return Finished(analysis, overview, warnings.messages)
 
 
-def _of_one(finished: Finished, title: str | None, rule: HitRule) -> tuple[Writers, dict[str, Any]]:
+def _of_one(finished: Finished, title: str | None, rule: HitRule) -> tuple[Files, dict[str, Any]]:
     analysis, overview, warnings = finished
-    writers, findings = _of_results(analysis.results(), rule)
-    writers["normalized.tsv"] = partial(write_table, analysis.normalized)
-    writers["fit.parquet"] = partial(write_table, analysis.fitted)
-    writers[PAGE] = lambda path: write_binary(pages.page(overview, title, warnings), path, PAGE)
+    files, findings = _of_results(analysis.results(), rule)
+    files |= {"normalized.tsv": analysis.normalized, "fit.parquet": analysis.fitted}
+    files[PAGE] = partial(pages.page, overview, title, warnings)
     history = [step for results in analysis.results().values() for step in results.history]
-    return writers, findings | {
+    return files, findings | {
         "suspect_samples": [{"kind": each.kind, "samples": each.samples} for each in overview.check.findings],
         "samples": len(overview.table.samples),
         "genes": overview.table.genes.num_rows,
@@ -127,12 +128,12 @@ def _of_one(finished: Finished, title: str | None, rule: HitRule) -> tuple[Write
     }
 
 
-def _of_results(tables: Mapping[str, Results], rule: HitRule) -> tuple[Writers, dict[str, Any]]:
+def _of_results(tables: Mapping[str, Results], rule: HitRule) -> tuple[Files, dict[str, Any]]:
     def tallies(kind: str) -> dict[str, Any]:
         own_rule = replace(rule, lfc=None, min_mean=None) if tables[kind].is_of_sets else rule
         return {each.name: each.tally() for each in split_by_contrast({kind: tables[kind]}, own_rule)}
 
-    return {f"{kind}.tsv": partial(write_table, results) for kind, results in tables.items()}, {
+    return {f"{kind}.tsv": results for kind, results in tables.items()}, {
         "hits": {kind: tallies(kind) for kind in tables},
         "descriptions": {f"{kind}.tsv": describe_results(results) for kind, results in tables.items()},
     }
@@ -140,17 +141,17 @@ def _of_results(tables: Mapping[str, Results], rule: HitRule) -> tuple[Writers, 
 
 def _of_levels(
     column: str, levels: Mapping[str, Finished], skipped: Mapping[str, str], title: str | None, rule: HitRule
-) -> tuple[Writers, dict[str, Any]]:
+) -> tuple[Files, dict[str, Any]]:
     from deseq_mc.report.levels import summary_page
 
-    writers, findings = _of_results(
+    files, findings = _of_results(
         stacked_results(column, {level: each.analysis for level, each in levels.items()}), rule
     )
     findings |= {"levels": {}, "skipped": dict(skipped)}
     folders = dict(zip(levels, file_stems([*FILES, *levels])[len(FILES) :], strict=True))
     for level, finished in levels.items():
-        own_writers, own = _of_one(finished, f"{title}: {level}" if title else level, rule)
-        writers |= {f"{folders[level]}/{name}": write for name, write in own_writers.items()}
+        own_files, own = _of_one(finished, f"{title}: {level}" if title else level, rule)
+        files |= {f"{folders[level]}/{name}": content for name, content in own_files.items()}
         findings["descriptions"] |= {
             f"{folders[level]}/{name}": each for name, each in own.pop("descriptions").items()
         }
@@ -158,19 +159,24 @@ def _of_levels(
     rows = [
         (level, f"{folders[level]}/{PAGE}", each.overview, each.warnings) for level, each in levels.items()
     ]
-    writers[PAGE] = lambda path: write_binary(summary_page(column, rows, skipped, title), path, PAGE)
-    return writers, findings
+    files[PAGE] = partial(summary_page, column, rows, skipped, title)
+    return files, findings
 
 
-def _write(folder: Path, writers: Writers, record: dict[str, Any]) -> None:
+def _write(folder: Path, files: Files, record: dict[str, Any]) -> None:
     """Nothing is touched before this, so bad input leaves an earlier run as it was."""
-    paths = [folder / name for name in writers]
+    paths = [folder / name for name in files]
     refuse_overwriting(paths)
     folder.mkdir(parents=True, exist_ok=True)
-    with recording(folder, record, list(writers), spared=list(input_files().values())):
+    with recording(folder, record, list(files), spared=list(input_files().values())):
         for path in paths:
             path.parent.mkdir(exist_ok=True)
             if path.name == PAGE and path.is_file():  # An old page must not stand beside new tables.
                 os.unlink(os.path.realpath(path))
-        for path, write in zip(paths, writers.values(), strict=True):
-            write(path)
+        drawers = {name: content for name, content in files.items() if callable(content)}
+        with meanwhile(lambda: {name: draw() for name, draw in drawers.items()}) as drawn:
+            for name, content in files.items():
+                if not callable(content):
+                    write_table(content, folder / name)
+            for name, page in drawn().items():  # Last, since a Makefile may wait for a page.
+                write_binary(page, folder / name, PAGE)

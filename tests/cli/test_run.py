@@ -159,13 +159,13 @@ def test_a_half_finished_rerun_is_no_success(cli, inputs, tmp_path, monkeypatch,
     cli("run", *inputs, "-o", folder)
 
     def fail(*arguments):
-        while_drawing.update(contents(folder))
+        while_drawing.update(record(folder))
         raise failure
 
     monkeypatch.setattr("deseq_mc.report.page.page", fail)
     assert cli("run", *inputs, "--shrink", "-o", folder).exit_code != 0
-    assert b"Shrunk" in while_drawing["pairwise.tsv"]
-    assert json.loads(while_drawing["run.json"])["status"] == "incomplete"
+    assert b"Shrunk" in contents(folder)["pairwise.tsv"]
+    assert while_drawing["status"] == "incomplete"
     assert record(folder)["status"] == "failed" and not (folder / "report.html").exists()
 
 

@@ -2,9 +2,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.special import gammaln
 from scipy.stats import nbinom
 
 from deseq_mc.observations import Observations
+from deseq_mc.stats.glm.cox_reid import cox_reid_likelihood
 from deseq_mc.stats.glm.fit import fit_glm, fitted_means, likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel
 
@@ -34,3 +36,21 @@ def test_the_likelihood_ratio_is_that_of_the_distribution():
     counts, (full, reduced) = rng.poisson(20, (6, 5)), rng.uniform(1, 60, (2, 6, 5))
     log_likelihoods = [nbinom.logpmf(counts, 4, 4 / (4 + means)).sum(axis=0) for means in (full, reduced)]
     assert_allclose(likelihood_ratio(counts, full, reduced, 0.25), 2 * np.subtract(*log_likelihoods))
+
+
+@given(st.sampled_from([3, 40, 10**6]), st.booleans(), st.integers(0, 99))
+def test_the_cox_reid_likelihood_is_the_distribution_s_less_half_the_log_information(mean, is_noisy, seed):
+    rng = np.random.default_rng(seed)
+    counts, means = rng.poisson(mean, (8, 5)).astype(float), rng.uniform(0.5, 2, (8, 5)) * mean
+    noise = rng.choice([0.5, 1, 3], (8, 5)) if is_noisy else None
+    data = Observations(counts, SIZE_FACTORS[:, None], noise)
+    found = cox_reid_likelihood(data, means, LinearModel(PAIRED, GROUPS), np.log([0.001, 0.05, 2]))
+    for row, dispersion in zip(found, [0.001, 0.05, 2], strict=True):
+        size = 1 / data.dispersions(dispersion)
+        terms = (
+            nbinom.logpmf(counts, size, size / (size + means)) - counts * np.log(means) + gammaln(counts + 1)
+        )
+        information = np.einsum("si,sg,sj->gij", PAIRED, means / (1 + means / size), PAIRED)
+        # The basis of the model's own parameters adds a constant.
+        expected = terms.sum(axis=0) - np.linalg.slogdet(information)[1] / 2 - np.log(2)
+        assert_allclose(row, expected, atol=1e-5)

@@ -185,6 +185,18 @@ def test_a_file_that_is_cut_short_is_refused(summed, cell_ranger):
     assert "cut short" in summed(folder / "matrix.h5", *cells)[1]
 
 
+def test_a_damaged_gzip_chunk_is_refused(summed, tmp_path):
+    annotated().write_h5ad(path := tmp_path / "damaged.h5ad", compression="gzip")
+    with h5py.File(path) as file:
+        chunk = file["X/data"].id.get_chunk_info(0)
+    content = bytearray(path.read_bytes())
+    content[chunk.byte_offset + chunk.size // 2] ^= 1
+    path.write_bytes(content)
+    table, messages = summed(path)
+    assert table is None
+    assert "Cannot read" in messages
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_python_takes_an_anndata_and_goes_on_from_its_sums(form):
     frame = api.pseudobulk(annotated(form), group=["donor", "cell_type"])

@@ -8,6 +8,7 @@ from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.linear import LinearModel
 
 STIRLING_FROM = 30
+TALLIED_PER_CELL = 30
 
 
 def cox_reid_likelihood(
@@ -31,14 +32,26 @@ def cox_reid_likelihood(
 
 def _distinct_cells(data: Observations) -> tuple[Floats, Floats, Integers]:
     """The pairs of count and noise that occur, and each cell's. gammaln costs many logs, and they repeat."""
-    counts, position = np.unique(data.counts, return_inverse=True)
-    position = position.reshape(data.counts.shape)
+    counts, position = _distinct(data.counts)
     if data.noise is None:
         return counts, np.ones(1), position
     noise = np.where(data.counts > 0, data.noise, 1)  # A zero has no term, and may be left out by its noise.
     noises = np.unique(noise)
-    pairs, of_pair = np.unique(position * len(noises) + noises.searchsorted(noise), return_inverse=True)
-    return counts[pairs // len(noises)], noises[pairs % len(noises)], of_pair.reshape(position.shape)
+    pairs, of_pair = _distinct(position * len(noises) + noises.searchsorted(noise))
+    return counts[pairs // len(noises)], noises[pairs % len(noises)], of_pair
+
+
+def _distinct(values: np.ndarray) -> tuple[np.ndarray, Integers]:
+    """The values that occur, none negative, and each cell's. Small whole numbers need no sorting."""
+    whole, highest = values.astype(np.intp), values.max(initial=0)
+    if highest > TALLIED_PER_CELL * values.size or not np.array_equal(whole, values):
+        found, position = np.unique(values, return_inverse=True)
+        return found, position.reshape(values.shape)
+    occurs, places = np.zeros(int(highest) + 1, bool), np.empty(int(highest) + 1, np.intp)
+    occurs[whole] = True
+    found = np.flatnonzero(occurs)
+    places[found] = np.arange(len(found))
+    return found.astype(values.dtype), places.take(whole)
 
 
 def _log_rising(counts: Floats, size: Floats) -> Floats:

@@ -83,11 +83,21 @@ def _start(data: Observations, model: LinearModel, floor: float) -> Floats:
 def _newton_step(
     counts: Floats, log_means: Floats, model: LinearModel, dispersions: Floats, floor: float
 ) -> Floats:
-    floored = np.maximum(log_means, np.log(floor))
-    shortfall = floored - log_means
-    means = np.exp(floored)
-    damped = 1 / (1 + dispersions * means)
-    weights = means * damped
-    scores = (counts - means) * damped + weights * shortfall
-    curvature = np.where(shortfall > 0, weights, weights * damped * (1 + dispersions * counts))
+    # In place: this is the innermost loop of every test, and fresh arrays would fall out of the cache.
+    means = np.maximum(log_means, np.log(floor))
+    np.exp(means, out=means)
+    damped = dispersions * means
+    damped += 1
+    np.reciprocal(damped, out=damped)
+    scores = counts - means
+    scores *= damped
+    weights = np.multiply(means, damped, out=means)
+    curvature = dispersions * counts
+    curvature += 1
+    curvature *= damped
+    curvature *= weights
+    floored = np.flatnonzero(log_means < np.log(floor))
+    curvature.put(floored, weights.take(floored))
+    shortfall = np.log(floor) - log_means.take(floored)
+    scores.put(floored, scores.take(floored) + weights.take(floored) * shortfall)
     return model.equations(curvature).solve(scores)

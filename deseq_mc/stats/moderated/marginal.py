@@ -12,7 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, expit, gammaln, zeta
+from scipy.special import digamma, expit, gammaln
 
 from deseq_mc.arrays import Floats
 from deseq_mc.stats.moderated.grid import HIGHEST, LOWEST, fine_grid
@@ -155,7 +155,14 @@ def _derivatives(moments: Floats, locations: Floats, excess: Floats, skew: float
     first = np.einsum("pig,ig->pg", combinations, moments[0])
     squares = np.einsum("pjg,qjg->pqg", np.einsum("pig,ijg->pjg", combinations, moments), combinations)
     mixed = first[0] / shape * shape_slope
-    in_variance = shape_slope**2 * (1 / shape - zeta(2, shape)) * mass + first[1] * (1 - 2 * shape * excess)
+    in_variance = shape_slope**2 * (1 / shape - _trigamma(shape)) * mass + first[1] * (1 - 2 * shape * excess)
     second = squares + np.array([[first[0] - shape * mass, mixed], [mixed, in_variance]])
     unit = np.array([[skew], [1]])
     return first * unit, second * unit * unit[:, None]
+
+
+def _trigamma(x: Floats) -> Floats:
+    """To 1e-7, by the recurrence and Stirling's series. SciPy's would be a fifth of the fit's time."""
+    inverse = 1 / (x + 6)
+    series = inverse * (1 + inverse * (1 / 2 + inverse * (1 / 6 - inverse * inverse / 30)))
+    return series + np.sum(1 / (x + np.arange(6)[:, None]) ** 2, axis=0)

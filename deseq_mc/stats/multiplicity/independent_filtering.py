@@ -64,7 +64,7 @@ def most_expected(pvalues: Floats, means: Floats, alpha: float, procedure: Proce
     # Among few hits, a false one would hold the threshold down just far enough to keep itself.
     clear = padj < alpha * hits / (hits + FEW_HITS)
     # Where they are too few to go by, hits are expected of the genes that have reads enough.
-    power = 1 / (1 + (min(HALF_POWER_MEAN, np.quantile(means, 0.75)) / means) ** 2)
+    power = 1 / (1 + (np.minimum(HALF_POWER_MEAN, _quantiles(means, 0.75)) / means) ** 2)
     weights = clear + PRIOR_HITS * power / power.sum()
 
     dropped = np.searchsorted(means, thresholds)
@@ -81,7 +81,12 @@ def most_expected(pvalues: Floats, means: Floats, alpha: float, procedure: Proce
 def _candidates(means: Floats) -> tuple[Floats, Floats]:
     zeros = np.mean(means == 0)
     quantiles = np.linspace(zeros, HIGHEST_QUANTILE if zeros < HIGHEST_QUANTILE else 1, CANDIDATES)
-    return quantiles, np.quantile(np.sort(means), quantiles)
+    return quantiles, _quantiles(np.sort(means), quantiles)
+
+
+def _quantiles(rising: Floats, shares: Floats | float) -> Floats:
+    """`np.quantile` imports `numpy.ma`, which would be a tenth of what `adjust` adds to a pipe."""
+    return np.asarray(np.interp(shares * (len(rising) - 1), np.arange(len(rising)), rising))
 
 
 def _rejections(

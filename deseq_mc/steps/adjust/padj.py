@@ -56,7 +56,7 @@ def adjust(tables: Sequence[Results], options: AdjustOptions, names: Sequence[st
         thresholds = {name: threshold for _, each in parts for name, threshold in each.items()}
     else:
         results, thresholds = _adjusted(results, options)
-    _say_outcome(numbers_in(results, options.column), results.numbers("padj"), options.alpha)
+    _say_outcome(results, options)
     settings = {name: getattr(options, name) for name in ("column", "method", "scope", "alpha")}
     return results.after("adjust", **settings, independent_filtering=bool(thresholds), thresholds=thresholds)
 
@@ -196,11 +196,14 @@ def _by_family(pvalues: Floats, families: dict[str, Integers], method: str) -> F
     return padj
 
 
-def _say_outcome(pvalues: Floats, padj: Floats, alpha: float) -> None:
+def _say_outcome(results: Results, options: AdjustOptions) -> None:
+    pvalues, padj, alpha = numbers_in(results, options.column), results.numbers("padj"), options.alpha
+    names = [name for name in rows_by_contrast(results) if name]
+    asked = f" in {len(names):,} contrasts" if len(names) > 1 else "".join(f" of '{name}'" for name in names)
     hits, tests = np.count_nonzero(padj < alpha), np.count_nonzero(~np.isnan(padj))
     left_out = np.count_nonzero(~np.isnan(pvalues)) - tests
     aside = f"; {left_out:,} more were filtered out and have no padj" if left_out else ""
-    log.info(f"{hits:,} of {tests:,} tests have padj < {alpha:g}{aside}.")
+    log.info(f"{hits:,} of {tests:,} tests{asked} have padj < {alpha:g}{aside}.")
 
 
 def with_low_counts(results: Results, filtered_out: Flags) -> Results:

@@ -47,7 +47,7 @@ def _hdf5_cells(source: Source) -> Iterator[Cells]:
     try:
         with h5py.File(source.random_access()) as file:
             yield cells_in_hdf5(file, source.name)
-    except (OSError, KeyError, isal_zlib.error) as error:
+    except (OSError, KeyError, isal_zlib.error) as error:  # type: ignore[misc]  # by a faulty stub
         raise DataError(
             f"Cannot read {source.name} ({error}). If it is cut short, copy it again; otherwise save it "
             "again with anndata, compressed by gzip or not at all."

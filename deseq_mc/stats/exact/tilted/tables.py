@@ -17,6 +17,7 @@ _DRAWS, _MOST_ROUNDS = 256, 120
 _CREDIBLE_ERROR = 0.15  # a larger one rests on a few draws, and is usually too low
 _ROUNDING = 5e-7  # of a sum of scores in single precision
 _DAMPING = 8
+_BLOCK_CELLS = 3 * BLOCK_CELLS  # Each round takes one condition at a time, and fewer genes than the last.
 
 
 def sample_from_tables(tail: TailSum, seed: int) -> Estimate:
@@ -26,7 +27,7 @@ def sample_from_tables(tail: TailSum, seed: int) -> Estimate:
     for width in np.unique(widths)[::-1]:
         genes = np.flatnonzero(widths == width)
         cells = genes.size * max(tail.conditions * width, 2 * _DRAWS)
-        blocks += np.array_split(genes, min(-(-cells // BLOCK_CELLS), genes.size))
+        blocks += np.array_split(genes, min(-(-cells // _BLOCK_CELLS), genes.size))
     results = np.empty((2, tail.genes))
     sampled = map_in_order(lambda genes: _sample_block(tail[genes], widths[genes[0]], seed), blocks)
     for done, (genes, pvalues) in enumerate(zip(blocks, sampled, strict=True), 1):

@@ -1,0 +1,13 @@
+import threading
+
+from deseq_mc.parallel import THREADS_VARIABLE, map_in_order
+
+
+def test_work_inside_a_block_stays_on_its_thread(monkeypatch):
+    monkeypatch.setenv(THREADS_VARIABLE, "2")
+
+    def inner_threads(_):
+        return set(map_in_order(lambda _: threading.get_ident(), range(5))), {threading.get_ident()}
+
+    for inner, own in map_in_order(inner_threads, range(4)):
+        assert inner == own != {threading.get_ident()}
