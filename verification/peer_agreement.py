@@ -55,6 +55,8 @@ TRENDS = {"parametric": (0.003, 0.003), "local": (0.003, 0.012), "mean": (0.0003
 RATIO = NormalizeOptions(method="ratio")
 # One gene lies at 15.002 times R's trend, and the trend's fit drops genes above 15.
 KNOWN_VST_MISSES = {("fission", "parametric"): 0.02}
+# Rounding, in a curve whose values are above 10,000.
+KNOWN_LOWESS_MISSES = {"wsbim_both": 2e-9}
 
 
 def checks(context: Context) -> Iterator[Check]:
@@ -152,7 +154,10 @@ class Comparison:
             both = theirs[[method, f"{method}_filtered"]].T
             yield self._gap(f"{method} padj, whole and filtered", ours, both, 1e-14)
         curve = filtering_curves(results, AdjustOptions(alpha=0.1))[""]
-        yield self._gap("lowess of the filtering curve", curve.smooth, self._answer("filtering").smooth, 1e-9)
+        check = self._gap(
+            "lowess of the filtering curve", curve.smooth, self._answer("filtering").smooth, 1e-9
+        )
+        yield replace(check, known_miss_up_to=KNOWN_LOWESS_MISSES.get(self.name))
 
     def shrinkage(self) -> Iterator[Check]:
         if (self.answers / "ashr.tsv.gz").exists():

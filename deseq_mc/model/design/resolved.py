@@ -1,5 +1,6 @@
 """The design of an experiment, with its defaults resolved and its model checked."""
 
+from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -101,13 +102,19 @@ class Design:
         return levels.index(level)
 
 
+_latest: deque[Design] = deque(maxlen=1)
+
+
 def design_of(table: CountTable) -> Design:
     if table.experiment is None:
         raise UsageError(
             "The conditions of the samples are not known. Give a sample sheet with -s, "
             f"or --conditions with one label for each of {listing(table.samples)}."
         )
-    return resolved(table.experiment)
+    # Every step asks, and with hundreds of subjects the ranks take most of a second.
+    known = [design for design in tuple(_latest) if design.experiment is table.experiment]
+    _latest.append(design := known[0] if known else resolved(table.experiment))
+    return design
 
 
 def resolved(experiment: Experiment) -> Design:

@@ -8,7 +8,7 @@ from scipy.special import fdtri
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.fit import DESEQ2_MEAN_FLOOR, information_weights
-from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
+from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.numerics.trimmed import trimmed_mean
 
 FEWEST_TO_JUDGE, FEWEST_TO_REPLACE = 3, 7
@@ -41,7 +41,7 @@ def find_outliers(data: Observations, model: LinearModel, means: Floats, dispers
 
 def cooks_distances(data: Observations, model: LinearModel, means: Floats, dispersions: Floats) -> Floats:
     weights = information_weights(np.maximum(means, DESEQ2_MEAN_FLOOR), dispersions)
-    leverage = NormalEquations(model, weights).leverage()
+    leverage = model.equations(weights).leverage()
     variances = means * (1 + _robust_dispersions(data.normalized(), model) * means)
     # A sample without replicates has a leverage of 1, and is never judged.
     influence = leverage / np.maximum(1 - leverage, 1e-12) ** 2

@@ -6,7 +6,7 @@ import numpy as np
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.observations import Observations
-from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
+from deseq_mc.stats.glm.linear import LinearModel
 
 PSEUDOCOUNT = 0.5
 
@@ -64,7 +64,7 @@ def _spans(columns: Floats, others: Floats) -> bool:
 def standardized(values: Floats, model: LinearModel, deviations: Floats) -> Floats:
     """The residuals of weighted least squares, each over its unit's standard deviation."""
     weights = deviations[:, None] ** -2
-    fitted = model.predict(NormalEquations(model, weights).solve(weights * values))
+    fitted = model.predict(model.equations(weights).solve(weights * values))
     return (values - fitted) / deviations[:, None]
 
 

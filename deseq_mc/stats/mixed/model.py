@@ -12,8 +12,9 @@ import numpy as np
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.observations import Observations
+from deseq_mc.stats.glm.equations import Equations
 from deseq_mc.stats.glm.fit import MOST_STEPS, information_weights, likelihood_ratio
-from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
+from deseq_mc.stats.glm.linear import LinearModel
 
 # Reads added for each coefficient, so that a group of zeros has a finite mean.
 PSEUDO_COUNT = 0.125
@@ -102,8 +103,8 @@ class MixedFit:
         return self.variances.tau + 1 / self.information
 
     @cached_property
-    def equations(self) -> NormalEquations:
-        return NormalEquations(self.model.joint, self.variances.weights(self.weights, len(self.levels)))
+    def equations(self) -> Equations:
+        return self.model.joint.equations(self.variances.weights(self.weights, len(self.levels)))
 
     def residuals(self) -> tuple[Floats, Floats]:
         """Working residuals of the samples from their subject's mean, and of that from the fixed effects."""
@@ -130,7 +131,7 @@ def rough_fit(data: Observations, model: MixedModel, dispersion: Floats) -> Mixe
     weights = variances.weights(
         information_weights(data.counts + 0.5, data.dispersions(dispersion)), len(totals)
     )
-    start = NormalEquations(model.joint, weights).solve(weights * log_rows(data, model))
+    start = model.joint.equations(weights).solve(weights * log_rows(data, model))
     return MixedFit(data, model, variances, model.joint.predict(start))
 
 
@@ -162,4 +163,4 @@ def _newton_step(data: Observations, joint: LinearModel, variances: Variances, r
     damped = 1 / (1 + dispersion * means)
     scores = np.vstack([(counts - means) * damped, -levels / tau])
     curvature = variances.weights(means * damped**2 * (1 + dispersion * counts), len(levels))
-    return joint.predict(NormalEquations(joint, curvature).solve(scores))
+    return joint.predict(joint.equations(curvature).solve(scores))

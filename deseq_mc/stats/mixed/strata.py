@@ -13,7 +13,6 @@ import numpy as np
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.fit import fitted_means
-from deseq_mc.stats.glm.linear import NormalEquations
 from deseq_mc.stats.mixed.model import MixedFit, MixedModel, Variances, rough_fit
 from deseq_mc.stats.mixed.unequal import Multipliers, fit_multipliers
 from deseq_mc.stats.moderated.gene_fit import heaviness_of
@@ -138,7 +137,7 @@ def _between_likelihood(rough: MixedFit, shift: Floats) -> Floats:
     for node, dispersion in enumerate(np.exp(NODES[:, None] + shift)):
         tau = np.maximum(dispersion - at_zero_tau, 0)
         weights = 1 / (poisson + tau + of_samples * np.minimum(dispersion / at_zero_tau, 1))
-        equations, scores = NormalEquations(model, weights), weights * residuals
+        equations, scores = model.equations(weights), weights * residuals
         squares = np.sum(scores * (residuals - model.predict(equations.solve(scores))), axis=0)
         likelihood[node] = (np.log(weights).sum(axis=0) - equations.log_determinant() - squares) / 2
     return likelihood

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deseq_mc.arrays import Floats
-from deseq_mc.stats.glm.linear import LinearModel, NormalEquations
+from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.mixed.model import MixedFit
 from deseq_mc.stats.moderated.grid import log_mean
 
@@ -44,7 +44,7 @@ def fit_multipliers(fit: MixedFit) -> tuple[Multipliers, Multipliers]:
 
 def _fit(residuals: Floats, weights: Floats, model: LinearModel, basis: Floats) -> Multipliers:
     """Each gene has a scale of its own, which is estimated in turn, as in Tyler's estimator of scatter."""
-    equations = NormalEquations(model, weights)
+    equations = model.equations(weights)
     squares = weights * (residuals - model.predict(equations.solve(weights * residuals))) ** 2
     freedom = np.maximum(1 - equations.leverage(), 0)
     prior = PRIOR_GENES * np.maximum(1 - model.leverage, LEAST_FREEDOM)[:, None]

@@ -20,6 +20,7 @@ FEWEST_SPIKE_INS, LEAST_SPIKE_IN_READS = 5, 20
 # Spike-ins are pipetted, so they drift by a tenth at least, and the two ERCC mixes differ on purpose.
 PIPETTING_ERROR, SPIKE_IN_FOLD, SPIKE_IN_ERRORS = 0.1, 1.5, 4
 LEAST_REPLICATES = 3
+SLIGHT_FOLD = 1.05  # Hundreds of samples can show so small an offset, and it is no cause for alarm.
 CHOICES = (
     "Tell `normalize` or `run` which genes do not change with --control-genes FILE, or give known factors "
     "with --size-factors COLUMN. To measure change against the median gene instead, first run "
@@ -136,8 +137,9 @@ def _rival_doubt(term: Term, peaks: list[Peak]) -> str | None:
 
 def _say_corrected(term: Term, peaks: list[Peak]) -> None:
     fold = np.exp(max(abs(peak.offset) for peak in peaks))
-    log.warning(
+    log.log(
+        logging.WARNING if fold > SLIGHT_FOLD else logging.INFO,
         f"Many genes change one way {term.where}, so the median of ratios is off by up to {fold - 1:.0%}. "
         "The size factors follow the largest group of genes that keep their proportions. If most genes may "
-        "have changed, give some that have not with --control-genes."
+        "have changed, give some that have not with --control-genes.",
     )
