@@ -162,6 +162,7 @@ SIMULATED = {
     "40% of genes changed": simulated(changed=0.4, pattern="any"),
     "shallow libraries": simulated(reads_per_gene=30, fold_change=4),
     "paired, shallow": simulated(conditions=2, replicates=6, paired=True, reads_per_gene=30, fold_change=3),
+    "shallow and bursty, 12 × 3": simulated(conditions=12, reads_per_gene=5, bcv=1.0, fold_change=16),
     "biological CV of 0.6": simulated(bcv=0.6, replicates=5, fold_change=4),
     "dispersions on the trend, 3 × 2": with_dispersions(_log_normal(0), replicates=2),
     "log-normal dispersions": with_dispersions(_log_normal(1.0)),
@@ -185,6 +186,7 @@ SPLITS = {
     "30% up": ({"sizes": (4, 4), "changed": 0.3, "up": 1}, 2, 4),
     "sparse": ({"sizes": (8, 8), "reads": 5}, 4, 5),
     "3 × 3": ({"sizes": (3, 3, 3)}, 1.6, 4),
+    "6 × 3": ({"sizes": (3,) * 6}, 1.6, 4),
 }
 REAL = {
     f"{species}, {name}": real_split(data, fold_change=fold_changes[column], **options)

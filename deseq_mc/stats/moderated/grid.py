@@ -59,7 +59,22 @@ def node_likelihood(data: Observations, model: LinearModel) -> Floats:
 def block_likelihood(data: Observations, model: LinearModel) -> tuple[Floats, Floats]:
     """The same for one block, and the parameters at which it is taken."""
     parameters = fit_glm(data, model, rough_dispersions(data, model), MEAN_FLOOR).parameters
-    return cox_reid_likelihood(data, fitted_means(parameters, data, model), model, NODES), parameters
+    likelihood = cox_reid_likelihood(data, fitted_means(parameters, data, model), model, NODES)
+    return likelihood + _stirling_errors(data, model), parameters
+
+
+def _stirling_errors(data: Observations, model: LinearModel) -> Floats:
+    """What Cox-Reid lacks of the likelihood given each group's total, by Gosper's form of Stirling's formula.
+
+    Without it, dispersions near 1 and above come out too low, and a test of many groups gives false hits.
+    """
+    totals = model.group_sums(data.counts)
+    samples = model.group_sizes[:, None] if data.noise is None else model.group_sums(1 / data.noise)
+    errors = np.empty((len(NODES), data.gene_count))
+    for node, unit_size in enumerate(np.exp(-NODES)):
+        sizes = samples * unit_size
+        errors[node] = np.log1p(totals / (6 * sizes) / (totals + sizes + 1 / 6)).sum(axis=0) / 2
+    return errors
 
 
 def fit_means(data: Observations, model: LinearModel, dispersions: Floats) -> tuple[Floats, Flags]:

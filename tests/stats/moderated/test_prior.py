@@ -3,10 +3,11 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
+from scipy.stats import dirichlet_multinomial
 
 from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.stats.moderated.grid import node_likelihood
+from deseq_mc.stats.moderated.grid import NODES, node_likelihood
 from deseq_mc.stats.moderated.marginal import _Marginal
 from deseq_mc.stats.moderated.prior import MOST_GENES, Prior, fit_prior
 
@@ -84,3 +85,17 @@ def test_the_derivatives_are_those_of_the_marginal_likelihood():
     assert here.gradient == pytest.approx([(up.value - down.value) / 2e-5 for up, down in pairs], rel=1e-6)
     curvature = np.array([(down.gradient - up.gradient) / 2e-5 for up, down in pairs])
     assert here.curvature == pytest.approx(curvature, rel=1e-6, abs=1e-7)
+
+
+@pytest.mark.parametrize("log_means", [(-1, 1), (3, 6)])
+def test_the_likelihood_is_that_given_the_groups_totals(log_means):
+    counts = draw(50, log_means)
+    found = node_likelihood(Observations(counts, EVEN[:, None]), MODEL)[8:]
+    groups = counts.reshape(3, 3, -1).transpose(0, 2, 1).reshape(-1, 3)
+    totals = groups.sum(axis=1)
+    given_totals = np.zeros((len(found), len(groups)))
+    for row, size in zip(given_totals, np.exp(-NODES[8:]), strict=True):
+        row[totals > 0] = dirichlet_multinomial.logpmf(groups[totals > 0], [size] * 3, totals[totals > 0])
+    expected = given_totals.reshape(len(found), 3, -1).sum(axis=1)
+    # Cox-Reid alone is off by more than 1 at the largest dispersions.
+    assert found - found[0] == pytest.approx(expected - expected[0], abs=0.1)
