@@ -187,6 +187,7 @@ SPLITS = {
     "sparse": ({"sizes": (8, 8), "reads": 5}, 4, 5),
     "3 × 3": ({"sizes": (3, 3, 3)}, 1.6, 4),
     "6 × 3": ({"sizes": (3,) * 6}, 1.6, 4),
+    "4 × 3, one noisier": ({"sizes": (3,) * 4, "noisier": 1}, 1.8, 4),
 }
 REAL = {
     f"{species}, {name}": real_split(data, fold_change=fold_changes[column], **options)

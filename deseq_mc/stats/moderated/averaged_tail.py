@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats, Integers
-from deseq_mc.observations import Observations
+from deseq_mc.observations import BOUNDLESS, Observations
 from deseq_mc.stats.glm.fit import likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.gene_fit import GeneFit
 from deseq_mc.stats.moderated.grid import NODES, fit_means
 from deseq_mc.stats.moderated.posterior import Posterior
 from deseq_mc.stats.numerics.chi_square import log_tail, tabulated_log_tail
+
+WEIGHT_DOUBT = 3  # tuned on splits of real replicates
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,22 @@ def tail_of(gene_fit: GeneFit, comparison: Comparison) -> tuple[Tail, Flags]:
     if gene_fit.posterior is None:
         stat = np.maximum(likelihood_ratio(data.counts, full, reduced, gene_fit.dispersions), 0)
         return Tail(log_tail(stat, comparison.df), gene_fit.dispersions, stat), converged
+    heaviness = gene_fit.heaviness * _doubt_of_weights(data, comparison.df)
     tail = averaged_tail(
-        data, full, reduced, comparison.df, gene_fit.posterior, comparison.smallness, gene_fit.heaviness
+        data, full, reduced, comparison.df, gene_fit.posterior, comparison.smallness, heaviness
     )
     return tail, converged
+
+
+def _doubt_of_weights(data: Observations, df: int) -> Floats | float:
+    """A gene's own multipliers depart from the shared ones, and more so where those lie far apart.
+
+    As in Welch's analysis of variance, a joint test inflates with its groups beyond two, over its samples.
+    """
+    if data.noise is None or df == 1:
+        return 1.0
+    spread = np.var(np.log(data.noise), axis=0, where=data.noise < BOUNDLESS)
+    return 1 + WEIGHT_DOUBT * (df - 1) / len(data.counts) * spread
 
 
 def averaged_tail(

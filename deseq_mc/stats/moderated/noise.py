@@ -15,6 +15,7 @@ FEWEST_READS, FEWEST_GENES, MOST_BINS = 5, 100, 3
 # A group that looks tight is trusted less than one that looks noisy: that error makes false hits.
 CHANCE_ABOVE, CHANCE_BELOW = 0.3, 0.8
 MARGIN = 0.7
+SMALL_DF, STANDS_OUT = 4.5, 1.3
 STEP = 0.1  # in logs; with few distinct multipliers, the likelihood can reuse its gamma functions
 NEGLIGIBLE = 0.35
 LARGEST = 50
@@ -47,7 +48,7 @@ def fit_noise(data: Observations, model: LinearModel, groups: Integers) -> Noise
     bins = [counted[(at[counted] >= low) & (at[counted] <= high)] for low, high in pairwise(edges)]
     mixing = _mixing(model, members)
     ratios = np.array([_ratios(data.of_genes(genes), model, members, mixing) for genes in bins]).T
-    curves = _log_multipliers(ratios, np.maximum(df, 1e-9)[:, None])
+    curves = _log_multipliers(*_with_small_groups_pooled(ratios, np.maximum(df, 1e-9)[:, None]))
     if np.ptp(curves, axis=0).max() < NEGLIGIBLE:
         return None
     return Noise(groups.tolist(), [float(np.median(at[genes])) for genes in bins], curves.tolist())
@@ -80,6 +81,15 @@ def _ratios(data: Observations, model: LinearModel, members: Floats, mixing: Flo
     # Where counting noise is most of the variance, small errors must not become large multipliers.
     biological = max(pooled - usual_shot, pooled / 3, 1e-12)
     return np.clip(1 + (departures / scale - (shot - usual_shot)) / biological, 1 / LARGEST, LARGEST)
+
+
+def _with_small_groups_pooled(ratios: Floats, df: Floats) -> tuple[Floats, Floats]:
+    """Of several small groups one is tight by chance, so all that do not stand out as noisy count as one."""
+    usual = ((df < SMALL_DF) & (ratios.mean(axis=1, keepdims=True) < STANDS_OUT)).astype(float)
+    together = max(np.sum(usual * df), 1e-9)
+    return np.where(usual, np.sum(usual * df * ratios, axis=0) / together, ratios), np.where(
+        usual, together, df
+    )
 
 
 def _log_multipliers(ratios: Floats, df: Floats) -> Floats:

@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -202,3 +203,14 @@ def test_faint_bursty_genes_in_many_groups_give_few_false_hits():
     pvalues = api.test_multi(counts, sheet)["pvalue"].to_numpy()
     unchanged = truth.filter(like="log2Effect_").nunique(axis=1).to_numpy() == 1
     assert np.mean(pvalues[unchanged] < 0.01) < 0.02
+
+
+def test_a_group_that_is_tight_by_chance_makes_few_false_hits():
+    """All genes follow one hidden trait of the samples, in which three replicates happen to agree."""
+    rng, trait = np.random.default_rng(0), np.r_[1.8, 1.8, 1.8, np.tile([-1.4, -0.2, 1], 5)]
+    logs = (
+        rng.uniform(5, 8, (2000, 1)) + rng.normal(0, 0.2, (2000, 1)) * trait + rng.normal(0, 0.06, (2000, 18))
+    )
+    counts = pd.DataFrame(rng.poisson(np.exp(logs))).add_prefix("s").add_prefix("g", axis=0)
+    sheet = pd.DataFrame({"sample": counts.columns, "condition": np.repeat(list("ABCDEF"), 3)})
+    assert (api.adjust(api.test_multi(counts, sheet))["padj"] < 0.05).sum() <= 2
