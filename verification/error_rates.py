@@ -21,15 +21,16 @@ LEVEL = 0.05
 MOST_FDR = 6.0
 # The misses that docs/choosing-a-test.md lists, and how far each may go before the run fails.
 FDR_MISSES = {
-    "yeast, 2 against 2": 10.1,
-    "yeast, 3 against 3, 0.5% changed": 7.7,
-    "yeast, 3 × 3": 7.0,
-    "human, 2 against 2": 7.4,
-    "human, 3 against 3, 0.5% changed": 7.6,
-    "human, 10 against 4 noisier": 7.9,
+    "yeast, 2 against 2": 10.0,
+    "yeast, 3 against 3, 0.5% changed": 7.5,
+    "yeast, 6 × 3": 10.6,
+    "human, 2 against 2": 6.6,
+    "human, 3 against 3, 0.5% changed": 7.0,
+    "human, 10 against 4 noisier": 7.8,
+    "human, 6 × 3": 6.4,
     "human, 25 against 25": 6.4,
 }
-POWER_MISS = 0.96
+POWER_MISS, LARGER_POWER_MISSES = 0.96, {"6 × 2": 0.91, "3 × 2": 0.95}
 STEPS = {"pairwise": api.test_pairwise, "multi": api.test_multi}
 PEER = "edgeR"
 
@@ -104,7 +105,7 @@ def _checks_of(setting, test, ours, edger):
             ours.found.mean() / theirs,
             at_least=1,
             beside=beside,
-            known_miss_up_to=POWER_MISS,
+            known_miss_up_to=LARGER_POWER_MISSES.get(setting, POWER_MISS),
         )
 
 

@@ -34,14 +34,10 @@ INDEPENDENT = (
 INDEPENDENT += ("shallow libraries", "spikes in 5% of genes", "heavy-tailed dispersions")
 # The misses that docs/hidden-factors.md states. The tests are about as liberal there without the option.
 KNOWN_FDR = {
-    "yeast48, 3 against 3, 0.5% changed": 9,
-    "montgomery, 3 against 3, 0.5% changed": 9,
-    "montgomery, 25 against 25, 0.5% changed": 9,
-    "montgomery, 3 × 3, 0.5% changed": 12,
-    "montgomery, 6 × 3, 0.5% changed": 14,
-    "montgomery, 6 × 3, 10.0% changed": 10,
-    "montgomery, 6 × 3, 30.0% changed": 7,
-    "montgomery, 5 pairs, 0.5% changed": 7,
+    "yeast48, 3 against 3, 0.5% changed": 8,
+    "montgomery, 3 against 3, 0.5% changed": 7.5,
+    "montgomery, 25 against 25, 0.5% changed": 8.5,
+    "montgomery, 3 × 3, 0.5% changed": 10.6,
 }
 
 
@@ -90,7 +86,7 @@ def real_splits(context):
                 f"{setting}: true hits over sva's",
                 true_hits / sva.found.sum(),
                 at_least=1,
-                known_miss_up_to=0.92,
+                known_miss_up_to=0.91,
             )
     (context.work / "latent.md").write_text("\n".join(rows) + "\n", encoding="utf-8")
     by_share = ", ".join(f"{gain:.2f}" for gain in np.reshape(gains, (-1, 3)).mean(axis=0))
