@@ -6,14 +6,20 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from deseq_mc.errors import UsageError
 
 THREADS_VARIABLE = "DESEQ_MC_THREADS"
 DEFAULT_MOST = 4
 
-_this_thread = threading.local()
+
+class _ThisThread(threading.local):
+    is_worker = False
+    started: Future[Any] | None = None  # by `meanwhile`
+
+
+_this_thread = _ThisThread()
 
 
 def thread_count() -> int:
@@ -33,11 +39,11 @@ Done = TypeVar("Done")
 
 def map_in_order(work: Callable[[Block], Done], blocks: Iterable[Block]) -> Iterator[Done]:
     """Like `map`. `Executor.map` would first take all the blocks into memory."""
-    threads = thread_count()
-    if threads == 1 or getattr(_this_thread, "is_worker", False):  # A pool in a pool would pass the limit.
+    threads = _free_threads()
+    if threads == 1:
         yield from map(work, blocks)
         return
-    with ThreadPoolExecutor(threads, initializer=lambda: setattr(_this_thread, "is_worker", True)) as pool:
+    with _pool(threads) as pool:
         running: deque[Future[Done]] = deque()
         for block in blocks:
             running.append(pool.submit(work, block))
@@ -50,5 +56,23 @@ def map_in_order(work: Callable[[Block], Done], blocks: Iterable[Block]) -> Iter
 @contextmanager
 def meanwhile(work: Callable[[], Done]) -> Iterator[Callable[[], Done]]:
     """Gives a function that returns the result of `work`, which starts at once if there are threads."""
-    with ThreadPoolExecutor(1) as helper:
-        yield work if thread_count() == 1 else helper.submit(work).result
+    if _free_threads() == 1:
+        yield work
+        return
+    with _pool(1) as helper:
+        _this_thread.started = started = helper.submit(work)
+        try:
+            yield started.result
+        finally:
+            _this_thread.started = None
+
+
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, initializer=lambda: setattr(_this_thread, "is_worker", True))
+
+
+def _free_threads() -> int:
+    """What is left of the limit for this thread's work, inside a pool or beside a helper."""
+    if _this_thread.is_worker:
+        return 1
+    return thread_count() - (_this_thread.started is not None and not _this_thread.started.done())
