@@ -7,15 +7,17 @@ from numpy.testing import assert_allclose
 
 from deseq_mc.stats.glm.linear import LinearModel
 
-# Groups, their size, and covariates. The last group has one sample.
-FEW_OF_BOTH = st.tuples(st.integers(2, 5), st.just(6), st.integers(0, 4))
+# Groups, their size, and covariates. The last of several groups has one sample.
+FEW_OF_BOTH = st.tuples(st.integers(1, 5), st.just(6), st.integers(0, 4))
 MANY_OF_EITHER = st.sampled_from([(20, 2, 12), (4, 10, 12), (110, 2, 0), (110, 2, 3), (110, 3, 12)])
 
 
 @given(FEW_OF_BOTH | MANY_OF_EITHER, st.integers(0, 1000))
 def test_everything_matches_the_dense_matrix(shape, seed):
     (group_count, group_size, covariates), rng = shape, np.random.default_rng(seed)
-    groups = rng.permutation(np.r_[np.repeat(np.arange(group_count - 1), group_size), 0, group_count - 1])
+    groups = rng.permutation(
+        np.r_[np.repeat(np.arange(max(group_count - 1, 1)), group_size), 0, group_count - 1]
+    )
     coded = np.eye(group_count)[groups][:, 1:]
     matrix = np.column_stack([np.ones(len(groups)), 100 * rng.normal(size=(len(groups), covariates)), coded])
     weights, scores = rng.lognormal(size=(2, len(groups), 3))

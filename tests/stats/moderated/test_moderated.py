@@ -87,8 +87,9 @@ def brute_force(gene, size_factors, comparison, prior):
     [one_factor(np.repeat([0, 1], 2)), one_factor(GROUPS), one_factor(np.repeat([0, 1], 100)), paired(5)],
     ids=["2 x 2", "3 x 3", "2 x 100", "paired"],
 )
-def test_agrees_with_a_brute_force_integral(comparison, prior, request):
-    if prior is WIDE and not comparison.full.is_group_means:
+@pytest.mark.parametrize("is_faintest", [True, False], ids=["faintest", "others"])
+def test_agrees_with_a_brute_force_integral(comparison, prior, is_faintest, request):
+    if is_faintest and prior is WIDE and not comparison.full.is_group_means:
         reason = "A known miss: with its means held fixed, the faintest gene has p = 0.945, and not 0.904."
         request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     rng, samples = np.random.default_rng(3), len(comparison.samples)
@@ -101,7 +102,8 @@ def test_agrees_with_a_brute_force_integral(comparison, prior, request):
     ordinary = ~verdict.outlier
     assert ordinary.sum() >= 11
     # The product holds the means fixed, which costs a few percent of a large p-value at low counts.
-    assert verdict.log_pvalue[ordinary] == pytest.approx(expected[ordinary], rel=0.01, abs=0.04)
+    judged = ordinary & ((np.arange(12) == 0) == is_faintest)
+    assert verdict.log_pvalue[judged] == pytest.approx(expected[judged], rel=0.01, abs=0.04)
     assert stats.chi2.logsf(verdict.stat, comparison.df) == pytest.approx(
         verdict.log_pvalue, rel=0.01, abs=0.005
     )
