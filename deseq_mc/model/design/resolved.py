@@ -1,6 +1,5 @@
 """The design of an experiment, with its defaults resolved and its model checked."""
 
-from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -102,18 +101,20 @@ class Design:
         return levels.index(level)
 
 
-_latest: deque[Design] = deque(maxlen=1)
+# Every step asks for the design, and with hundreds of subjects its ranks take most of a second.
+_latest: Design | None = None
 
 
 def design_of(table: CountTable) -> Design:
+    global _latest
     if table.experiment is None:
         raise UsageError(
             "The conditions of the samples are not known. Give a sample sheet with -s, "
             f"or --conditions with one label for each of {listing(table.samples)}."
         )
-    # Every step asks, and with hundreds of subjects the ranks take most of a second.
-    known = [design for design in tuple(_latest) if design.experiment is table.experiment]
-    _latest.append(design := known[0] if known else resolved(table.experiment))
+    design = _latest
+    if design is None or design.experiment is not table.experiment:
+        design = _latest = resolved(table.experiment)
     return design
 
 

@@ -24,7 +24,7 @@ def equalized_null(
         np.exp(fit_glm(data, model, dispersions, MEAN_FLOOR).parameters) for model in (pooled, conditions)
     )
     damping = 1 / (1 + data.dispersions(dispersions) * common * data.size_factors)
-    information = conditions.indicators @ (data.size_factors * damping)  # per unit of the common mean
+    information = conditions.group_sums(data.size_factors * damping)  # per unit of the common mean
     shares = information / information.sum(axis=0)
     totals = np.rint(own * information / damping.mean(axis=0))
     if data.noise is not None:

@@ -1,7 +1,6 @@
 """X'WX of a block of genes, each with weights of its own. `LinearModel.equations` chooses the form."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -49,16 +48,13 @@ class NormalEquations:
     def _whitened(self, of_groups: Floats, of_covariates: Floats) -> Floats:
         return _solve_lower(self._cholesky, of_covariates - self._summed_centres(of_groups))
 
-    @cached_property
-    def _centres(self) -> Floats:
-        """Each covariate's weighted mean in each group."""
-        sums = self._model.cross_terms[0] @ self._weights
-        return sums.reshape(len(self._model.covariates), *self._group_weights.shape) / self._group_weights
-
     def _within_groups(self) -> list[Floats]:
         """The covariates' weighted products about their centres: the columns of the lower triangle."""
-        centres, (count, _, genes) = self._centres, self._centres.shape
-        products = (self._model.cross_terms[1] @ self._weights).reshape(count, count, genes)
+        count, genes = len(self._model.covariates), self._weights.shape[1]
+        sums, products = (terms @ self._weights for terms in self._model.cross_terms)
+        # Each covariate's weighted mean in each group.
+        self._centres = centres = sums.reshape(count, *self._group_weights.shape) / self._group_weights
+        products = products.reshape(count, count, genes)
         return [
             products[j, j:] - np.einsum("igx,gx->ix", centres[j:], centres[j] * self._group_weights)
             for j in range(count)

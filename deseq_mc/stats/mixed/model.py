@@ -64,7 +64,7 @@ class MixedModel:
 
     def sums(self, values: Floats) -> Floats:
         """Over the samples of each subject."""
-        return self.within.indicators @ values
+        return self.within.group_sums(values)
 
 
 class MixedFit:

@@ -85,11 +85,10 @@ def _ratios(data: Observations, model: LinearModel, members: Floats, mixing: Flo
 
 def _with_small_groups_pooled(ratios: Floats, df: Floats) -> tuple[Floats, Floats]:
     """Of several small groups one is tight by chance, so all that do not stand out as noisy count as one."""
-    usual = ((df < SMALL_DF) & (ratios.mean(axis=1, keepdims=True) < STANDS_OUT)).astype(float)
+    usual = (df < SMALL_DF) & (ratios.mean(axis=1, keepdims=True) < STANDS_OUT)
     together = max(np.sum(usual * df), 1e-9)
-    return np.where(usual, np.sum(usual * df * ratios, axis=0) / together, ratios), np.where(
-        usual, together, df
-    )
+    pooled = np.sum(usual * df * ratios, axis=0) / together
+    return np.where(usual, pooled, ratios), np.where(usual, together, df)
 
 
 def _log_multipliers(ratios: Floats, df: Floats) -> Floats:
