@@ -53,3 +53,16 @@ class Observations(NamedTuple):
     def dispersions(self, of_genes: Floats) -> Floats:
         """Each count's dispersion."""
         return of_genes if self.noise is None else self.noise * of_genes
+
+
+class FactorBin(NamedTuple):
+    """How hidden factors change the size factors of genes of like mean.
+
+    A gene's log size factors gain `moves @ axes.T @ residuals + rest * residuals`.
+    """
+
+    log_mean: float
+    variance: float  # the usual biological one, of a log count
+    axes: Floats  # units × axes
+    moves: Floats  # units × axes
+    rest: float

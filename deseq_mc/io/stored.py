@@ -20,9 +20,11 @@ from deseq_mc.errors import DataError
 from deseq_mc.model.columns import Column, arrow_of, numpy_of
 from deseq_mc.model.counts import CountTable, DispersionFit, Normalization
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
+from deseq_mc.model.hidden_factors import HiddenFactors, LearnedFactors
 from deseq_mc.model.history import History, Step
 from deseq_mc.model.names import made_unique
 from deseq_mc.model.results import Results, TestRecord
+from deseq_mc.observations import FactorBin
 
 Metadata = dict[str, Any]
 
@@ -46,7 +48,8 @@ def describe_counts(table: CountTable) -> Metadata:
         digest=digest_of(table),
         experiment=table.experiment and asdict(table.experiment),
         normalization=table.normalization and asdict(table.normalization),
-        fit=fit and {**fit, "columns": list(fit["columns"])},
+        fit=fit
+        and {**fit, "columns": list(fit["columns"]), "latent": fit["latent"] and asdict(fit["latent"])},
         history=[asdict(step) for step in table.history],
         **({"unassigned": unassigned} if unassigned else {}),
     )
@@ -102,11 +105,25 @@ def restore_counts(
     if stored := metadata["normalization"]:
         normalization = Normalization(**{**_with_tuples(stored), "size_factors": size_factors_of(metadata)})
     if stored := metadata["fit"]:
-        fit = DispersionFit(**{**stored, "columns": dict(zip(stored["columns"], fitted, strict=True))})
+        columns = dict(zip(stored["columns"], fitted, strict=True))
+        latent = _restore_hidden_factors(stored["latent"]) if stored.get("latent") else None
+        fit = DispersionFit(**{**stored, "columns": columns, "latent": latent})
     samples, unassigned = tuple(metadata["samples"]), metadata.get("unassigned", {})
     return CountTable(
         genes, samples, counts, experiment, normalization, fit, history_of(metadata), unassigned
     )
+
+
+def _restore_hidden_factors(stored: Metadata) -> HiddenFactors:
+    def learned(stratum: Metadata) -> LearnedFactors:
+        bins = tuple(
+            FactorBin(log_mean, variance, np.array(axes), np.array(moves), rest)
+            for log_mean, variance, axes, moves, rest in stratum["bins"]
+        )
+        return LearnedFactors(bins, np.array(stratum["factors"]), stratum["share"], stratum["noise_left"])
+
+    strata = tuple(learned(stratum) if stratum else None for stratum in stored["strata"])
+    return HiddenFactors(strata, stored["unchanged_because"])
 
 
 def comment_lines(metadata: Metadata | None) -> str:

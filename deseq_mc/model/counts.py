@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.model.columns import arrow_of
 from deseq_mc.model.design.sheet import Experiment, factor_of, formula_of
+from deseq_mc.model.hidden_factors import HiddenFactors
 from deseq_mc.model.history import History, Step, last_settings
 from deseq_mc.observations import Observations
 
@@ -46,7 +47,7 @@ class DispersionFit:
     shrinkage: dict[str, Any] | None = None  # DESeq2's trend and prior, for the refit of replaced outliers
     prior: dict[str, Any] | None = None  # the prior of the exact and moderated tests
     noise: dict[str, Any] | None = None  # for those tests, each group's multiplier of the dispersion
-    latent: dict[str, Any] | None = None  # for those tests, the hidden factors of `--latent`
+    latent: HiddenFactors | None = None  # for those tests, the hidden factors of `--latent`
 
 
 @dataclass(frozen=True)

@@ -15,22 +15,20 @@ from deseq_mc.model.design.matrix import ModelMatrix
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.design.sheet import SampleSheet
 from deseq_mc.model.diagnostics import Factor, SharedVariation
-from deseq_mc.observations import Observations
+from deseq_mc.model.hidden_factors import HiddenFactors, LearnedFactors
+from deseq_mc.observations import FactorBin, Observations
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.latent.factors import (
     FEWEST_DF,
     FEWEST_GENES,
-    Bin,
     enough_reads,
     fit_bins,
     learning_genes,
     without_factors,
 )
-from deseq_mc.stats.latent.stratum import Stratum, strata_of
+from deseq_mc.stats.latent.units import UnitDesign, unit_designs
 
 log = logging.getLogger(__name__)
-
-Stored = dict[str, Any]
 
 SHOWN_FACTORS, SMALLEST_SHOWN = 5, 0.02
 FOLLOWS_BELOW = 0.02  # a p-value, after Bonferroni's correction for the factors
@@ -39,14 +37,15 @@ HELPS_BELOW = 0.9  # of the noise left
 
 
 def is_latent(table: CountTable) -> bool:
+    """Say whether the table asks for `--latent`."""
     return table.experiment is not None and table.experiment.latent
 
 
-def fit_hidden_factors(table: CountTable, design: Design) -> Stored:
-    """Of a normalised table, as JSON values. `strata` has None for each that is left as it is."""
+def fit_hidden_factors(table: CountTable, design: Design) -> HiddenFactors:
+    """Learn the hidden factors of a normalised table, or say why it has none."""
     data, strata = table.data(), _strata(design)
     genes = learning_genes(data)
-    fitted: list[Stored | None] = []
+    fitted: list[LearnedFactors | None] = []
     for stratum in strata:
         can_learn = len(genes) >= FEWEST_GENES and stratum.full.residual_df >= FEWEST_DF
         fitted.append(_fit_stratum(data, genes, stratum) if can_learn else None)
@@ -61,77 +60,78 @@ def fit_hidden_factors(table: CountTable, design: Design) -> Stored:
         reason = f"it needs {FEWEST_DF} more replicates than the design has coefficients, and has {df}"
     else:
         reason = "the genes share no more variation than chance gives"
-    return {"strata": fitted, "unchanged_because": reason}
+    return HiddenFactors(tuple(fitted), reason)
 
 
-def _fit_stratum(data: Observations, genes: Integers, stratum: Stratum) -> Stored | None:
+def _fit_stratum(data: Observations, genes: Integers, stratum: UnitDesign) -> LearnedFactors | None:
     bins, (factors, noise_left) = fit_bins(data, genes, stratum)
     if not factors.size:
         return None
     shown = factors[:, :SHOWN_FACTORS]
     signs = np.sign(shown[np.abs(shown).argmax(axis=0), np.arange(shown.shape[1])])
-    return {
-        "bins": [[_rounded(value) for value in each] for each in bins],
-        "factors": _rounded((shown * signs).T),
-        "share": _rounded(np.sum(factors**2)),
-        "noise_left": _rounded(noise_left),
-    }
+    rounded = tuple(FactorBin(*map(_rounded, each)) for each in bins)
+    return LearnedFactors(
+        rounded, _rounded((shown * signs).T), _rounded(np.sum(factors**2)), _rounded(noise_left)
+    )
 
 
-def _rounded(values: Floats | float) -> Any:
-    """Short in a header, and far finer than the numbers are known."""
-    return np.round(values, 7).tolist()
+def _rounded(values: Any) -> Any:
+    """Round to digits that are short in a header, and far finer than the numbers are known."""
+    return np.round(values, 7)
 
 
-def _strata(design: Design) -> list[Stratum]:
+def _strata(design: Design) -> list[UnitDesign]:
     model = LinearModel(design.matrix.values, design.matrix.groups)
-    return strata_of(model, _is_adjusted(design), design.cells, design.subjects)
+    return unit_designs(model, _is_adjusted(design), design.cells, design.subjects)
 
 
 def _is_adjusted(design: Design) -> Flags:
-    """By coefficient. Pairs and batches differ in every gene, so their effects have nothing to teach."""
+    """Mark the tested factor's coefficients. Pairs and batches differ in every gene, so theirs stay."""
     return np.array([design.factor in coefficient.levels for coefficient in design.matrix.coefficients])
 
 
-def announced_factors(table: CountTable, design: Design) -> Stored:
-    stored = fit_hidden_factors(table, design)
-    log.log(logging.WARNING if stored["unchanged_because"] else logging.INFO, shared_variation(table, stored))
-    return stored
+def announced_factors(table: CountTable, design: Design) -> HiddenFactors:
+    """Learn the hidden factors, and tell the user what they are."""
+    hidden = fit_hidden_factors(table, design)
+    log.log(logging.WARNING if hidden.unchanged_because else logging.INFO, shared_variation(table, hidden))
+    return hidden
 
 
-def hidden_factors_of(table: CountTable) -> Stored:
-    """Those of a normalised table's fit, or learned now."""
+def hidden_factors_of(table: CountTable) -> HiddenFactors:
+    """Give the factors of a normalised table's fit, or learn them now."""
     return (table.fit and table.fit.latent) or fit_hidden_factors(table, design_of(table))
 
 
-def adjusted(data: Observations, table: CountTable, stored: Stored | None = None) -> Observations:
-    """Any of the table's genes, without the hidden factors if the table asks for that."""
+def adjusted(data: Observations, table: CountTable, hidden: HiddenFactors | None = None) -> Observations:
+    """Take the hidden factors out of any of the table's genes, if the table asks for that."""
     if not is_latent(table):
         return data
-    stored = stored or hidden_factors_of(table)
-    fitted = [
-        (stratum, [Bin(*map(np.array, values)) for values in each["bins"]])  # type: ignore[arg-type]
-        for stratum, each in zip(_strata(design_of(table)), stored["strata"], strict=True)
-        if each
-    ]
-    return without_factors(data, fitted) if fitted else data
+    learned = _learned(design_of(table), hidden or hidden_factors_of(table))
+    return without_factors(data, [(stratum, each.bins) for stratum, each in learned]) if learned else data
+
+
+def _learned(design: Design, hidden: HiddenFactors) -> list[tuple[UnitDesign, LearnedFactors]]:
+    return [(stratum, each) for stratum, each in zip(_strata(design), hidden.strata, strict=True) if each]
 
 
 def adjusted_data(table: CountTable) -> tuple[Flags, Observations]:
-    """Which genes have a read, and their data as the tests see them."""
+    """Return which genes have a read, and their data as the tests see them."""
     expressed, data = expressed_data(table)
     return expressed, adjusted(data, table)
 
 
 def for_display(table: CountTable) -> CountTable:
-    """With `--latent`, the counts as they would be without the factors. They are no longer whole numbers."""
+    """With `--latent`, give the counts as they would be without the factors, no longer whole numbers."""
     if not is_latent(table):
         return table
     return replace(table, counts=adjusted(table.data(), table).normalized() * table.size_factors[:, None])
 
 
 def require_adjusted(design: Design, asked: Sequence[Floats] | ModelMatrix) -> None:
-    """Of contrasts' weights or a null model. Another term would keep the factors that its residuals lost."""
+    """Refuse contrasts' weights or a null model that test a term which `--latent` does not adjust.
+
+    Such a term would keep the factors that its residuals have lost.
+    """
     if not design.experiment.latent:
         return
     others, columns = np.flatnonzero(~_is_adjusted(design)), design.matrix.values
@@ -150,22 +150,23 @@ def require_adjusted(design: Design, asked: Sequence[Floats] | ModelMatrix) -> N
         )
 
 
-def shared_variation(table: CountTable, stored: Stored | None = None) -> SharedVariation:
-    stored, design = stored or hidden_factors_of(table), design_of(table)
-    fitted = [pair for pair in zip(_strata(design), stored["strata"], strict=True) if pair[1]]
-    if not fitted:
-        return SharedVariation(0.0, 1.0, [], stored["unchanged_because"])
+def shared_variation(table: CountTable, hidden: HiddenFactors | None = None) -> SharedVariation:
+    """Describe a normalised table's hidden factors: their strength, and the sheet's columns they follow."""
+    hidden, design = hidden or hidden_factors_of(table), design_of(table)
+    learned = _learned(design, hidden)
+    if not learned:
+        return SharedVariation(0.0, 1.0, [], hidden.unchanged_because)
     factors = []
-    for stratum, each in fitted:
-        scores = np.array([row for row in each["factors"] if np.sum(np.square(row)) >= SMALLEST_SHOWN])
+    for stratum, each in learned:
+        scores = each.factors[np.sum(each.factors**2, axis=1) >= SMALLEST_SHOWN]
         for row, follows in zip(scores, _followed(scores, stratum, design), strict=True):
-            factors.append(Factor(float(row @ row) / len(fitted), row[stratum.units].tolist(), follows))
-    share, left = (float(np.mean([each[key] for _, each in fitted])) for key in ("share", "noise_left"))
+            factors.append(Factor(float(row @ row) / len(learned), row[stratum.units].tolist(), follows))
+    share, left = np.mean([(each.share, each.noise_left) for _, each in learned], axis=0).tolist()
     return SharedVariation(share, left, sorted(factors, key=lambda factor: -factor.share), "")
 
 
-def _followed(scores: Floats, stratum: Stratum, design: Design) -> list[dict[str, float]]:
-    """For each factor, the columns that explain more of it than a random direction would."""
+def _followed(scores: Floats, stratum: UnitDesign, design: Design) -> list[dict[str, float]]:
+    """List for each factor the columns that explain more of it than a random direction would."""
     found: list[dict[str, float]] = [{} for _ in scores]
     model = stratum.full
     for column in design.sheet.columns if len(scores) else ():
@@ -193,7 +194,7 @@ def _columns_of(sheet: SampleSheet, column: str) -> Floats:
 
 
 def suggest_latent(table: CountTable, shared: SharedVariation) -> None:
-    """Of a fitted table."""
+    """Say by how much `--latent` would cut the noise of a fitted table's tests."""
     if is_latent(table) or not (table.fit and table.fit.prior):
         return
     if shared.noise_left < HELPS_BELOW:

@@ -4,16 +4,17 @@ The count model then sees effects without what the residuals predict, and residu
 every direction as the noise that is left in those effects.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
 
 from deseq_mc.arrays import Floats, Integers
-from deseq_mc.observations import Observations
+from deseq_mc.observations import FactorBin, Observations
 from deseq_mc.stats.latent.regression import correction_of
 from deseq_mc.stats.latent.spectrum import Spectrum, spectrum_of
-from deseq_mc.stats.latent.stratum import LogCounts, Stratum, log_counts, standardized
+from deseq_mc.stats.latent.units import LogCounts, UnitDesign, log_counts, standardized
 from deseq_mc.stats.numerics.blocks import map_blocks
 
 ENOUGH_READS, ENOUGH_IN_ALL = 5, 100  # a sample, or over all samples, for a gene to learn from
@@ -27,29 +28,20 @@ OWN_DF = 12  # with more, even a noisy gene shows how far it follows the factors
 MOST_OFFSET, SMALLEST_VARIANCE = 5, 1e-6
 
 
-class Bin(NamedTuple):
-    """Genes of like mean. A gene's offsets are `moves @ axes.T @ residuals + rest * residuals`."""
-
-    log_mean: float
-    variance: float  # the usual biological one, of a log count
-    axes: Floats  # units × axes
-    moves: Floats
-    rest: float
-
-
-class Sharing(NamedTuple):
-    """What there is to tell of the factors."""
+class FactorSummary(NamedTuple):
+    """The factors as they are shown to the user."""
 
     factors: Floats  # units × factors; a factor's squares add up to its share of the residuals' variance
     noise_left: float  # the share of that variance that a test still meets
 
 
 def enough_reads(samples: int) -> float:
+    """Give the mean count from which a gene is used to learn the factors."""
     return float(np.clip(ENOUGH_IN_ALL / samples, 1, ENOUGH_READS))
 
 
 def learning_genes(data: Observations) -> Integers:
-    """The genes with enough reads, by rising mean, and by their counts where means tie."""
+    """Pick the genes with enough reads. They come by rising mean, and by their counts where means tie."""
     means = data.counts.mean(axis=0)
     genes = np.flatnonzero(means >= enough_reads(len(data.counts)))
     tie_breaker = np.zeros(data.gene_count)
@@ -59,16 +51,19 @@ def learning_genes(data: Observations) -> Integers:
     return genes[:: 1 + len(genes) // MOST_GENES]
 
 
-def fit_bins(data: Observations, genes: Integers, stratum: Stratum) -> tuple[list[Bin], Sharing]:
+def fit_bins(
+    data: Observations, genes: Integers, stratum: UnitDesign
+) -> tuple[list[FactorBin], FactorSummary]:
+    """Learn the factors in each bin of genes of like mean, and pool them for display."""
     size = max(GENES_PER_BIN, GENES_PER_DF * stratum.full.residual_df)
     parts = np.array_split(genes, np.clip(len(genes) // size, 1, MOST_BINS))
-    bins, sharings = zip(*(_fit_bin(data.of_genes(part), stratum) for part in parts), strict=True)
-    pooled = np.hstack([each.factors for each in sharings]) / np.sqrt(len(bins))
+    bins, summaries = zip(*(_fit_bin(data.of_genes(part), stratum) for part in parts), strict=True)
+    pooled = np.hstack([each.factors for each in summaries]) / np.sqrt(len(bins))
     axes, lengths, _ = np.linalg.svd(pooled, full_matrices=False)
-    return list(bins), Sharing(axes * lengths, float(np.mean([each.noise_left for each in sharings])))
+    return list(bins), FactorSummary(axes * lengths, float(np.mean([each.noise_left for each in summaries])))
 
 
-def _fit_bin(data: Observations, stratum: Stratum) -> tuple[Bin, Sharing]:
+def _fit_bin(data: Observations, stratum: UnitDesign) -> tuple[FactorBin, FactorSummary]:
     df, log_mean = stratum.full.residual_df, float(np.median(np.log(data.counts.mean(axis=0))))
     logs = log_counts(data, stratum, np.inf)
     variances = np.sum(logs.residuals**2, axis=0) / chdtri(df, 0.5)
@@ -80,7 +75,7 @@ def _fit_bin(data: Observations, stratum: Stratum) -> tuple[Bin, Sharing]:
     spectrum, _, _ = _decomposed(logs, variance, stratum, deviations)
     if not spectrum.has_factors:
         nothing = np.zeros((len(deviations), 0))
-        return Bin(log_mean, variance, nothing, nothing, 0.0), Sharing(nothing, 1.0)
+        return FactorBin(log_mean, variance, nothing, nothing, 0.0), FactorSummary(nothing, 1.0)
     surplus = np.maximum(spectrum.strengths - spectrum.floor, 0)
     factors = spectrum.axes * np.sqrt(surplus / spectrum.mean / df)
 
@@ -96,13 +91,15 @@ def _fit_bin(data: Observations, stratum: Stratum) -> tuple[Bin, Sharing]:
     moves = stratum.tested_axes(deviations) @ slopes + spectrum.axes * (1 - np.sqrt(kept) - rest)
     left = (kept @ spectrum.strengths + rest_kept * spectrum.rest * spectrum.rest_df) / df / spectrum.mean
     scale = deviations[:, None]
-    return Bin(log_mean, variance, spectrum.axes / scale, moves * scale, float(rest)), Sharing(factors, left)
+    return FactorBin(log_mean, variance, spectrum.axes / scale, moves * scale, float(rest)), FactorSummary(
+        factors, left
+    )
 
 
 def _decomposed(
-    logs: LogCounts, variance: float, stratum: Stratum, deviations: Floats
+    logs: LogCounts, variance: float, stratum: UnitDesign, deviations: Floats
 ) -> tuple[Spectrum, Floats, Floats]:
-    """The residuals' spectrum, and the effects and residuals along their axes, each gene on one scale."""
+    """Scale the genes alike. Return the residuals' spectrum, the effects, and the scores on its axes."""
     df = stratum.full.residual_df
     residuals = standardized(logs.residuals, stratum.full, deviations)
     expected = np.mean((variance + logs.shot_noise) / deviations[:, None] ** 2, axis=0)
@@ -113,8 +110,8 @@ def _decomposed(
     return spectrum, effects, spectrum.axes.T @ residuals
 
 
-def without_factors(data: Observations, fitted: list[tuple[Stratum, list[Bin]]]) -> Observations:
-    """The same counts, with size factors that take the hidden factors out."""
+def without_factors(data: Observations, fitted: list[tuple[UnitDesign, Sequence[FactorBin]]]) -> Observations:
+    """Give the same counts, with size factors that take the hidden factors out."""
 
     def of_block(block: slice) -> tuple[Floats]:
         part = data.of_genes(block)
@@ -123,8 +120,8 @@ def without_factors(data: Observations, fitted: list[tuple[Stratum, list[Bin]]])
     return data._replace(size_factors=map_blocks(of_block, data.gene_count, len(data.counts))[0])
 
 
-def _log_offsets(data: Observations, stratum: Stratum, bins: list[Bin]) -> Floats:
-    """Samples × genes. A gene takes the offsets of the two bins beside its mean, in proportion."""
+def _log_offsets(data: Observations, stratum: UnitDesign, bins: Sequence[FactorBin]) -> Floats:
+    """Give the log offsets, samples × genes. A gene blends those of the two bins beside its mean."""
     df, means = stratum.full.residual_df, data.counts.mean(axis=0)
     faded = FADED_AT * enough_reads(len(data.counts))
     log_means = np.log(np.maximum(means, faded))

@@ -18,13 +18,18 @@ SLACK = 0.5  # where the residuals hold strong factors, the effects may hold one
 
 
 class Correction(NamedTuple):
+    """What to take out of the effects, and how much of the residuals' variance to keep."""
+
     slopes: Floats  # effects × axes: subtract these times the residuals
     variances: Floats  # the factor on the residuals' variance along each axis
     rest_variance: float  # and along any other direction
 
 
 def correction_of(effects: Floats, scores: Floats, spectrum: Spectrum) -> Correction:
-    """`scores` are the residuals along the axes. A gene is a column, in its own standard deviations."""
+    """Estimate how much of the effects the residuals predict, and how much noise is left.
+
+    `scores` are the residuals along the axes. A gene is a column, in its own standard deviations.
+    """
     strengths, floor, df = spectrum.strengths, spectrum.floor, spectrum.df
     slopes, misfit = _robust_regression(effects, scores)
     spread = _upper_mean(_core_variances(misfit))
@@ -49,7 +54,7 @@ def correction_of(effects: Floats, scores: Floats, spectrum: Spectrum) -> Correc
 
 
 def _robust_regression(effects: Floats, scores: Floats) -> tuple[Floats, Floats]:
-    """The slopes, and the misfit along its own principal axes. Changed genes are the outliers."""
+    """Return the slopes, and the misfit along its own principal axes. Changed genes are the outliers."""
     count, weights = len(effects), np.ones(effects.shape[1])
     for _ in range(STEPS):
         weighted = scores * weights
@@ -62,7 +67,7 @@ def _robust_regression(effects: Floats, scores: Floats) -> tuple[Floats, Floats]
 
 
 def _core_variances(rows: Floats) -> Floats:
-    """The variance of the normal that fits each row's centre. Unlike a median, far values do not move it."""
+    """Fit a normal's variance to the centre of each row. Far values, which move a median, do not move it."""
     squares = rows**2 + 1e-12
     variances = np.median(squares, axis=1) / chdtri(1, 0.5)
     for _ in range(STEPS):
@@ -72,5 +77,5 @@ def _core_variances(rows: Floats) -> Floats:
 
 
 def _upper_mean(variances: Floats) -> float:
-    """Each weighted by itself: false hits come from the widest direction."""
+    """Average the variances, each weighted by itself: false hits come from the widest direction."""
     return float(np.sum(variances**2) / variances.sum())

@@ -15,6 +15,8 @@ WEAKEST = 1e-2
 
 
 class Spectrum(NamedTuple):
+    """The principal axes of the residuals, and the variance along each."""
+
     axes: Floats  # units × axes, orthonormal, the strongest first
     strengths: Floats  # the variance along each
     rest: float  # the variance of any other direction
@@ -23,6 +25,7 @@ class Spectrum(NamedTuple):
 
     @property
     def rest_df(self) -> int:
+        """The number of directions that are not among the axes."""
         return self.df - len(self.strengths)
 
     @property
@@ -33,14 +36,16 @@ class Spectrum(NamedTuple):
 
     @property
     def mean(self) -> float:
+        """The mean variance of a direction."""
         return float(self.strengths.sum() + self.rest_df * self.rest) / self.df
 
     @property
     def has_factors(self) -> bool:
+        """Whether any axis is stronger than independent genes would make it."""
         return bool(np.any(self.strengths > _chance_limit(self.df, self.genes) * self.mean))
 
     def group_floors(self, groups: Integers, unit_df: Floats) -> Floats:
-        """Each group's floor, over that of all."""
+        """Give each group's floor, as a multiple of the floor of all units."""
         squares = self.axes**2
         precision = squares @ (1 / self.strengths) + (unit_df - squares.sum(axis=1)) / self.rest
         floors = (np.bincount(groups, unit_df) + 1e-6) / (np.bincount(groups, precision) + 1e-6 / self.floor)
@@ -48,7 +53,10 @@ class Spectrum(NamedTuple):
 
 
 def spectrum_of(residuals: Floats, df: int) -> Spectrum:
-    """By subspace iteration, which is exact where every axis is kept and linear in the units where not."""
+    """Find the principal axes of residuals that are units × genes.
+
+    Subspace iteration is exact where every axis is kept, and takes time linear in the units where not.
+    """
     genes = residuals.shape[1]
     count = min(df, MOST_AXES, genes // GENES_PER_AXIS)
     axes = residuals[:, :: genes // count][:, :count]
@@ -68,5 +76,5 @@ def spectrum_of(residuals: Floats, df: int) -> Spectrum:
 
 
 def _chance_limit(df: int, genes: int) -> float:
-    """Just past the largest eigenvalue of independent genes, after Marchenko and Pastur."""
+    """Give a limit just past the largest eigenvalue of independent genes, after Marchenko and Pastur."""
     return float(BEYOND_CHANCE * (1 + np.sqrt(df / genes)) ** 2)

@@ -11,7 +11,7 @@ from deseq_mc.stats.glm.linear import LinearModel
 PSEUDOCOUNT = 0.5
 
 
-class Stratum(NamedTuple):
+class UnitDesign(NamedTuple):
     """A design whose rows are units with one level of noise: the samples, or the subjects' means."""
 
     units: Integers  # by sample
@@ -21,7 +21,7 @@ class Stratum(NamedTuple):
     groups: Integers  # by unit; each keeps its own level of noise
 
     def means(self, values: Floats) -> Floats:
-        """From samples to units."""
+        """Average the samples' values within each unit."""
         return (
             values
             if self.full.samples == len(values)
@@ -29,20 +29,23 @@ class Stratum(NamedTuple):
         )
 
     def tested_axes(self, deviations: Floats) -> Floats:
-        """An orthonormal basis of the effects, for units divided by their standard deviations."""
+        """Give an orthonormal basis of the effects, for units divided by their standard deviations."""
         axes, _, _ = np.linalg.svd(standardized(self.tested, self.untested, deviations), full_matrices=False)
         return axes[:, : self.full.rank - self.untested.rank]
 
 
-def strata_of(
+def unit_designs(
     full: LinearModel, is_tested: Flags, groups: Integers, subjects: Integers | None = None
-) -> list[Stratum]:
-    """Those that hold a tested effect. Effects within subjects and between them meet different noise."""
+) -> list[UnitDesign]:
+    """Split a design into the strata that hold a tested effect.
+
+    Effects within subjects and between them meet different noise, so each stratum has its own factors.
+    """
     samples, others, tested = np.arange(full.samples), full.matrix[:, ~is_tested], full.matrix[:, is_tested]
     if subjects is None:
         # Pairs stay absorbed, which keeps a thousand of them cheap.
         absorbs = len(full.group_sizes) <= others.shape[1] and _spans(others, full.indicators.T)
-        strata = [Stratum(samples, full, LinearModel(others, full.groups * absorbs), tested, groups)]
+        strata = [UnitDesign(samples, full, LinearModel(others, full.groups * absorbs), tested, groups)]
     else:
         people = LinearModel.of_groups(subjects)
         firsts = np.unique(subjects, return_index=True)[1]
@@ -51,8 +54,8 @@ def strata_of(
         within = LinearModel(full.matrix, subjects), LinearModel(others, subjects)
         between = LinearModel(means(full.matrix), together), LinearModel(means(others), together)
         strata = [
-            Stratum(samples, *within, tested, groups),
-            Stratum(people.groups, *between, means(tested), groups[firsts] if is_nested else together),
+            UnitDesign(samples, *within, tested, groups),
+            UnitDesign(people.groups, *between, means(tested), groups[firsts] if is_nested else together),
         ]
     return [stratum for stratum in strata if stratum.full.rank > stratum.untested.rank]
 
@@ -62,22 +65,25 @@ def _spans(columns: Floats, others: Floats) -> bool:
 
 
 def standardized(values: Floats, model: LinearModel, deviations: Floats) -> Floats:
-    """The residuals of weighted least squares, each over its unit's standard deviation."""
+    """Give the residuals of weighted least squares, each over its unit's standard deviation."""
     weights = deviations[:, None] ** -2
     fitted = model.predict(model.equations(weights).solve(weights * values))
     return (values - fitted) / deviations[:, None]
 
 
 class LogCounts(NamedTuple):
-    """Units × genes."""
+    """Log counts split by the design. Each array is units × genes."""
 
     fitted: Floats
     residuals: Floats
     shot_noise: Floats  # the Poisson variance of a log count at the gene's mean
 
 
-def log_counts(data: Observations, stratum: Stratum, usual_variance: Floats | float) -> LogCounts:
-    """A residual is damped where its group has few reads: it is then counting noise, which no gene shares."""
+def log_counts(data: Observations, stratum: UnitDesign, usual_variance: Floats | float) -> LogCounts:
+    """Split the log counts into what the design fits and the residuals.
+
+    A residual is damped where its group has few reads: it is then counting noise, which no gene shares.
+    """
     depths = data.size_factors / data.size_factors.mean(axis=0)
     logs = stratum.means(np.log((data.counts + PSEUDOCOUNT) / depths))
     fitted = stratum.full.project(logs)
