@@ -14,6 +14,7 @@ GENES = 2000
 READS_PER_GENE = 1100  # as in the paper's simulation
 FIRST_REPORTED_SEED = 1000  # the seeds below it are for tuning
 DAMPING_READS = 10  # keeps most Poisson noise out of the variation that a spare sample lends
+ONE_CONDITION = {"yeast48": "WT", "blood": "hiv_only", "geuvadis": "Male"}
 
 
 class Trial(NamedTuple):
@@ -35,7 +36,15 @@ class Trial(NamedTuple):
 
 
 def real_split(
-    data, sizes, genes=GENES, changed=0.1, fold_change=2.0, spread=0.25, up=0.5, noisier=None, reads=None
+    data,
+    sizes,
+    genes=GENES,
+    changed=0.1,
+    fold_change=2.0,
+    spread=0.25,
+    up=0.5,
+    noisier=None,
+    reads=None,
 ):
     """Real replicates of `data`, dealt at random into groups of `sizes`, with effects added by thinning.
 
@@ -70,14 +79,54 @@ def real_split(
     return trial
 
 
+def real_changes(data, size, genes=3000):
+    """Draw `size` samples from each of two real conditions. The other samples give each gene's true sign.
+
+    Planted changes are independent of how the replicates vary, and real ones are not.
+    """
+
+    def trial(seed, context):
+        rng, (counts, sheet) = np.random.default_rng([seed, size]), real_set(data, context)
+        counts = counts[counts.median(axis=1) > 0]
+        counts = counts.iloc[np.sort(rng.choice(len(counts), genes, replace=False))]
+        logs = np.log2(counts + 0.5)
+        logs -= logs.sub(logs.mean(axis=1), axis=0).median()
+        first, second = (rng.permutation(names) for names in sheet.groupby("condition").groups.values())
+        change = logs[second[size:]].mean(axis=1) - logs[first[size:]].mean(axis=1)
+        chosen = pd.Index([*first[:size], *second[:size]], name="sample")
+        samples = pd.DataFrame({"condition": np.repeat(["A", "B"], size)}, chosen)
+        return Trial(counts[chosen], samples, np.outer([0, 1], change))
+
+    return trial
+
+
+def with_noisy_sample(draw, spread):
+    """Multiply each count of the last sample by log-normal noise, whose log has the deviation `spread`."""
+
+    def trial(seed, context=None):
+        plain, rng = draw(seed, context), np.random.default_rng([seed, 2])
+        counts = plain.counts.to_numpy(dtype=int, copy=True)
+        whole, part = np.divmod(rng.lognormal(-(spread**2) / 2, spread, len(counts)), 1)
+        counts[:, -1] = counts[:, -1] * whole + rng.binomial(counts[:, -1], part)
+        return _with_counts(plain, counts)
+
+    return trial
+
+
 @cache
-def replicates(data, context):
-    """Genes × samples: the 42 clean wild types of yeast48, or the 60 people of montgomery."""
+def real_set(data, context):
+    """Read a real set's counts, genes × samples, and its sheet, without the samples that failed."""
     counts = pd.read_csv(context.real("sets", data, "counts.tsv.gz"), sep="\t", index_col=0)
     sheet = pd.read_csv(context.real("sets", data, "samples.tsv"), sep="\t", index_col=0)
-    if data == "yeast48":
-        sheet = sheet[(sheet["condition"] == "WT") & (sheet["qc"] == "clean")]
-    return counts[sheet.index]
+    if "qc" in sheet:
+        sheet = sheet[sheet["qc"] == "clean"]
+    return counts[sheet.index], sheet
+
+
+def replicates(data, context):
+    """Return the counts of a real set's samples among which nothing was changed, genes × samples."""
+    counts, sheet = real_set(data, context)
+    return counts.loc[:, sheet["condition"] == ONE_CONDITION[data]] if data in ONE_CONDITION else counts
 
 
 def _with_variation_of(rng, counts, spare):
@@ -197,11 +246,38 @@ REAL = {
     "yeast, 20 against 20": real_split("yeast48", (20, 20), fold_change=1.2),
     "human, 25 against 25": real_split("montgomery", (25, 25), fold_change=1.6),
 }
-SETTINGS = SIMULATED | REAL
+# Nothing is ever tuned on these two sets.
+HELD_OUT = {
+    f"{data}, {name}": real_split(data, sizes, fold_change=fold_change)
+    for data in ("blood", "geuvadis")
+    for name, sizes, fold_change in [
+        ("3 against 3", (3, 3), 3),
+        ("5 against 5", (5, 5), 2.5),
+        ("8 against 8", (8, 8), 2),
+        ("10 against 4", (10, 4), 2.5),
+        ("4 × 3", (3,) * 4, 3),
+    ]
+}
+SETTINGS = SIMULATED | REAL | HELD_OUT
+REAL_CHANGES = {
+    f"{data}, real changes, {size} against {size}": real_changes(data, size)
+    for data, sizes in {"yeast48": (3, 8), "blood": (4, 8), "geuvadis": (8, 20)}.items()
+    for size in sizes
+}
+NOISY_SAMPLE = {
+    f"{name}, 4 × 3, one noisy sample": with_noisy_sample(draw, spread)
+    for name, draw, spread in [
+        ("simulated", simulated(conditions=4, fold_change=2.5), 0.6),
+        ("yeast", real_split("yeast48", (3,) * 4, fold_change=1.8), 0.35),
+        ("human", real_split("montgomery", (3,) * 4, fold_change=4), 0.9),
+        ("blood", HELD_OUT["blood, 4 × 3"], 0.9),
+        ("geuvadis", HELD_OUT["geuvadis, 4 × 3"], 0.7),
+    ]
+}
 
 
 def seeds_of(setting, repeats=None, tuning=False):
     """By default, more repeats where one repeat's share of false hits is erratic."""
-    usual = 200 if setting in ("100 genes", "no gene changed") else 100 if setting in REAL else 40
+    usual = 200 if setting in ("100 genes", "no gene changed") else 40 if setting in SIMULATED else 100
     first = 0 if tuning else FIRST_REPORTED_SEED
     return range(first, first + (repeats or usual))
