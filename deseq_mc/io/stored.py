@@ -100,7 +100,8 @@ def restore_counts(
 ) -> CountTable:
     experiment = normalization = fit = None
     if stored := metadata["experiment"]:
-        sheet = SampleSheet(tuple(stored["sheet"]["samples"]), _with_tuples(stored["sheet"]["columns"]))
+        columns, orders = (_with_tuples(stored["sheet"].get(key, {})) for key in ("columns", "level_orders"))
+        sheet = SampleSheet(tuple(stored["sheet"]["samples"]), columns, level_orders=orders)
         experiment = Experiment(**{**_with_tuples(stored), "sheet": sheet})
     if stored := metadata["normalization"]:
         normalization = Normalization(**{**_with_tuples(stored), "size_factors": size_factors_of(metadata)})

@@ -22,6 +22,7 @@ class Labels(NamedTuple):
 
     codes: np.ndarray
     levels: np.ndarray
+    is_ordered: bool = False  # whether the source states the order of the levels, as a factor of R does
 
     def texts(self, cells: Integers | slice = ALL) -> list[str]:
         return ["" if code < 0 else _text(self.levels[code]) for code in self.codes[cells]]

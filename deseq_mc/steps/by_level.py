@@ -12,7 +12,6 @@ from deseq_mc.errors import DataError, DeseqMcError, UsageError, listing
 from deseq_mc.model.columns import labels_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import design_of, tested_design
-from deseq_mc.model.design.sheet import SampleSheet
 from deseq_mc.model.names import made_unique
 from deseq_mc.model.results import OWN_COLUMNS, Results, TestRecord, contrast_key
 from deseq_mc.steps.adjust.stacking import concatenated
@@ -95,8 +94,7 @@ def _parts(table: CountTable, column: str) -> Iterator[tuple[str, CountTable | s
         if len(set(design.groups[rows])) < 2:
             yield level, f"all its samples have the same '{design.factor}'."
             continue
-        columns = {name: tuple(values[row] for row in rows) for name, values in sheet.columns.items()}
-        own = SampleSheet(tuple(sheet.samples[row] for row in rows), columns)
+        own = sheet.take(rows)
         try:
             yield (
                 level,

@@ -31,8 +31,9 @@ def pseudobulk(cells: Cells, options: PseudobulkOptions) -> CountTable:
         raise UsageError(f"Say which cells make a sample, as in --group donor. Choose from {choices}.")
     layer = _layer(cells, options.layer)
     groups = {name: _column(cells, name) for name in options.group}
-    samples = _samples_of_cells(groups, options.min_cells)
-    sheet = _sheet(cells, groups, samples)
+    combinations = _combinations(groups)
+    samples = _large_enough(combinations, groups, options.min_cells)
+    sheet = _sheet(cells, groups, samples, _members(combinations))
     matrix = cells.matrices[layer]()
     sums = _sums(matrix, samples, options.assume_counts)
     if sums is None:
@@ -68,7 +69,8 @@ def _column(cells: Cells, name: str) -> Labels:
     return cells.columns[name](ALL)
 
 
-def _samples_of_cells(groups: dict[str, Labels], min_cells: int) -> Integers:
+def _combinations(groups: dict[str, Labels]) -> Integers:
+    """Number each cell by its combination of the groups' values, in the order of their levels."""
     labelled = np.flatnonzero(np.logical_and.reduce([labels.codes >= 0 for labels in groups.values()]))
     samples = np.full(len(next(iter(groups.values())).codes), LEFT_OUT)
     if len(labelled) < len(samples):
@@ -76,17 +78,22 @@ def _samples_of_cells(groups: dict[str, Labels], min_cells: int) -> Integers:
     combined = np.zeros(len(labelled), dtype=np.int64)
     for labels in groups.values():
         combined = np.unique(combined * len(labels.levels) + labels.codes[labelled], return_inverse=True)[1]
-    sizes = np.bincount(combined)
+    samples[labelled] = combined
+    return samples
+
+
+def _large_enough(combinations: Integers, groups: dict[str, Labels], min_cells: int) -> Integers:
+    """Return each cell's sample, where only the combinations with enough cells are samples."""
+    sizes = np.bincount(combinations[combinations != LEFT_OUT])
     kept = sizes >= min_cells
     if not kept.any():
         raise DataError(
             f"No combination of {listing(groups)} has {min_cells} cells; the largest has "
             f"{sizes.max(initial=0)}. Give fewer groups, or lower --min-cells."
         )
-    samples[labelled] = np.where(kept, np.cumsum(kept) - 1, LEFT_OUT)[combined]
     if not kept.all():
-        _note_small(groups, labelled[_members(combined)], kept, min_cells)
-    return samples
+        _note_small(groups, _members(combinations), kept, min_cells)
+    return np.append(np.where(kept, np.cumsum(kept) - 1, LEFT_OUT), LEFT_OUT)[combinations]
 
 
 def _members(samples: Integers) -> Integers:
@@ -111,24 +118,38 @@ def _note_small(groups: dict[str, Labels], members: Integers, kept: np.ndarray, 
     log.info(note)
 
 
-def _sheet(cells: Cells, groups: dict[str, Labels], samples: Integers) -> SampleSheet:
-    """Every column that is constant within each sample. Most of the others show it in their first cells."""
-    members = _members(samples)
-    columns = {name: tuple(labels.texts(members)) for name, labels in groups.items()}
+def _sheet(cells: Cells, groups: dict[str, Labels], samples: Integers, candidates: Integers) -> SampleSheet:
+    """Make a sheet of every column that is constant within each sample.
+
+    `candidates` has a cell of each sample before the small ones were left out. The levels take their order
+    from those, so that --min-cells cannot turn a contrast round.
+    """
+    constant = {name: labels._replace(is_ordered=True) for name, labels in groups.items()}
     varying = []
     for name, read in cells.columns.items():
         if name in groups:
             continue
+        # Most columns that vary show it in their first cells.
         if _is_constant(read(FIRST_CELLS), samples[FIRST_CELLS]) and _is_constant(
             labels := read(ALL), samples
         ):
-            columns[name] = tuple(labels.texts(members))
+            constant[name] = labels
         else:
             varying.append(name)
     if varying:
         log.info(f"Columns that vary within a sample, which a design cannot use: {listing(varying)}.")
+    members = _members(samples)
+    columns = {name: tuple(labels.texts(members)) for name, labels in constant.items()}
+    orders = {name: _level_order(labels, candidates) for name, labels in constant.items()}
     columns[CELLS_COLUMN] = tuple(map(str, np.bincount(samples[samples != LEFT_OUT])))
-    return SampleSheet(tuple(_names(groups, members)), columns)
+    return SampleSheet(tuple(_names(groups, members)), columns, level_orders=orders)
+
+
+def _level_order(labels: Labels, cells: Integers) -> tuple[str, ...]:
+    """Return the levels of these cells: in the source's own order, or else as they first appear."""
+    if labels.is_ordered:
+        cells = cells[np.argsort(labels.codes[cells])]
+    return tuple(dict.fromkeys(labels.texts(cells)))
 
 
 def _is_constant(labels: Labels, samples: Integers) -> bool:

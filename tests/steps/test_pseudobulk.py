@@ -202,3 +202,19 @@ def test_python_takes_an_anndata_and_goes_on_from_its_sums(form):
     frame = api.pseudobulk(annotated(form), group=["donor", "cell_type"])
     assert frame.to_dict("list") == sums()
     assert api.coefficients(frame, design="~ sick") == ["sick_True_vs_False"]
+
+
+@pytest.mark.parametrize("min_cells", [1, 10])
+def test_a_sample_that_is_left_out_turns_no_contrast_round(min_cells):
+    sizes = [2, 66, 66, 66, 100, 100]
+    cells = pd.DataFrame(
+        {
+            "donor": np.repeat(["a", "a", "b", "b", "c", "c"], sizes),
+            "stim": np.repeat(["ctrl", "stim"] * 3, sizes),
+            "visit": np.repeat(["morning", "evening"] * 3, sizes),
+        },
+        index=CELLS.index,
+    )
+    frame = api.pseudobulk(anndata.AnnData(COUNTS, cells), group=["donor", "stim"], min_cells=min_cells)
+    assert api.coefficients(frame, design="~ stim") == ["stim_stim_vs_ctrl"]
+    assert api.coefficients(frame, design="~ visit") == ["visit_evening_vs_morning"]

@@ -42,7 +42,7 @@ class Design:
 
     @property
     def levels(self) -> tuple[str, ...]:
-        """The factor's values as typed, in order of first appearance."""
+        """The factor's values as typed, in the sheet's order of levels."""
         return self.sheet.levels(self.factor) if self.factor else ("all",)
 
     @property
@@ -57,7 +57,7 @@ class Design:
 
     @property
     def subjects(self) -> NDArray[np.int64] | None:
-        """Each sample's subject, numbered from 0 in order of first appearance."""
+        """Each sample's subject, numbered from 0."""
         return self.sheet.codes(self.terms.subject) if self.subject else None
 
     @property

@@ -24,6 +24,8 @@ class SampleSheet:
 
     samples: tuple[str, ...]
     columns: dict[str, tuple[str, ...]]
+    # For a column whose source orders its levels, as a factor of R does. Levels may be absent from the rows.
+    level_orders: dict[str, tuple[str, ...]] = field(default_factory=dict, kw_only=True, repr=False)
 
     def column_name(self, name: str) -> str:
         """The sheet's own spelling of a column that may be given in another case."""
@@ -39,14 +41,25 @@ class SampleSheet:
         return self.columns[self.column_name(name)]
 
     def levels(self, name: str) -> tuple[str, ...]:
-        """The distinct values of a column, in order of first appearance."""
-        return tuple(dict.fromkeys(self.values(name)))
+        """Return the distinct values of a column, in its stated order or else as they first appear."""
+        present, stated = dict.fromkeys(self.values(name)), self.level_orders.get(self.column_name(name), ())
+        return tuple(level for level in dict.fromkeys([*stated, *present]) if level in present)
+
+    def combinations(self, names: Sequence[str]) -> list[tuple[str, ...]]:
+        """Return the distinct rows of these columns: by any stated orders, or else as they first appear."""
+        rows = list(dict.fromkeys(self._rows(names)))
+        if any(self.column_name(name) in self.level_orders for name in names):
+            ranks = [{level: rank for rank, level in enumerate(self.levels(name))} for name in names]
+            rows.sort(key=lambda row: [rank[level] for rank, level in zip(ranks, row, strict=True)])
+        return rows
 
     def codes(self, names: Sequence[str]) -> Integers:
-        """Each sample's combination of these columns' values, numbered in order of first appearance."""
-        places: dict[tuple[str, ...], int] = {}
-        rows = zip(self.samples, *map(self.values, names), strict=True)
-        return np.array([places.setdefault(row[1:], len(places)) for row in rows])
+        """Return each sample's position among the `combinations` of these columns."""
+        places = {row: place for place, row in enumerate(self.combinations(names))}
+        return np.array([places[row] for row in self._rows(names)])
+
+    def _rows(self, names: Sequence[str]) -> list[tuple[str, ...]]:
+        return list(zip(*map(self.values, names), strict=True)) or [()] * len(self.samples)
 
     def determines(self, names: Sequence[str], others: Sequence[str]) -> bool:
         """Whether samples that agree in the first columns always agree in the others."""
@@ -54,7 +67,7 @@ class SampleSheet:
 
     def take(self, rows: Sequence[int]) -> "SampleSheet":
         columns = {name: tuple(values[row] for row in rows) for name, values in self.columns.items()}
-        return SampleSheet(tuple(self.samples[row] for row in rows), columns)
+        return SampleSheet(tuple(self.samples[row] for row in rows), columns, level_orders=self.level_orders)
 
     def numbers(self, name: str) -> list[float]:
         """A column as numbers. A comma is a decimal one if any value, such as 0,5, shows that."""

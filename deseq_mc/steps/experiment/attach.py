@@ -209,4 +209,6 @@ def _fit_inputs(table: CountTable) -> object:
         return None
     formula = formula_of(experiment)
     factor = formula and factor_of(formula, experiment)  # Its groups may each have their own noise.
-    return table.samples, _cells(table), formula, sorted(experiment.numeric), factor, experiment.latent
+    levels = [experiment.sheet.levels(name) for name in _variables(experiment)]
+    cells = _cells(table)
+    return table.samples, cells, levels, formula, sorted(experiment.numeric), factor, experiment.latent

@@ -39,7 +39,7 @@ def named_sheet(sheet: SampleSheet, columns: Sequence[str], collapse: str | None
         )
     if len(set(samples)) < len(samples):
         _check_repeats(sheet, samples, columns)
-    return SampleSheet(samples, variables)
+    return SampleSheet(samples, variables, level_orders=sheet.level_orders)
 
 
 def _check_repeats(sheet: SheetRows, samples: Sequence[str], columns: Sequence[str]) -> None:
@@ -74,7 +74,7 @@ def join_sheet(
     if len(positions) < len(found):
         missing = [name for name, position in zip(sheet.samples, found, strict=True) if position is None]
         raise _unmatched(missing, [name for i, name in enumerate(columns) if i not in positions], columns)
-    return SampleSheet(tuple(columns[position] for position in positions), sheet.columns), positions
+    return replace(sheet, samples=tuple(columns[position] for position in positions)), positions
 
 
 def collapsed_sheet(sheet: SampleSheet, column: str, design_variables: Sequence[str]) -> SampleSheet:
@@ -105,7 +105,7 @@ def _merged_rows(
                 f"{fault}: the rows of '{mixed[0]}' differ in the design variable "
                 f"'{variable}' ({listing(levels)}). Give each biological sample a name of its own."
             )
-    return SampleSheet(tuple(dict.fromkeys(names)), columns)
+    return SampleSheet(tuple(dict.fromkeys(names)), columns, level_orders=sheet.level_orders)
 
 
 def collapsed_table(table: CountTable, names: Sequence[str]) -> CountTable:

@@ -37,7 +37,7 @@ def by_columns(table: CountTable, columns: tuple[str, ...]) -> Grouping:
     sheet = table.experiment.sheet
     cells = list(zip(*map(sheet.values, columns), strict=True)) or [()] * len(table.samples)
     design = optional_design(table)
-    distinct = list(dict.fromkeys(cells))
+    distinct = sheet.combinations(columns)
     name = " / ".join(map(sheet.column_name, columns))
     if design and name in design.variables and design.is_numeric(name):
         distinct.sort(key=dict(zip(cells, design.variables[name].values, strict=True)).__getitem__)
