@@ -44,7 +44,8 @@ class Options:
             if value is not None and details.choices:
                 require_choice(flag_of(each.name), value, details.choices)
             if details.limits:
-                require_range(flag_of(each.name), value, *details.limits)
+                for number in value if isinstance(value, tuple | list) else [value]:
+                    require_range(flag_of(each.name), number, *details.limits)
             if details.repeatable and _is_single(value, details.values):
                 object.__setattr__(self, each.name, [value])
 

@@ -7,21 +7,20 @@ import numpy as np
 
 from deseq_mc.arrays import Integers
 from deseq_mc.cli.loading import Tables
-from deseq_mc.cli.options import (
-    parsed,
-    refuse_inapplicable,
-)
+from deseq_mc.cli.options import refuse_inapplicable
 from deseq_mc.errors import DataError, UsageError, listing
-from deseq_mc.io.inputs.gene_lists import read_gene_list
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.hits import ContrastResults
 from deseq_mc.report import geometry
-from deseq_mc.report.plots import canvas, fit_plots, gene_plots, list_plots, result_plots, sample_plots
+from deseq_mc.report.charts import fit as fit_charts
+from deseq_mc.report.charts import pvalues as pvalue_charts
+from deseq_mc.report.charts.chart import Chart
+from deseq_mc.report.plots import canvas, described, gene_plots, list_plots, result_plots, sample_plots
 from deseq_mc.report.plots.canvas import Drawing
 from deseq_mc.steps.dispersion import ensure_dispersions
 from deseq_mc.steps.latent import for_display
 from deseq_mc.steps.normalize import ensure_normalized
-from deseq_mc.steps.options.results import HitOptions
+from deseq_mc.steps.options.plot import OF_HITS, FigureOptions
 from deseq_mc.steps.present.contrasts import (
     choose,
     genes_and_sets,
@@ -36,31 +35,17 @@ from deseq_mc.steps.present.overlap import overlap_of
 from deseq_mc.steps.present.overview import filterings_of
 from deseq_mc.steps.present.provenance import best_rows, best_sets, named_rows
 
-HIT_OPTIONS = tuple(HitOptions.__dataclass_fields__)
 HEAT_MAP_GENES, COUNT_PANELS, MOST_COUNT_PANELS = 40, 6, 60
 MOST_PANELS, SHOWN_COMBINATIONS, SHOWN_SETS = 12, 30, 20
 
 
 @dataclass(frozen=True)
 class Request:
+    """The tables and options of one `plot` command."""
+
     kind: str
     tables: Tables
-    chosen_names: tuple[str, ...]
-    padj: float | None
-    fold_change: float | None
-    lfc: float | None
-    min_mean: float | None
-    top: int | None
-    gene: tuple[str, ...]
-    genes: str | None
-    largest_change: bool
-    unshrunk: bool
-    direction: str | None
-    color_by: str | None
-    shape_by: str | None
-    remove_batch: str | None
-    components: tuple[int, int] | None
-    sample: str | None
+    options: FigureOptions
 
     @cached_property
     def table(self) -> CountTable:
@@ -82,14 +67,14 @@ class Request:
             raise DataError(
                 f"plot {self.kind} needs test results. Run test-pairwise or test-multi, and adjust."
             )
-        genes, sets = genes_and_sets(self.tables.results, hit_rule(parsed(HitOptions)))
+        genes, sets = genes_and_sets(self.tables.results, hit_rule(self.options))
         if self.kind == "sets" and genes:
             raise DataError("plot sets draws only the table of `enrich`, and these results are of genes.")
         if self.kind not in ("sets", "pvalues") and sets:
             raise DataError(
                 f"plot {self.kind} draws genes, and these results are of gene sets. Use plot sets."
             )
-        return choose(genes + sets, self.chosen_names)
+        return choose(genes + sets, self.options.contrast)
 
     def panels(self, *columns: str, whole: bool = True) -> list[ContrastResults]:
         """The contrasts, for a figure that gives each a panel."""
@@ -107,10 +92,17 @@ class Request:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return (*self.gene, *(read_gene_list(self.genes) if self.genes else ()))
+        return (*self.options.gene, *(self.options.genes or ()))
 
     def refuse(self, reason: str, *options: str) -> None:
-        refuse_inapplicable(f"plot {self.kind} {reason}", {name: getattr(self, name) for name in options}, ())
+        """Refuses those of these options that were given."""
+        given = self.options.given()
+        refuse_inapplicable(f"plot {self.kind} {reason}", given, given.keys() - options)
+
+
+def drawn(*charts: Chart) -> Drawing:
+    """Returns the drawing of described charts, with a panel for each."""
+    return partial(described.figure_of, charts)
 
 
 def ma(request: Request) -> Drawing:
@@ -122,26 +114,31 @@ def volcano(request: Request) -> Drawing:
 
 
 def pvalues(request: Request) -> Drawing:
-    return partial(result_plots.pvalues, request.panels())
+    return drawn(*map(pvalue_charts.pvalues, request.panels()))
 
 
 def filtering(request: Request) -> Drawing:
-    curves = filterings_of(request.panels("baseMean"), alpha=request.padj)
+    curves = filterings_of(request.panels("baseMean"), alpha=request.options.padj)
     if not curves:
         raise DataError("These results were adjusted without independent filtering, so it has no curve.")
-    return partial(
-        result_plots.filtering, [*{each.name: each for each in curves.values()}.values()], request.contrasts
-    )
+    charts = {
+        curves[contrast.name].name: pvalue_charts.filtering(curves[contrast.name], contrast)
+        for contrast in request.contrasts
+        if contrast.name in curves
+    }
+    return drawn(*charts.values())
 
 
 def overlap(request: Request) -> Drawing:
     contrasts = request.panels("padj", whole=False)
     if len(contrasts) < 2:
         raise DataError("plot overlap needs two contrasts or more. Test more, or give several result tables.")
-    shared = overlap_of(contrasts, request.direction)
+    shared = overlap_of(contrasts, request.options.direction)
     if not len(shared.sizes):
         raise DataError("No gene is a hit, so there is no overlap. Try a higher --padj.")
-    return partial(list_plots.upset, shared, contrasts, _top(request, SHOWN_COMBINATIONS), request.direction)
+    return partial(
+        list_plots.upset, shared, contrasts, _top(request, SHOWN_COMBINATIONS), request.options.direction
+    )
 
 
 def sets(request: Request) -> Drawing:
@@ -154,41 +151,47 @@ def sets(request: Request) -> Drawing:
 
 def dispersion(request: Request) -> Drawing:
     table = ensure_dispersions(request.table_alone())
-    assert table.fit is not None
-    return partial(fit_plots.over_means, geometry.dispersion_chart(table.fit, variances_of(table)))
+    return drawn(fit_charts.dispersions(table, variances_of(table)))
 
 
 def mean_variance(request: Request) -> Drawing:
-    variances = variances_of(ensure_dispersions(request.table_alone()))
+    table = ensure_dispersions(request.table_alone())
+    variances = variances_of(table)
     if variances is None:
         raise DataError("The experiment has no replicates, so there is no variance to draw.")
-    return partial(fit_plots.over_means, geometry.variance_chart(variances))
+    return drawn(fit_charts.mean_variance(table, variances))
 
 
 def distribution(request: Request) -> Drawing:
     table = request.table_alone()
-    if request.sample not in (None, *table.samples):
-        raise DataError(f"There is no sample '{request.sample}'. The samples are {listing(table.samples)}.")
-    return partial(sample_plots.distribution, table, request.sample)
+    if request.options.sample not in (None, *table.samples):
+        raise DataError(
+            f"There is no sample '{request.options.sample}'. The samples are {listing(table.samples)}."
+        )
+    return drawn(fit_charts.distribution(table, request.options.sample))
 
 
 def depths(request: Request) -> Drawing:
     table = ensure_normalized(request.table_alone())
-    return partial(sample_plots.depths, table, conditions_of(table, request.color_by))
+    return partial(sample_plots.depths, table, conditions_of(table, request.options.color_by))
 
 
 def pca(request: Request) -> Drawing:
-    table, components = request.table_alone(), request.components or (1, 2)
-    colors = conditions_of(table, request.color_by)
-    shapes = conditions_of(table, request.shape_by) if request.shape_by else covariate_grouping(table)
-    if request.shape_by and shapes and not sample_plots.can_show_shapes(colors, shapes):
+    table, components = request.table_alone(), request.options.components or (1, 2)
+    colors = conditions_of(table, request.options.color_by)
+    shapes = (
+        conditions_of(table, request.options.shape_by)
+        if request.options.shape_by
+        else covariate_grouping(table)
+    )
+    if request.options.shape_by and shapes and not sample_plots.can_show_shapes(colors, shapes):
         raise UsageError(
             f"--shape-by can tell {len(canvas.MARKERS)} values apart beside {len(geometry.PALETTE)} colours, "
             f"and there are {len(shapes.levels)} and {len(colors.levels)}. Use --color-by instead."
         )
-    if request.top is not None and request.top < 2:
+    if request.options.top is not None and request.options.top < 2:
         raise UsageError("plot pca needs a --top of at least 2 genes.")
-    projection = Expression(table, request.remove_batch).projection(request.top or PCA_GENES)
+    projection = Expression(table, request.options.remove_batch).projection(request.options.top or PCA_GENES)
     if max(components) > len(projection.shares) or components[0] == components[1]:
         raise UsageError(f"--components needs two different numbers up to {len(projection.shares)}.")
     return partial(sample_plots.pca, projection, colors, shapes, components=components)
@@ -196,20 +199,20 @@ def pca(request: Request) -> Drawing:
 
 def distances(request: Request) -> Drawing:
     table = request.table_alone()
-    between = Expression(table, request.remove_batch).distances()
-    return partial(sample_plots.distances, between, conditions_of(table, request.color_by))
+    between = Expression(table, request.options.remove_batch).distances()
+    return partial(sample_plots.distances, between, conditions_of(table, request.options.color_by))
 
 
 def heatmap(request: Request) -> Drawing:
-    expression = Expression(request.table, request.remove_batch)
+    expression = Expression(request.table, request.options.remove_batch)
     if request.names or request.tables.results:
         return _heat_map(request, expression, _shown_genes(request, expression.table, HEAT_MAP_GENES))
-    request.refuse("without results", "chosen_names", *HIT_OPTIONS)
+    request.refuse("without results", *OF_HITS)
     return _heat_map(request, expression, expression.most_variable(_top(request, HEAT_MAP_GENES)))
 
 
 def patterns(request: Request) -> Drawing:
-    expression = Expression(request.table, request.remove_batch)
+    expression = Expression(request.table, request.options.remove_batch)
     require_columns(request.contrasts, "padj")
     if not any(contrast.hits.any() for contrast in request.contrasts):
         raise DataError(
@@ -229,10 +232,19 @@ def counts(request: Request) -> Drawing:
         raise UsageError(
             f"plot counts has room for {MOST_COUNT_PANELS} genes, not {len(rows):,}. Use plot heatmap."
         )
-    course = None if request.color_by else next((each for each in courses_of(table) if each.is_tested), None)
-    subjects = None if request.color_by else subjects_of(table)
+    course = (
+        None
+        if request.options.color_by
+        else next((each for each in courses_of(table) if each.is_tested), None)
+    )
+    subjects = None if request.options.color_by else subjects_of(table)
     return partial(
-        gene_plots.counts, for_display(table), rows, conditions_of(table, request.color_by), course, subjects
+        gene_plots.counts,
+        for_display(table),
+        rows,
+        conditions_of(table, request.options.color_by),
+        course,
+        subjects,
     )
 
 
@@ -241,11 +253,11 @@ def _with_named_genes(request: Request, *columns: str) -> tuple[list[ContrastRes
     for contrast in contrasts:
         require_columns([contrast], "maxLog2FoldChange" if contrast.levels else "log2FoldChange")
         if not contrast.results.has("padj"):
-            request.refuse("of results without padj", "top", *HIT_OPTIONS)
-    if request.unshrunk:
+            request.refuse("of results without padj", "top", *set(OF_HITS) - {"contrast"})
+    if request.options.unshrunk:
         contrasts = [_unshrunk(contrast) for contrast in contrasts]
     default = 0 if request.names else result_plots.NAMED_GENES
-    named = result_plots.top_hits(contrasts, default if request.top is None else request.top)
+    named = result_plots.top_hits(contrasts, default if request.options.top is None else request.options.top)
     for contrast in contrasts if request.names else ():
         rows = [*named_rows(contrast.results.table, request.names), *named[contrast.name]]
         named[contrast.name] = np.array(list(dict.fromkeys(rows)))
@@ -260,23 +272,23 @@ def _unshrunk(contrast: ContrastResults) -> ContrastResults:
 
 def _shown_genes(request: Request, table: CountTable, default: int) -> Integers:
     if not request.names:
-        return best_rows(table, request.contrasts, request.largest_change)[: _top(request, default)]
-    request.refuse("with --gene", "top", "largest_change", "chosen_names", *HIT_OPTIONS)
+        return best_rows(table, request.contrasts, request.options.largest_change)[: _top(request, default)]
+    request.refuse("with --gene", "top", "largest_change", *OF_HITS)
     return named_rows(table.genes, request.names)
 
 
 def _top(request: Request, default: int) -> int:
-    if request.top == 0:
+    if request.options.top == 0:
         raise UsageError(f"plot {request.kind} needs a --top of at least 1.")
-    return request.top or default
+    return request.options.top or default
 
 
 def _heat_map(request: Request, expression: Expression, rows: Integers) -> Drawing:
     table = expression.table
-    if request.tables.results and len(request.contrasts) == 1 and not request.color_by:
+    if request.tables.results and len(request.contrasts) == 1 and not request.options.color_by:
         heat = expression.heat_map(
             rows, tested_grouping(table, request.contrasts[0]), request.contrasts[0].levels
         )
     else:
-        heat = expression.heat_map(rows, conditions_of(table, request.color_by))
+        heat = expression.heat_map(rows, conditions_of(table, request.options.color_by))
     return partial(gene_plots.heat_map, heat)

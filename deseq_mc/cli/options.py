@@ -50,6 +50,8 @@ def _click_option(each: Field[Any], details: Option) -> Decorator:
     if bool in types:
         flag = flags[0] if each.default is False else f"{flags[0]}/--no-{flags[0][2:]}"
         return click.option(flag, each.name, is_flag=True, default=each.default, help=details.help)
+    if details.values > 1:
+        types |= {inner for kind in types for inner in get_args(kind)}
     number = None if details.from_text else next((kind for kind in (int, float) if kind in types), None)
     return click.option(
         *flags,

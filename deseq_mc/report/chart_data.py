@@ -1,5 +1,6 @@
 """The page's numbers of the samples, the fit and the gene sets."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ import pyarrow.compute as pc
 from deseq_mc.model.columns import codes_of, numpy_of, single_chunk
 from deseq_mc.model.counts import CountTable, spread
 from deseq_mc.model.diagnostics import Grouping, Overview
-from deseq_mc.report import geometry
+from deseq_mc.report.charts import fit, pvalues
+from deseq_mc.report.charts.chart import Bars, Chart, Line, Points
+from deseq_mc.report.geometry import MANY_POINTS
 from deseq_mc.report.packing import Columns, p_codes
 
 COMPONENTS = 6
@@ -43,31 +46,67 @@ def samples_of(overview: Overview, columns: Columns) -> dict[str, Any]:
     }
 
 
-def diagnostics_of(overview: Overview, columns: Columns) -> dict[str, Any]:
-    table = overview.table
-    assert table.fit is not None
-    expressed = table.expressed()
-    charts = [geometry.dispersion_chart(table.fit, overview.variances)]
-    charts += [geometry.variance_chart(overview.variances)] if overview.variances else []
-    filterings = (overview.filterings.get(contrast.name) for contrast in overview.contrasts)
-    return {
-        "meanCharts": [
-            {
-                "title": chart.title,
-                "yLabel": chart.y_label,
-                "clouds": [
-                    (label, color, columns.add_rounded(spread(values, expressed), LOG_STEPS))
-                    for label, color, values in chart.clouds
-                ],
-                "curves": [
-                    (line.label, line.color, *np.round(chart.curve(line), 3)) for line in chart.curves
-                ],
-            }
-            for chart in charts
+def charts_of(overview: Overview, columns: Columns) -> dict[str, Any]:
+    """Returns the charts that no control changes, by the ids of their figures on the page."""
+    table, variances, contrasts = overview.table, overview.variances, overview.contrasts
+    of_all = {
+        "dispersion": fit.dispersions(table, variances),
+        "mean-variance": variances and fit.mean_variance(table, variances),
+        "distribution": fit.distribution(table),
+    }
+    curves = [overview.filterings.get(contrast.name) for contrast in contrasts]
+    of_each: dict[str, list[Chart | None]] = {
+        "pvalues": [pvalues.pvalues(contrast) for contrast in contrasts],
+        "filtering": [
+            pvalues.filtering(curve, contrast) if curve else None
+            for curve, contrast in zip(curves, contrasts, strict=True)
         ],
-        "distribution": geometry.count_histogram(table),
-        "pvalues": [geometry.pvalue_histogram(contrast) for contrast in overview.contrasts],
-        "filterings": [curve and vars(curve) for curve in filterings],
+    }
+    return {
+        "charts": {name: _packed_chart(chart, columns) for name, chart in of_all.items() if chart},
+        "contrastCharts": {
+            name: [chart and _packed_chart(chart, columns) for chart in charts]
+            for name, charts in of_each.items()
+        },
+    }
+
+
+def _packed_chart(chart: Chart, columns: Columns) -> dict[str, Any]:
+    """Returns the description in the form that `scripts/described.js` reads."""
+    markers = {Bars: "square", Points: "circle", Line: "dash"}
+
+    def points_of(points: Points) -> dict[str, Any]:
+        style = {"color": points.color, "names": points.names, "isCrowded": len(points.x) > MANY_POINTS}
+        if points.genes is None:
+            return style | _numbers_of(points, "x", "y")
+        values = spread(np.asarray(points.y), points.genes)
+        return style | {"isOfGenes": True, "y": columns.add_rounded(values, LOG_STEPS)}
+
+    return {
+        "title": chart.title,
+        "x": vars(chart.x) | {"range": chart.range_of("x")},
+        "y": vars(chart.y) | {"range": chart.range_of("y")},
+        "bars": [
+            {"color": bars.color} | _numbers_of(bars, "left", "right", "bottom", "top") for bars in chart.bars
+        ],
+        "points": [points_of(points) for points in chart.points],
+        "lines": [
+            {"color": line.color, "name": line.name, "isThin": line.is_thin} | _numbers_of(line, "x", "y")
+            for line in chart.lines
+        ],
+        "legend": [
+            {"label": label, "color": layer.color, "marker": markers[type(layer)]}
+            for label, layer in chart.legend().items()
+        ],
+    }
+
+
+def _numbers_of(layer: Bars | Points | Line, *names: str) -> dict[str, Any]:
+    """Returns these fields to three decimals. JSON has no NaN, so the text stands for it."""
+    rounded = {name: np.round(getattr(layer, name), 3).tolist() for name in names}
+    return {
+        name: [value if math.isfinite(value) else "NaN" for value in values]
+        for name, values in rounded.items()
     }
 
 

@@ -65,7 +65,7 @@ def _numbers(overview: Overview) -> dict[str, Any]:
         **gene_data.texts_of(overview),
         **gene_data.results_of(overview, columns),
         **chart_data.samples_of(overview, columns),
-        **chart_data.diagnostics_of(overview, columns),
+        **chart_data.charts_of(overview, columns),
         **chart_data.sets_of(overview, columns),
     }
     description = _packed_json(described)

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deseq_mc.cli.commands.plot import KINDS
 from deseq_mc.io.outputs import excel as spreadsheet
 from deseq_mc.io.outputs.lists import file_stems
 from deseq_mc.io.write import write_table
+from deseq_mc.steps.options.plot import KINDS
 from deseq_mc.steps.options.run import RunOptions
 from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.run import analyze

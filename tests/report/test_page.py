@@ -92,7 +92,7 @@ def test_two_hundred_samples_with_a_swap(overview):
 def test_one_gene_without_replicates(overview):
     table = simulate(SimulateOptions(genes=50, conditions=2, replicates=1)).table
     parsed = Page(page(overview(table.take(np.array([table.counts.min(axis=0).argmax()])), value=0.1)))
-    assert "too few replicates or genes" in parsed.text and "mean-chart-1" not in parsed.ids
+    assert "too few replicates or genes" in parsed.text and "mean-variance" not in parsed.ids
 
 
 def test_a_table_too_large_for_the_page_keeps_the_counts_of_the_hits(awkward, monkeypatch):

@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
-from deseq_mc.report.geometry import dispersion_chart
+from deseq_mc.report.charts.fit import dispersions
 from deseq_mc.report.plots.gene_plots import counts
 from deseq_mc.report.plots.point_labels import label_points
 from deseq_mc.stats.samples.ordination import clustered_order
@@ -94,10 +94,10 @@ def test_crowded_labels_are_tied_to_their_own_points_and_cover_no_other():
 def test_a_fit_with_only_a_prior_draws_it_through_the_genes(time_course):
     table = time_course[1].table
     table = replace(table, fit=replace(table.fit, columns={}))
-    chart = dispersion_chart(table.fit, variances_of(table))
-    deep = chart.means > 2
-    assert 10 ** np.median(chart.curves[0].values[deep]) == pytest.approx(1 / 25, rel=0.2)
-    assert 10 ** np.median(chart.clouds[0].values[deep]) == pytest.approx(1 / 25, rel=0.5)
+    chart = dispersions(table, variances_of(table))
+    deep = chart.points[0].x > 2
+    assert 10 ** np.median(chart.lines[0].y[chart.lines[0].x > 2]) == pytest.approx(1 / 25, rel=0.2)
+    assert 10 ** np.median(chart.points[0].y[deep]) == pytest.approx(1 / 25, rel=0.5)
 
 
 def test_plot_counts_joins_each_donor_along_the_time(time_course):

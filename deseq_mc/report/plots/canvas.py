@@ -18,6 +18,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from deseq_mc.errors import UsageError, listing
 from deseq_mc.report.geometry import PALETTE
+from deseq_mc.report.wording import number
 
 log = logging.getLogger(__name__)
 
@@ -138,12 +139,6 @@ def as_powers_of_ten(axis: Axis) -> None:
     """Label an axis of log10 values. Matplotlib's log scale takes longer to lay out than the rest."""
     axis.set_major_locator(_RoundValues(7, integer=True))
     axis.set_major_formatter(FuncFormatter(lambda power, _: number(10.0**power)))
-
-
-def number(value: float) -> str:
-    if 100 <= value < 1e6:
-        return f"{value:,.0f}"
-    return f"{value:.3g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
 
 
 def short(text: str, most: int = 28) -> str:

@@ -5,10 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from deseq_mc.arrays import Flags, Floats, Integers
-from deseq_mc.model.diagnostics import Filtering
 from deseq_mc.model.genes import gene_labels
 from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.results import SMALLEST_PVALUE
@@ -19,7 +17,6 @@ from deseq_mc.report.plots.canvas import cloud, short
 from deseq_mc.report.plots.point_labels import label_points
 
 NAMED_GENES = 10
-SMALL_PANEL = (3.75, 2.9)
 
 Named = dict[str, Integers]  # by contrast: the rows to label
 
@@ -41,39 +38,6 @@ def ma(contrasts: Sequence[ContrastResults], named: Named) -> Figure:
 
 def volcano(contrasts: Sequence[ContrastResults], named: Named) -> Figure:
     return _for_each(contrasts, named, _volcano)
-
-
-def pvalues(contrasts: Sequence[ContrastResults]) -> Figure:
-    figure, panels = canvas.panels(len(contrasts), SMALL_PANEL if len(contrasts) > 1 else canvas.SIZE)
-    for axes, contrast in zip(panels, contrasts, strict=True):
-        kept, faint, chance = geometry.pvalue_histogram(contrast)
-        edges = np.linspace(0, 1, len(kept) + 1)
-        axes.stairs(kept, edges, fill=True, color=geometry.BLUE, label="tested")
-        if faint.any():
-            axes.stairs(
-                kept + faint, edges, baseline=kept, fill=True, color=geometry.PALE, label="filtered out"
-            )
-        axes.axhline(chance, color=geometry.VERMILION, linewidth=1.2, label="chance")
-        canvas.describe(axes, wording.title(contrast), "p-value", "Genes")
-        _finish_counts(axes, (0, 1))
-    return figure
-
-
-def filtering(curves: Sequence[Filtering], contrasts: Sequence[ContrastResults]) -> Figure:
-    titles = {contrast.name: wording.title(contrast) for contrast in contrasts}
-    figure, panels = canvas.panels(len(curves), SMALL_PANEL if len(curves) > 1 else canvas.SIZE)
-    for axes, curve in zip(panels, curves, strict=True):
-        axes.plot(curve.quantiles, curve.hits, "o", color=geometry.BLUE, markersize=2.5, clip_on=False)
-        axes.plot(curve.quantiles, curve.smooth, color=geometry.VERMILION, linewidth=1.2, label="fit")
-        label = f"threshold: mean {canvas.number(curve.threshold)}"
-        axes.axvline(curve.quantile, color=geometry.BLACK, linewidth=0.8, linestyle="--", label=label)
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        canvas.describe(
-            axes, titles.get(curve.name, curve.name), "Genes left out, lowest mean first", "Significant genes"
-        )
-        axes.set_ylim(top=max(1, 1.05 * curve.hits.max()))
-        _finish_counts(axes, (-0.02, 1))
-    return figure
 
 
 def _for_each(
@@ -167,10 +131,3 @@ def _classes(contrast: ContrastResults) -> list[tuple[Flags, str, str]]:
         classes = [(contrast.down, geometry.BLUE, down), (contrast.up, geometry.VERMILION, up)]
     counted = [(genes, color, f"{np.count_nonzero(genes):,} {words}") for genes, color, words in classes]
     return [(~contrast.hits, geometry.GREY, "other"), *counted]
-
-
-def _finish_counts(axes: Axes, x_limits: tuple[float, float]) -> None:
-    axes.set(xlim=x_limits, ylim=(0, None))
-    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    axes.yaxis.set_major_formatter("{x:,.0f}")
-    canvas.legend_above(axes)

@@ -42,16 +42,6 @@ def depths(table: CountTable, conditions: Grouping) -> Figure:
     return figure
 
 
-def distribution(table: CountTable, name: str | None = None) -> Figure:
-    title, label, heights, edges = geometry.count_histogram(table, name)
-    figure, (axes,) = canvas.panels()
-    canvas.describe(axes, title, "Count", "Genes")
-    axes.stairs(heights, edges, fill=True, color=geometry.BLUE, label=label)
-    canvas.as_powers_of_ten(axes.xaxis)
-    canvas.legend_above(axes)
-    return figure
-
-
 def pca(
     projection: Projection,
     colors: Grouping,

@@ -17,7 +17,7 @@ function update(choices) {
   showTable();
   showGenePanel();
   if (setTable) showSets();
-  return redraw("volcano", "ma", "gene-chart", "heat-map", "upset", "pvalues", "filtering");
+  return redraw("volcano", "ma", "gene-chart", "heat-map", "upset", ...Object.keys(data.contrastCharts));
 }
 
 // A link opens a contrast's hits, or its genes of one status.
@@ -52,7 +52,7 @@ async function start() {
   if (byId("overlap")) startOverlap();
   if (byId("sets")) startSets();
   startSamples();
-  startDiagnostics();
+  startDescribed();
   for (const tools of all("[data-table]")) tableTools(tools, byId(tools.dataset.table), () => tools.dataset.table);
   for (const link of all("a[data-contrast]")) link.onclick = () => follow(link.dataset);
   if (data.contrasts.some(({ changes }) => changes.shrunk)) {
