@@ -15,7 +15,8 @@ FilePath = str | os.PathLike[str]
 
 STANDARD_STREAM, STANDARD_OUTPUT = "-", "standard output"
 CHUNK_BYTES = 1 << 20
-COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "lzma"}
+# How each module's files start. bzip2 states its level, from 1 to 9, before the mark of its first block.
+COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ": "lzma"} | {b"BZh%d1AY" % n: "bz2" for n in range(1, 10)}
 STANDARD_OUTPUT_PATHS = (STANDARD_STREAM, "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 
 

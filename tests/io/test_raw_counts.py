@@ -79,6 +79,7 @@ FORMS = {
     "windows-1252": CLEAN.encode("cp1252"),
     "gzip in two members": gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
+    "fast bzip2": bz2.compress(CLEAN.encode(), compresslevel=1),
     "xz": lzma.compress(CLEAN.encode()),
     "xlsx": workbook(),
     "parquet with an index": FRAME.to_parquet(),

@@ -94,3 +94,12 @@ def test_the_wrong_annotation_is_refused(annotate, option, annotation, message):
 )
 def test_only_a_version_is_overlooked(gene, known, expected):
     assert match_ids([gene], known) == [expected]
+
+
+def test_baktas_products_are_descriptions_and_no_names(annotate):
+    bakta = FEATURE("CDS", "ID=b1;Name=helicase;locus_tag=b1;product=helicase;gene=dnaB") + FEATURE(
+        "CDS", "ID=b2;Name=hypothetical protein;locus_tag=b2;product=hypothetical protein"
+    )
+    assert annotate("--gtf", bakta, table="gene\tpvalue\nb1\t1\nb2\t1\n").stdout == (
+        "gene\tgene_name\tdescription\tpvalue\nb1\tdnaB\thelicase\t1\nb2\t\thypothetical protein\t1\n"
+    )

@@ -63,6 +63,9 @@ class Gene:
         return [next(filter(None, map(known.get, keys)), "") for keys in GENE_COLUMNS.values()]
 
     def learn(self, attributes: Attributes) -> None:
+        """Take the attributes that the gene still lacks."""
+        if attributes.get("Name") == attributes.get("product"):  # Bakta repeats the product as the name.
+            attributes = attributes | {"Name": ""}
         for key in chain.from_iterable(GENE_COLUMNS.values()):
             if attributes.get(key):
                 self.attributes.setdefault(key, attributes[key])
