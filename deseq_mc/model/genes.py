@@ -10,19 +10,18 @@ import pyarrow as pa
 from deseq_mc.arrays import Flags, Integers
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.columns import arrow_of
+from deseq_mc.model.headings import SYMBOL_HEADINGS, bare_name
 
-SYMBOL_COLUMNS = ("genename", "genesymbol", "symbol", "hgncsymbol", "mgisymbol", "externalgenename", "name")
+# Narrower than the missing values of numbers, since `nan` is a gene of the fly.
 NO_SYMBOL = ("", "NA")
 
 
 def symbol_column(table: pa.Table) -> str:
     """The column of gene symbols, or else that of the ids."""
     texts = {
-        re.sub(r"[\W_]", "", field.name.casefold()): field.name
-        for field in table.schema
-        if not pa.types.is_floating(field.type)
+        bare_name(field.name): field.name for field in table.schema if not pa.types.is_floating(field.type)
     }
-    return next((texts[name] for name in SYMBOL_COLUMNS if name in texts), table.column_names[0])
+    return next((texts[name] for name in SYMBOL_HEADINGS if name in texts), table.column_names[0])
 
 
 def gene_labels(table: pa.Table, rows: Integers) -> tuple[str, ...]:

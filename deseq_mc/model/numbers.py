@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+# As R, Excel, pandas and databases write a missing value.
 MISSING = ("NA", "", "NaN", "nan", "N/A", "#N/A", "null", "NULL")
 GROUPING_SPACE = re.compile(r"(?<=\d)[ '’\u00a0\u202f\u2009](?=\d{3}(?!\d))")
 OTHER_MARK = {".": ",", ",": "."}

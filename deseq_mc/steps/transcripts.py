@@ -10,19 +10,13 @@ import pyarrow as pa
 from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.columns import codes_of, text_of
-from deseq_mc.model.genes import VERSION, best_column
+from deseq_mc.model.genes import NO_SYMBOL, VERSION, best_column
+from deseq_mc.model.headings import PARENT_GENE_HEADINGS, TRANSCRIPT_FACT
 from deseq_mc.stats.samples.length_scaling import gene_lengths, sum_by_gene
 
 log = logging.getLogger(__name__)
 
 NOTABLE_LOSS = 0.05  # of the reads
-NO_GENE = ("", "NA")
-# Where the data leave several columns, the first of these that some heading has decides.
-GENE_HEADINGS = (r"gene(?!.*(?:name|symbol))|locus|ensg|entrez", r"gene|symbol")
-OTHER_HEADING = re.compile(
-    r"type|descr|product|chr|strand|start|(?<![a-z])end|length|(?<!id.)version|source|synonym|transcript|^tx|protein",
-    re.I,
-)
 MOST_TRANSCRIPTS = 100  # of an average gene
 
 
@@ -53,7 +47,7 @@ def _genes_of(transcripts: list[str], tx2gene: pa.Table) -> list[str]:
     gene_of: dict[str | None, str] = {}
     needed = set(matches)
     for transcript, gene in zip(keys, columns[name], strict=True):
-        if transcript in needed and gene not in NO_GENE and gene_of.setdefault(transcript, gene) != gene:
+        if transcript in needed and gene not in NO_SYMBOL and gene_of.setdefault(transcript, gene) != gene:
             raise DataError(
                 f"--tx2gene gives transcript '{transcript}' two genes, '{gene_of[transcript]}' and '{gene}'. "
                 "Keep one of those rows."
@@ -65,10 +59,10 @@ def _genes_of(transcripts: list[str], tx2gene: pa.Table) -> list[str]:
 
 def _gene_column(transcripts: list[str], columns: dict[str, list[str]]) -> str:
     possible = [name for name, values in columns.items() if _may_be_genes(name, values, transcripts)]
-    for heading in GENE_HEADINGS:
+    for heading in PARENT_GENE_HEADINGS:
         if named := [name for name in possible if re.search(heading, name, re.I)]:
             # Another database's ids are missing for some genes, and a version alone tells few apart.
-            return max(named, key=lambda name: len(set(columns[name]) - set(NO_GENE)))
+            return max(named, key=lambda name: len(set(columns[name]) - set(NO_SYMBOL)))
     possible = [name for name in possible if not _repeats_ids(columns[name], transcripts)] or possible
     # Without headings the genes come next, as for tximport, unless only a later column groups anything.
     groups = [len(set(columns[name])) < len(set(transcripts)) for name in possible]
@@ -83,10 +77,10 @@ def _gene_column(transcripts: list[str], columns: dict[str, list[str]]) -> str:
 def _may_be_genes(heading: str, values: list[str], transcripts: list[str]) -> bool:
     if heading == "gene_id":
         return True
-    genes = set(values) - set(NO_GENE)
+    genes = set(values) - set(NO_SYMBOL)
     is_prose = 2 * sum(" " in gene for gene in genes) >= len(genes)
     is_coarse = len(genes) * MOST_TRANSCRIPTS < len(set(transcripts))
-    return not (OTHER_HEADING.search(heading) or is_prose or is_coarse)
+    return not (TRANSCRIPT_FACT.search(heading) or is_prose or is_coarse)
 
 
 def _repeats_ids(values: Sequence[str], transcripts: Sequence[str]) -> bool:

@@ -108,11 +108,20 @@ def test_a_spline_is_the_natural_cubic_through_its_knots(numbers, df):
         ("x", "1023 1023 1187 1187 2210 2210 3050 4001", False),
         ("PatientID", "1023 1187 2210 3050 4001 4001", False),
         ("x", "1 2 4 high", False),
+        ("x", "34 51 NULL 29 60 47", True),
+        ("x", "34 51 unknown 29 >90 47", True),
+        ("x", "34 51 29 60 a b c", False),
     ],
 )
 def test_measurements_are_told_from_labels(name, values, expected):
     cells = tuple(values.split())
     assert is_measurement(SampleSheet(tuple(map(str, range(len(cells)))), {name: cells}), name) == expected
+
+
+def test_null_is_missing_among_numbers_and_a_level_among_words():
+    with pytest.raises(DataError, match="has no 'x'"):
+        design({"x": ["0", "0", "10", "NULL"]}, "~ x")
+    assert design({"x": ["wt", "wt", "null", "null"]}, "~ x").levels == ("wt", "null")
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ import pyarrow as pa
 
 from deseq_mc.errors import DataError
 from deseq_mc.io.inputs import gtf
-from deseq_mc.io.inputs.headings import are_row_numbers, names_ids, numbers_rows, text_column_names
 from deseq_mc.io.streams import FilePath, Source, open_source
 from deseq_mc.io.tabular.dialect import Row, most_common
 from deseq_mc.io.tabular.formats import grid_of
 from deseq_mc.io.tabular.grid import text_table
 from deseq_mc.model.columns import text_of
+from deseq_mc.model.headings import are_row_numbers, names_ids, numbers_rows, text_column_names
 from deseq_mc.model.names import made_unique
 
 

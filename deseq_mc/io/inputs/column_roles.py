@@ -1,7 +1,6 @@
 """Which columns of a table of raw counts are text, samples, or neither."""
 
 import logging
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -10,25 +9,24 @@ import numpy as np
 
 from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, listing
-from deseq_mc.io.inputs.headings import (
+from deseq_mc.io.tabular.grid import Grid
+from deseq_mc.model.headings import (
     ANNOTATION,
+    CHROMOSOME,
     FEATURECOUNTS,
+    GENE_FACT_OR_SAMPLE,
     MEASURE,
+    PLACES,
+    SUMS,
     names_ids,
     numbers_rows,
     plain_name,
 )
-from deseq_mc.io.tabular.grid import Grid
 from deseq_mc.model.names import ALIGNMENT_FILE, match_samples, short_names
 from deseq_mc.model.numbers import MISSING, is_number, plain_number
 
 log = logging.getLogger(__name__)
 
-# Headings that describe genes, and that people also give to samples.
-SUMS = ("total", "sum", "mean", "average")
-PLACES = ("pos", "start", "end", "stop", "tss")
-EITHER = (*SUMS, *PLACES, "gc")
-CHROMOSOME = re.compile(r"chr|seqname|seqid|contig|scaffold")
 # How far a column's logs stray from the samples', gene by gene: at most in a sample, at least in a measure.
 SAMPLE_SPREAD, MEASURE_SPREAD = 0.6, 0.9
 LARGEST_DEPTH_RATIO = 30
@@ -174,7 +172,7 @@ def _misnamed_samples(
 ) -> list[int]:
     """The columns such as `GC` and `pos` whose values go up and down with the samples'."""
     has_chromosomes = any(CHROMOSOME.match(plain_name(names[c])) for c in kinds if kinds[c] != Kind.SAMPLE)
-    words = set(EITHER) - set(PLACES if has_chromosomes else ())
+    words = set(GENE_FACT_OR_SAMPLE) - set(PLACES if has_chromosomes else ())
     doubtful = [c for c in list(kinds)[1:] if plain_name(names[c]) in words and _mostly_numbers(cells[c])]
     samples = [column for column in kinds if kinds[column] == Kind.SAMPLE]
     if not doubtful or not samples:

@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from deseq_mc.errors import DataError, listing
-from deseq_mc.io.inputs.headings import (
+from deseq_mc.io.tabular.grid import PREVIEW_ROWS, Grid
+from deseq_mc.model.columns import Column, arrow_of, codes_of, numpy_of
+from deseq_mc.model.headings import (
     DESCRIPTIVE,
     GENE_HEADING,
     STABLE_GENE_ID,
@@ -19,8 +21,6 @@ from deseq_mc.io.inputs.headings import (
     numbers_rows,
     plain_name,
 )
-from deseq_mc.io.tabular.grid import PREVIEW_ROWS, Grid
-from deseq_mc.model.columns import Column, arrow_of, codes_of, numpy_of
 from deseq_mc.model.sample_file import UNASSIGNED_KINDS
 
 log = logging.getLogger(__name__)

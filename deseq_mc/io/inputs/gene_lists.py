@@ -7,9 +7,7 @@ from deseq_mc.io.streams import FilePath, Source, open_source
 from deseq_mc.io.tabular.dialect import SPACES, find_delimiter, split_rows
 from deseq_mc.io.tabular.formats import WORKBOOK_STARTS, grid_of, is_parquet
 from deseq_mc.io.tabular.text_input import line_blocks
-
-# `IDS`, `Ids` and `ids` are a gene of humans, mice and fish, and `X` is one of some viruses.
-HEADING = re.compile(r"(?i:genes?(?:[ _.]?(?:ids?|names?))?|id|symbols?)|IDs|x")
+from deseq_mc.model.headings import GENE_LIST_HEADING
 
 
 def read_gene_list(path: FilePath) -> tuple[str, ...]:
@@ -17,7 +15,7 @@ def read_gene_list(path: FilePath) -> tuple[str, ...]:
         ids = [cell.strip() for cell in _first_column(source)]
     # `# note` is a comment, and `#7` is a gene.
     ids = [gene for gene in ids if gene and not re.match(r"#+(?:\s|$)", gene)]
-    ids = ids[1:] if ids and HEADING.fullmatch(ids[0]) else ids
+    ids = ids[1:] if ids and GENE_LIST_HEADING.fullmatch(ids[0]) else ids
     if not ids:
         raise DataError(f"The gene list {source.name} is empty. Write one gene id a line.")
     return tuple(dict.fromkeys(ids))

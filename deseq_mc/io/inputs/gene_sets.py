@@ -18,13 +18,10 @@ from deseq_mc.io.tabular.formats import WORKBOOK_STARTS, grid_of, is_parquet
 from deseq_mc.io.tabular.grid import lines_of, text_table
 from deseq_mc.io.tabular.text_input import line_blocks
 from deseq_mc.model.columns import arrow_of, numpy_of, text_of
+from deseq_mc.model.headings import SET_TABLE_HEADING
 from deseq_mc.model.names import made_unique
 
 GMT_NAME = re.compile(r"\.gmt(?:\.txt)?(?:\.(?:gz|bz2|xz|zst))?$", re.IGNORECASE)
-HEADING = re.compile(
-    r"#query\w*|V\d|(?:\D*[\W_])?(?:gene|term|set|symbol|id|go|pathway|name)(?:s|id|name)?(?:[\W_]\D*)?",
-    re.IGNORECASE,
-)
 GMT_FORM = "A GMT has a set on each line: its name, a description and its genes, parted by tabs."
 FORMS = f"A table has a gene and a term on each line. {GMT_FORM}"
 HEAD_LINES, TITLE_LINES = 200, 5
@@ -59,7 +56,7 @@ def _looks_like_gmt(lines: Sequence[str]) -> bool:
 
 def _is_header(row: Row) -> bool:
     cells = [cell.strip(' "') for cell in row.cells[: row.width]]
-    headings = sum(bool(HEADING.fullmatch(cell)) for cell in cells)
+    headings = sum(bool(SET_TABLE_HEADING.fullmatch(cell)) for cell in cells)
     return len(cells) > 1 and headings > any(re.search(r"\d", cell) for cell in cells)
 
 

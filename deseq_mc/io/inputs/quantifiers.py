@@ -12,12 +12,12 @@ from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs import gene_ids
 from deseq_mc.io.inputs.column_roles import find_roles
 from deseq_mc.io.inputs.counts import check_counts
-from deseq_mc.io.inputs.headings import FEATURECOUNTS, attribute_names
 from deseq_mc.io.streams import FilePath
 from deseq_mc.io.tabular.dialect import Row, header_above_numbers
 from deseq_mc.io.tabular.formats import open_grid
 from deseq_mc.io.tabular.grid import Grid, lines_of, number_matrix, text_table
 from deseq_mc.model.columns import arrow_of
+from deseq_mc.model.headings import FEATURECOUNTS, attribute_names
 from deseq_mc.model.numbers import is_number
 from deseq_mc.model.sample_file import ESTIMATE_COLUMNS, GDC_COLUMNS, STRANDS, SampleFile, Tool
 

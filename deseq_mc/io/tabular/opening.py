@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 
 from deseq_mc.errors import DataError
-from deseq_mc.io.inputs.headings import names_ids
 from deseq_mc.io.stored import OWN_COMMENT, Metadata, from_comments
 from deseq_mc.io.tabular import limits
 from deseq_mc.io.tabular.dialect import HeaderFinder, Row, find_delimiter, most_common, split_rows
 from deseq_mc.io.tabular.grid import PREVIEW_ROWS
+from deseq_mc.model.headings import names_ids
 from deseq_mc.model.numbers import is_number
 
 LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")

@@ -8,29 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from deseq_mc.model.design.formula import Term
-from deseq_mc.model.design.sheet import MISSING, Experiment, SampleSheet, formula_of
-from deseq_mc.model.numbers import plain_number
+from deseq_mc.model.design.sheet import Experiment, SampleSheet, formula_of
+from deseq_mc.model.headings import BATCH_WORDS, FACTOR_WORDS, SUBJECT_WORDS, is_headed, names_series
+from deseq_mc.model.numbers import MISSING, is_number, plain_number
 
-SUBJECT_WORDS = (
-    "subject|subj|donor|patient|participant|person|individual|indiv|ind|animal|mouse|rat|plant|litter|"
-    "family|pair|clone|culture|cage|replicate|rep|id"
-)
-FACTOR_WORDS = "condition|group|treatment|drug|genotype|strain|tissue|arm"
-BATCH_WORDS = "batch|block|plate|lane|run|site|date"
-ORDERED_WORDS = {
-    "time",
-    "timepoint",
-    "minute",
-    "hour",
-    "day",
-    "week",
-    "month",
-    "year",
-    "visit",
-    "stage",
-    "dose",
-    "age",
-}
 FEWEST_VALUES, MANY_VALUES = 4, 15
 
 
@@ -46,13 +27,17 @@ def with_slopes(experiment: Experiment) -> Experiment:
 
 
 def is_measurement(sheet: SampleSheet, name: str, subject: Term = ()) -> bool:
-    """Numbers that were measured, and so seldom repeat. Chosen doses and times do, and so do ids."""
+    """Tell whether a column holds numbers that were measured, and so seldom repeat, as doses and ids do.
+
+    A few words among them, such as `unknown` or `>90`, do not make them labels: those are to be refused.
+    """
     values: Sequence[str] = sheet.values(name)
     if subject and sheet.determines(subject, [name]):  # An age counts once, however many visits there are.
         values = list(dict(zip(sheet.codes(subject), values, strict=True)).values())
-    repeats = Counter(value for value in values if value not in MISSING)
+    repeats = Counter(value for value in values if is_number(value))
+    words = sum(value not in repeats and value not in MISSING for value in values)
     numbers = np.array([plain_number(value) for value in repeats], dtype=float)
-    if len(numbers) < FEWEST_VALUES or not np.isfinite(numbers).all():
+    if len(numbers) < FEWEST_VALUES or 2 * words > repeats.total() or not np.isfinite(numbers).all():
         return False
     single = list(repeats.values()).count(1)
     if np.any(numbers % 1):
@@ -67,19 +52,10 @@ def labels_subjects(sheet: SampleSheet, name: str) -> bool:
     """By its heading, or because it counts off: 1, 2, 3, or P01, P02, P03, with few gaps."""
     if is_headed(name, SUBJECT_WORDS):
         return True
-    parts = [re.fullmatch("([^0-9]*)([0-9]{1,9})", level) for level in set(sheet.values(name)) - MISSING]
+    levels = set(sheet.values(name)) - sheet.missing_marks(name)
+    parts = [re.fullmatch("([^0-9]*)([0-9]{1,9})", level) for level in levels]
     numbered = [part for part in parts if part]
-    is_ordered = any(word.removesuffix("s") in ORDERED_WORDS for word in _words(name))
-    if len(numbered) < max(len(parts), 2) or is_ordered or is_headed(name, FACTOR_WORDS):
+    if len(numbered) < max(len(parts), 2) or names_series(name) or is_headed(name, FACTOR_WORDS):
         return False
     numbers = {int(part[2]) for part in numbered}
     return min(numbers) % 100 <= 1 and len(numbers) >= 0.75 * (max(numbers) - min(numbers) + 1)
-
-
-def is_headed(name: str, words: str) -> bool:
-    """By its last word, so that `DonorID` holds donors and `donor_age` does not."""
-    return bool(re.search(rf"\b(?:{words})s? ?(?:id|n|no|nr|num|number|name|code)?$", " ".join(_words(name))))
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]

@@ -13,7 +13,6 @@ from deseq_mc.model.design.formula import Formula
 from deseq_mc.model.design.matrix import ModelMatrix, Variable, indicators, model_matrix
 from deseq_mc.model.design.sheet import (
     CONDITION,
-    MISSING,
     Experiment,
     SampleSheet,
     factor_of,
@@ -21,7 +20,6 @@ from deseq_mc.model.design.sheet import (
     variable_in,
 )
 from deseq_mc.model.design.spline import knots_of
-from deseq_mc.model.numbers import is_number
 
 
 @dataclass(frozen=True)
@@ -178,8 +176,8 @@ def _variables(experiment: Experiment, terms: Formula, numeric: Collection[str])
 def _require_values(experiment: Experiment, name: str) -> None:
     sheet = experiment.sheet
     # Among numbers NA is no label, so --categorical keeps it only among words.
-    is_text = not all(map(is_number, set(sheet.values(name)) - MISSING))
-    missing = {""} if is_text and name in experiment.categorical else MISSING
+    is_text = sheet.holds_words(name)
+    missing = {""} if is_text and name in experiment.categorical else sheet.missing_marks(name)
     blank = {s: text for s, text in zip(sheet.samples, sheet.values(name), strict=True) if text in missing}
     if blank:
         mark = max(blank.values())

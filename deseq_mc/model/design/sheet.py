@@ -10,11 +10,9 @@ import numpy as np
 from deseq_mc.arrays import Integers
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.design.formula import Formula, parse_formula
-from deseq_mc.model.numbers import plain_number
+from deseq_mc.model.numbers import MISSING, is_number, plain_number
 
 CONDITION = "condition"
-# As R, Excel and pandas write a missing value. Not `null` or `none`, which are genotypes and treatments.
-MISSING = frozenset(("", "NA", "#N/A", "N/A", "NaN", "nan"))
 DECIMAL_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -52,6 +50,15 @@ class SampleSheet:
             ranks = [{level: rank for rank, level in enumerate(self.levels(name))} for name in names]
             rows.sort(key=lambda row: [rank[level] for rank, level in zip(ranks, row, strict=True)])
         return rows
+
+    def holds_words(self, name: str) -> bool:
+        """Tell whether any value of a column is neither a number nor a mark for a missing one."""
+        return not all(map(is_number, set(self.values(name)).difference(MISSING)))
+
+    def missing_marks(self, name: str) -> set[str]:
+        """Return the values that mean "not known" in a column. Among words, `null` is a genotype."""
+        is_text = self.holds_words(name) or set(self.values(name)) <= set(MISSING)
+        return {mark for mark in MISSING if not (is_text and mark.casefold() == "null")}
 
     def codes(self, names: Sequence[str]) -> Integers:
         """Return each sample's position among the `combinations` of these columns."""

@@ -13,19 +13,12 @@ from deseq_mc.arrays import Flags, Integers
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.columns import arrow_of, codes_of, text_of
 from deseq_mc.model.genes import gene_places
+from deseq_mc.model.headings import SET_HEADINGS, SET_NAME_HEADING, bare_name
 from deseq_mc.model.names import folded
 from deseq_mc.steps.options.enrich import SetOptions
 
 log = logging.getLogger(__name__)
 
-# Headings in lower case, letters and digits only. The first pattern that a table has wins.
-SET_HEADINGS = (
-    r"(?:gene)?sets?|gsname",
-    r"go(?:slimgoa)?(?:term)?(?:s|ids?|accessions?)?",
-    r"(?:kegg|reactome)?(?:term|pathway|category)(?:s|ids?|accession)?",
-)
-# What heads the name beside an accession. eggNOG's `Description` is a gene's, and is not one of them.
-NAME_HEADING = r"(?:go|goslimgoa|set|gs|pathway|term|goterm)(?:name|description)|name1006|term|goterm"
 MISSING = ("", "-", "NA", "na", "---")
 TERM = r"[A-Za-z_:.]*\d[\d.-]*"
 TERM_LIST = re.compile(rf"{TERM}(?:\s*[,;|]\s*{TERM})+[,;|]?")
@@ -103,7 +96,7 @@ def _choices(table: pa.Table) -> str:
 
 
 def _headed(table: pa.Table, pattern: str) -> list[str]:
-    return [name for name in table.column_names if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower()))]
+    return [name for name in table.column_names if re.fullmatch(pattern, bare_name(name))]
 
 
 def _best_genes(
@@ -165,7 +158,7 @@ def _descriptions(
     table: pa.Table, named: str, cell_codes: np.ndarray, cells: list[str], names: list[str]
 ) -> list[str]:
     """From a column of the sets' names in words. MSigDB's links are none."""
-    headed = _headed(table, NAME_HEADING) + [name for name in table.column_names if name == "description"]
+    headed = _headed(table, SET_NAME_HEADING) + [name for name in table.column_names if name == "description"]
     if not (columns := [name for name in headed if name != named]):
         return []
     rows = np.zeros(len(cells), dtype=np.int64)

@@ -12,7 +12,6 @@ from deseq_mc.model.design.confounding import refuse_confounding
 from deseq_mc.model.design.hypothesis import Hypothesis
 from deseq_mc.model.design.nesting import design_option, named_by
 from deseq_mc.model.design.resolved import Design, design_of
-from deseq_mc.model.design.sheet import MISSING
 from deseq_mc.model.diagnostics import Finding
 from deseq_mc.stats.samples.likeness import sampled_logs
 from deseq_mc.steps.experiment.suspects import Suspect, suspects_of
@@ -113,7 +112,7 @@ def _finding(design: Design, suspect: Suspect) -> Iterator[ColumnFinding]:
     else:
         formula = terms.with_terms([(column,), *terms.terms])
         effect = f"The design '{terms}' leaves it out, which can hide changes or make false ones."
-    is_blank = np.isin(design.sheet.values(column), list(MISSING))
+    is_blank = np.isin(design.sheet.values(column), list(design.sheet.missing_marks(column)))
     if is_blank.any():
         blank = listing(np.compress(is_blank, design.sheet.samples), most=4)
         remedy = f"Fill it in for {blank} and give --design '{formula}'"

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
-from deseq_mc.model.design.column_kinds import BATCH_WORDS, is_headed, is_measurement, labels_subjects
+from deseq_mc.model.design.column_kinds import is_measurement, labels_subjects
 from deseq_mc.model.design.confounding import main_effect
 from deseq_mc.model.design.formula import Term
 from deseq_mc.model.design.matrix import indicators
 from deseq_mc.model.design.resolved import Design
-from deseq_mc.model.design.sheet import MISSING, SampleSheet
+from deseq_mc.model.design.sheet import SampleSheet
+from deseq_mc.model.headings import BATCH_WORDS, is_headed
 from deseq_mc.model.numbers import plain_number
 from deseq_mc.stats.samples.likeness import Explained, Leftover
 
@@ -44,9 +45,8 @@ class _Stratum(NamedTuple):
 
 def suspects_of(design: Design, logs: Floats) -> list[Suspect]:
     sheet, model, everyone = design.sheet, design.matrix.values, np.arange(len(logs))
-    unused = [
-        n for n in sheet.columns if n not in design.terms.columns and len(set(sheet.values(n)) - MISSING) > 1
-    ]
+    unused = [name for name in sheet.columns if name not in design.terms.columns]
+    unused = [name for name in unused if len(set(sheet.values(name)) - sheet.missing_marks(name)) > 1]
     plain = _Stratum(logs, model, everyone, unused)
     if design.subjects is None:
         return _suspects(design, plain)
@@ -101,7 +101,7 @@ def _columns(design: Design, stratum: _Stratum) -> dict[str, np.ndarray]:
     sheet = design.sheet.take(stratum.rows.tolist())
     for name in stratum.columns:
         if name not in design.experiment.categorical and is_measurement(sheet, name):
-            numbers = np.array([None if v in MISSING else plain_number(v) for v in sheet.values(name)], float)
+            numbers = np.array([plain_number(v) for v in sheet.values(name)], float)
             columns[name] = np.nan_to_num(numbers - np.nanmean(numbers))
         elif (codes := _codes(sheet, name)).max() < len(codes) - 1:
             columns[name] = codes
@@ -110,7 +110,7 @@ def _columns(design: Design, stratum: _Stratum) -> dict[str, np.ndarray]:
 
 def _codes(sheet: SampleSheet, name: str) -> Integers:
     """Samples without a value share nothing."""
-    codes, is_missing = sheet.codes([name]), [value in MISSING for value in sheet.values(name)]
+    codes, is_missing = sheet.codes([name]), np.isin(sheet.values(name), list(sheet.missing_marks(name)))
     return np.unique(np.where(is_missing, -1 - np.arange(len(codes)), codes), return_inverse=True)[1]
 
 
