@@ -2,6 +2,7 @@
 
 Keyword options are those of the command of the same name, with underscores for hyphens. A frame of
 counts has genes in rows. A frame that a step returns carries its experiment and fit in `attrs`.
+Counts and a sample sheet may also be given by their paths.
 """
 
 import functools
@@ -29,7 +30,7 @@ from deseq_mc.io.inputs.cells.in_memory import cells_in_memory
 from deseq_mc.io.inputs.cells.read import open_cells, with_cell_table
 from deseq_mc.io.inputs.lengths import AS_THEY_ARE
 from deseq_mc.io.options import ReadingOptions, ReadOptions
-from deseq_mc.io.read import read_table
+from deseq_mc.io.read import read_counts, read_table, with_sheet
 from deseq_mc.io.stored import METADATA_KEY
 from deseq_mc.io.streams import FilePath
 from deseq_mc.io.write import write_table
@@ -67,7 +68,7 @@ Returned = TypeVar("Returned", covariant=True)
 
 class _Step(Protocol[Keywords, Returned]):
     def __call__(
-        self, counts: Any = ..., samples: Frame | None = ..., *_: Keywords.args, **options: Keywords.kwargs
+        self, counts: Any = ..., samples: Any = ..., *_: Keywords.args, **options: Keywords.kwargs
     ) -> Returned: ...
 
 
@@ -127,6 +128,8 @@ class _Transform(_Input, TransformOptions): ...
 def read(path: FilePath, *, options: ReadingOptions) -> Frame:
     """Raw counts in any form that the commands read, or a table that a step wrote."""
     table = read_table(path, ReadOptions.taken_from(options))
+    if isinstance(table, CountTable) and table.bundled:
+        table = set_experiment(table, None, ExperimentOptions())
     if isinstance(table, CountTable) and table.experiment is None and table.normalization is None:
         return _raw_frame(table)
     return frame_of(table)
@@ -235,16 +238,22 @@ def coefficients(counts: Frame, samples: Frame | None = None, *, options: _Input
     return design_of(_counts(counts, samples, options)).matrix.names[1:]
 
 
-def _counts(frame: Frame, samples: Frame | None, options: _Input) -> CountTable:
-    sheet = None if samples is None else sheet_from_frame(samples)
-    reading = ReadOptions.taken_from(options, sheet=sheet, keeps_fractions=options.lengths is not None)
+def _counts(counts: Frame | FilePath, samples: Frame | FilePath | None, options: _Input) -> CountTable:
+    reading = ReadOptions.taken_from(options, keeps_fractions=options.lengths is not None)
+    if isinstance(samples, Frame):
+        reading = replace(reading, sheet=sheet_from_frame(samples))
+    elif samples is not None:
+        reading = with_sheet(reading, samples, [] if isinstance(counts, Frame) else [counts])
+    if isinstance(counts, Frame) and (reading.object or reading.layer):
+        raise UsageError("`object` and `layer` choose within a file of R. Give its path, or leave them out.")
+    table = counts_from_frame(counts, reading) if isinstance(counts, Frame) else read_counts(counts, reading)
     if options.lengths is not None:
         options = replace(options, lengths=counts_from_frame(options.lengths, AS_THEY_ARE))
-    return set_experiment(counts_from_frame(frame, reading), sheet, options)
+    return set_experiment(table, reading.sheet, options)
 
 
 def _either(frame: Frame, samples: Frame | None, options: _Input) -> CountTable | Results:
-    if samples is None and _has_pvalues(frame):
+    if samples is None and isinstance(frame, Frame) and _has_pvalues(frame):
         return results_from_frame(frame)
     return _counts(frame, samples, options)
 

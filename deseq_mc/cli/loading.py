@@ -1,5 +1,6 @@
 """Load the tables that the current command names, with its reading and experiment options."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, cast
@@ -10,9 +11,10 @@ import numpy as np
 from deseq_mc.cli.handler import refuse_overwriting
 from deseq_mc.cli.options import parsed
 from deseq_mc.errors import UsageError, listing
-from deseq_mc.io.inputs.sample_sheet import read_sheet
 from deseq_mc.io.options import ReadOptions
-from deseq_mc.io.read import read_counts, read_table
+from deseq_mc.io.read import read_counts, read_table, with_sheet
+from deseq_mc.io.streams import open_source
+from deseq_mc.io.tabular.formats import is_r_file
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.results import Results
 from deseq_mc.steps.experiment.attach import set_experiment
@@ -59,18 +61,27 @@ def load_tables() -> Tables:
 def _load(read: Callable[[str, ReadOptions], Table], attach: bool = True) -> dict[str, Table]:
     given = click.get_current_context().params
     sources, sheet_path = given.get("sources") or [given["source"]], given.get("samples")
-    if len({*sources, sheet_path}) <= len(sources):
+    # A workspace of R may hold both the counts and their sheet.
+    if len(set(sources)) < len(sources) or (sheet_path in sources and not _is_r_file(sheet_path)):
         raise UsageError("A file, or standard input, is given twice. Give each once.")
-    sheet = None if sheet_path is None else read_sheet(sheet_path)
-    reading = replace(parsed(ReadOptions), sheet=sheet, keeps_fractions=bool(given.get("lengths")))
+    reading = replace(parsed(ReadOptions), keeps_fractions=bool(given.get("lengths")))
+    if sheet_path is not None:
+        reading = with_sheet(reading, sheet_path, sources)
     tables = {source: read(source, reading) for source in sources}
     for source, table in tables.items():
         if isinstance(table, CountTable):
             if table.normalization is None:
                 refuse_overwriting([given["output"]], [source])
-            if attach:
-                tables[source] = set_experiment(table, sheet, parsed(ExperimentOptions))
+            if attach or table.bundled:
+                tables[source] = set_experiment(table, reading.sheet, parsed(ExperimentOptions))
     return tables
+
+
+def _is_r_file(path: str) -> bool:
+    if not os.path.isfile(path):  # A pipe can be read only once.
+        return False
+    with open_source(path) as source:
+        return is_r_file(source)
 
 
 def _has_experiment() -> bool:

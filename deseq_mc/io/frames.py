@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from deseq_mc.io.inputs.sample_sheet import sheet_of
 from deseq_mc.io.read import DEFAULT_OPTIONS, ReadOptions, counts_of, results_of
 from deseq_mc.io.stored import COUNTS, METADATA_KEY, Metadata, column_names, from_json, layout_of
 from deseq_mc.io.streams import FilePath
-from deseq_mc.io.tabular.typed import TypedGrid
+from deseq_mc.io.tabular.typed import TypedGrid, arrow_grid
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import SampleSheet
 from deseq_mc.model.results import Results
@@ -140,16 +140,7 @@ def _arrow_table(frame: pd.DataFrame) -> pa.Table:
 
 
 def _grid(frame: pd.DataFrame, metadata: Metadata | None) -> TypedGrid:
-    table = _arrow_table(frame)
-
-    def read(rows: int) -> Iterator[pa.RecordBatch]:
-        return (
-            batch
-            for start in range(0, len(table), rows)
-            for batch in table[start : start + rows].to_batches()
-        )
-
-    return TypedGrid(NAME, table.schema, table.num_rows, read, metadata)
+    return arrow_grid(_arrow_table(frame), NAME, metadata)
 
 
 def _arrow_column(values: pd.Series) -> pa.Array:

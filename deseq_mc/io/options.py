@@ -1,5 +1,6 @@
 """What a user can say about how to read a table of raw counts."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from deseq_mc.options import Options, option
@@ -10,7 +11,17 @@ if TYPE_CHECKING:
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
-class ReadingOptions(Options):
+class ObjectOptions(Options):
+    object: Sequence[str] = option(
+        "The object to read from a file of R that holds several. Repeat it for the sheet's.",
+        "NAME",
+        (),
+        repeatable=True,
+    )
+
+
+class ReadingOptions(ObjectOptions):
+    layer: str | None = option("The assay of an R object that holds the counts.", "NAME")
     transpose: bool = option("The samples are in rows and the genes in columns.", default=False)
     sum_duplicates: bool = option("Add up the rows of a repeated gene id.", default=False)
     assume_counts: bool = option("Accept values that look like TPM, logged or scaled.", default=False)

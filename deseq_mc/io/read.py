@@ -1,22 +1,33 @@
 """Read a count table or results from a file, or from standard input for `-`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.io.inputs.headings import FIT_NAMES
 from deseq_mc.io.inputs.results import read_result_table
+from deseq_mc.io.inputs.sample_sheet import named_header, sheet_of
 from deseq_mc.io.inputs.stored_counts import read_stored_counts
 from deseq_mc.io.options import ReadOptions
 from deseq_mc.io.stored import COUNTS, RESULTS
 from deseq_mc.io.streams import FilePath
-from deseq_mc.io.tabular.formats import open_grid
-from deseq_mc.io.tabular.grid import Grid
+from deseq_mc.io.tabular.dialect import header_above_numbers
+from deseq_mc.io.tabular.formats import grid_of, is_r_file, open_grid, open_table_source
+from deseq_mc.io.tabular.grid import Grid, ObjectChoice
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet_rows import names_among
 from deseq_mc.model.results import Results
 
-__all__ = ["ReadOptions", "counts_of", "read_counts", "read_results", "read_table", "results_of"]
+__all__ = [
+    "ReadOptions",
+    "counts_of",
+    "read_counts",
+    "read_results",
+    "read_table",
+    "results_of",
+    "with_sheet",
+]
 
 DEFAULT_OPTIONS = ReadOptions()
 P_VALUE_NAMES = {
@@ -34,16 +45,42 @@ P_VALUE_NAMES = {
 
 
 def read_table(source: FilePath, options: ReadOptions = DEFAULT_OPTIONS) -> CountTable | Results:
-    with open_grid(source, decimal=options.decimal) as grid:
+    """Read counts or results, whichever the file holds."""
+    with _opened(source, options) as grid:
+        if isinstance(grid, CountTable):
+            return grid
         if not _holds_results(grid, options):
             return counts_of(grid, options)
-        _refuse_raw_options(replace(options, decimal=None), f"{grid.name} holds test results")
+        _refuse_raw_options(replace(options, decimal=None, object=()), f"{grid.name} holds test results")
         return results_of(grid)
 
 
 def read_counts(source: FilePath, options: ReadOptions = DEFAULT_OPTIONS) -> CountTable:
-    with open_grid(source, decimal=options.decimal) as grid:
-        return counts_of(grid, options)
+    """Read raw counts, or a count table that a step wrote."""
+    with _opened(source, options) as grid:
+        return grid if isinstance(grid, CountTable) else counts_of(grid, options)
+
+
+@contextmanager
+def _opened(path: FilePath, options: ReadOptions) -> Iterator[Grid | CountTable]:
+    """Open the file as a grid. An object of R that is more than a table is read whole."""
+    with open_table_source(path) as source:
+        if is_r_file(source):
+            from deseq_mc.io.inputs.r_counts import read_r_counts
+
+            yield read_r_counts(source, options)
+        elif options.object or options.layer:
+            flag = f"--object {options.object[0]}" if options.object else "--layer"
+            raise UsageError(f"{flag} chooses within a file of R, and {source.name} is none. Leave it out.")
+        else:
+            yield grid_of(source, header_above_numbers, options.decimal)
+
+
+def with_sheet(options: ReadOptions, path: FilePath, count_paths: Sequence[FilePath]) -> ReadOptions:
+    """Read the sample sheet into the options. If --object named it, that name is used up."""
+    with open_grid(path, named_header, choice=ObjectChoice(options.object, path in count_paths)) as grid:
+        names = [name for name in options.object if name != grid.object_name]
+        return replace(options, sheet=sheet_of(grid), object=names)
 
 
 def read_results(source: FilePath, number_columns: Sequence[str] = ()) -> Results:

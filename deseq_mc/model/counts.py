@@ -51,6 +51,17 @@ class DispersionFit:
 
 
 @dataclass(frozen=True)
+class Bundled:
+    """What an object of R holds beside its raw counts, until `set_experiment` has taken it in."""
+
+    experiment: Experiment | None
+    design_fault: str | None  # why its design is left out of that
+    gene_factors: Floats | None  # samples × genes
+    are_lengths: bool  # Lengths leave out the depth of the libraries, which other factors include.
+    size_factors: Floats | None
+
+
+@dataclass(frozen=True)
 class CountTable:
     """With an experiment, `samples` are exactly its sheet's samples, in the sheet's order."""
 
@@ -62,6 +73,7 @@ class CountTable:
     fit: DispersionFit | None = None
     history: History = ()
     unassigned: Unassigned = field(default_factory=dict)  # may lack samples, and have others
+    bundled: Bundled | None = None
 
     @property
     def size_factors(self) -> NDArray[np.float64]:

@@ -47,14 +47,16 @@ class Matrix:
         return replace(self, genes=genes, values=self.values.take(kept, axis=1), lines=self.lines[kept])
 
 
-def read_raw_counts(grid: Grid, options: ReadOptions) -> CountTable:
+def read_raw_counts(grid: Grid, options: ReadOptions, roles: Roles | None = None) -> CountTable:
+    """Read and check the counts. `roles` is for a source that says itself which columns are samples."""
     _check_size(grid, 0, len(grid.header) - MOST_TEXT_COLUMNS, options)  # before any work per column
     if not grid.preview:
         raise DataError(
             f"The input is empty: {grid.name} has a header and no genes. Check the step that made it."
         )
     _refuse_other_files(grid, options)
-    matrix, unassigned = _without_totals(_oriented_matrix(grid, options), grid.name)
+    matrix = _read_matrix(grid, roles, options) if roles else _oriented_matrix(grid, options)
+    matrix, unassigned = _without_totals(matrix, grid.name)
     genes, values = matrix.genes, matrix.values
     gene_ids.warn_of_dates(genes.column(0), grid.name)
     if options.sum_duplicates:

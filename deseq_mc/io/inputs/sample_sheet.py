@@ -36,7 +36,9 @@ def sheet_of(grid: Grid) -> SheetRows:
     )
     variables = {names[column]: columns[column] for column in filled if column != first}
     places = tuple(f"{grid.unit} {row.line}" for row in rows)
-    return SheetRows(columns[first], variables, names[first], grid.name, places)
+    return SheetRows(
+        columns[first], variables, names[first], grid.name, places, level_orders=dict(grid.level_orders)
+    )
 
 
 def named_header(rows: Sequence[Row]) -> int:

@@ -1,9 +1,10 @@
 """Rows and columns from any format, before anything is known about what they mean."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -33,6 +34,16 @@ class Batch:
         return replace(self, texts=texts)
 
 
+class ObjectChoice(NamedTuple):
+    """What --object says about a table that is read from a file of R."""
+
+    names: Sequence[str] = ()  # one of which may be meant for the counts
+    with_counts: bool = False  # whether the counts come from the same file
+
+
+ANY_OBJECT = ObjectChoice()
+
+
 class Grid(ABC):
     name: str  # of the source, as messages give it
     header: list[str]
@@ -42,6 +53,8 @@ class Grid(ABC):
     unit = "row"  # what `Batch.lines` counts
     declared_texts = 1  # the leading columns that the format says are no samples
     declared_rows: int | None = None
+    level_orders: Mapping[str, tuple[str, ...]] = {}  # by column, where the format states them
+    object_name: str | None = None  # in a file of R
     ends_inside_row = False  # known once the batches are read
 
     @abstractmethod

@@ -73,3 +73,8 @@ class TypedGrid(Grid):
             row = parsed.index(None)
             raise self.not_a_number(cells[row], self._text(rows, 0)[row].as_py(), column, done + row + 1)
         return arrow_of(np.array(parsed, dtype=float))
+
+
+def arrow_grid(table: pa.Table, name: str, metadata: Metadata | None = None) -> TypedGrid:
+    """Return the grid of a table that is in memory."""
+    return TypedGrid(name, table.schema, table.num_rows, table.to_batches, metadata)

@@ -11,6 +11,7 @@ from deseq_mc.model.design.confounding import refuse_confounding
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.design.sheet import CONDITION, Experiment, SampleSheet, factor_of, formula_of
 from deseq_mc.options import flag_of
+from deseq_mc.steps.experiment.bundled import unbundled
 from deseq_mc.steps.experiment.joining import collapsed_sheet, collapsed_table, join_sheet, named_sheet
 from deseq_mc.steps.experiment.lengths import scaled_for_length
 from deseq_mc.steps.experiment.screening import screen_levels, screen_replicates, screen_samples
@@ -25,21 +26,21 @@ SHEET_OPTIONS = ("design", "factor", "numeric", "categorical", "ignore", "where"
 def set_experiment(table: CountTable, sheet: SampleSheet | None, options: ExperimentOptions) -> CountTable:
     """What is not given stays as it is. What a change makes stale is dropped, to be fitted again."""
     collapse = options.collapse
+    table, earlier = unbundled(table, options)
     if options.lengths is not None:
         table = scaled_for_length(table, options.lengths)
     sheet = _chosen_sheet(table, sheet and named_sheet(sheet, table.samples, collapse), options.conditions)
+    sheet = sheet or (earlier.sheet if earlier else None)
     if sheet is None:
         if needy := [name for name in SHEET_OPTIONS if getattr(options, name)]:
             raise UsageError(f"{flag_of(needy[0])} needs the columns of a sample sheet. Add -s FILE.")
         if table.normalization is None:
             screen_samples(table)
         return table
-    experiment = _merged(table.experiment, _given(sheet, options))
+    experiment = _merged(earlier, _given(sheet, options))
     changed = _with_experiment(table, experiment, collapse)
     assert changed.experiment is not None
-    experiment = _completed(
-        changed.experiment, table.experiment, _model_of(experiment) != _model_of(table.experiment)
-    )
+    experiment = _completed(changed.experiment, earlier, _model_of(experiment) != _model_of(table.experiment))
     changed = replace(changed, experiment=experiment)
     if options.design or options.factor or options.numeric:
         refuse_confounding(design_of(changed))  # A faulty design stops the step that it was given to.
@@ -55,7 +56,7 @@ def _chosen_sheet(
     table: CountTable, sheet: SampleSheet | None, conditions: Sequence[str] | str | None
 ) -> SampleSheet | None:
     if conditions is None:
-        return sheet or (table.experiment.sheet if table.experiment else None)
+        return sheet
     if sheet is not None:
         raise UsageError("Give a sample sheet (-s) or --conditions, not both.")
     labels = [

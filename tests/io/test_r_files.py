@@ -1,0 +1,154 @@
+"""R's files, which testdata/r/make.R wrote, against the text tables that R wrote of the same data."""
+
+import gzip
+import lzma
+import struct
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from deseq_mc import api
+from deseq_mc.errors import DataError, DeseqMcError, UsageError
+from deseq_mc.io.read import ReadOptions, read_counts
+from deseq_mc.io.tabular import limits
+
+R = Path(__file__).parents[2] / "testdata" / "r"
+COUNTS = pd.read_csv(R / "counts.tsv.gz", sep="\t", index_col=0)
+PLAIN = ["matrix.rds", "matrix-bzip2.rds", "matrix-plain.rds", "matrix-ascii.rda", "frame.rds", "tibble.rds"]
+PLAIN += ["csparse.rds", "rsparse.rds", "tsparse.rds", "list.rds", "workspace.RData", "tximport.rds"]
+WITH_SHEETS = ["dds.rds", "dgelist.rds", "eset.rds", "se.rds", "se-before-2019.rds"]
+COEFFICIENTS = ["batch_1_vs_2", "condition_low_vs_none", "condition_high_vs_none"]
+
+
+def assert_counts(table, expected=COUNTS):
+    assert table.genes["gene"].to_pylist() == list(expected.index)
+    assert table.samples == tuple(expected.columns)
+    assert table.counts.T.tolist() == expected.to_numpy().tolist()
+
+
+@pytest.mark.parametrize("name", PLAIN)
+def test_a_plain_table_gives_its_counts(name):
+    assert_counts(read_counts(R / name))
+
+
+@pytest.mark.parametrize("name", WITH_SHEETS)
+def test_an_object_brings_its_sheet_and_its_genes(name):
+    table = read_counts(R / name)
+    assert_counts(table)
+    assert table.genes.slice(9, 1).to_pylist() == [{"gene": "g010", "symbol": "G010", "entrez": "1000000"}]
+    sheet, factor = table.bundled.experiment.sheet, "group" if name == "dgelist.rds" else "condition"
+    assert list(sheet.columns) == [factor, "batch", "dose", "site", "fresh"]
+    assert sheet.levels(factor) == ("none", "low", "high")
+    assert sheet.take([0, 1, 2]).columns == {
+        factor: ("high",) * 3,
+        "batch": ("1", "2", "1"),
+        "dose": ("4",) * 3,
+        "site": ("Zürich", "Zürich", "Malmö"),
+        "fresh": ("TRUE", "FALSE", ""),
+    }
+
+
+@pytest.mark.parametrize(
+    ("counts", "sheet", "objects"),
+    [
+        ("se.rds", None, []),
+        ("counts.tsv.gz", "sheet.rds", []),
+        ("counts.tsv.gz", "eset.rds", []),
+        ("counts.tsv.gz", "several.rda", ["sheet"]),
+        ("workspace.RData", "workspace.RData", []),
+        ("list.rds", "list.rds", []),
+        ("several.rda", "several.rda", ["counts", "sheet"]),
+    ],
+)
+def test_levels_have_the_order_of_their_factor(cli, tmp_path, counts, sheet, objects):
+    design = "~ batch + condition"
+    assert api.coefficients(R / counts, sheet and R / sheet, design=design, object=objects) == COEFFICIENTS
+    options = [*(["-s", R / sheet] if sheet else []), *(f"--object={name}" for name in objects)]
+    done = cli("normalize", R / counts, *options, "--design", design, "-o", tmp_path / "out.tsv")
+    assert done.exit_code == 0, done.stderr
+    assert api.coefficients(api.read(tmp_path / "out.tsv")) == COEFFICIENTS
+
+
+def test_a_subset_keeps_the_order_of_levels():
+    found = api.run(R / "se.rds", by="batch", where={"condition": ["high", "none"]})["pairwise"]
+    assert {name[:12] for name in found["contrast"]} == {"high_vs_none"}
+
+
+def test_a_step_that_needs_no_design_passes_it_on(cli):
+    filtered = cli("filter", "--min-count", 1, input=(R / "dds.rds").read_bytes()).stdout
+    assert "\thigh_vs_none\t" in cli("test-pairwise", "--method", "wald", input=filtered).stdout
+
+
+def test_nothing_in_a_workspace_is_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(DataError, match=r"'trap' in .* cannot read as counts"):
+        api.read(R / "workspace.RData", object="trap")
+    assert not list(tmp_path.iterdir())
+
+
+def test_objects_and_assays_can_be_chosen():
+    assert_counts(read_counts(R / "several.rda", ReadOptions(object="halves")), COUNTS // 2)
+    assert_counts(read_counts(R / "se-two-assays.rds", ReadOptions(layer="spliced")), COUNTS // 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("several.rda", {}, r"--object NAME: 'counts' \(matrix\), 'halves' \(matrix\)\.$"),
+        ("several.rda", {"object": "absent"}, "no object 'absent'. Choose --object from 'counts'"),
+        ("several.rda", {"object": ["counts", "halves"]}, "Name one object"),
+        ("se-two-assays.rds", {}, "Choose --layer from 'reads', 'spliced'"),
+        ("se.rds", {"layer": "absent"}, "Choose --layer from 'logs', 'reads'"),
+        ("se.rds", {"layer": "logs"}, "look logged"),
+        ("se.rds", {"transpose": True}, "--transpose does not apply"),
+        ("se.rds", {"object": "se"}, "Leave out --object"),
+        ("matrix.rds", {"layer": "counts"}, "Leave out --layer"),
+        ("counts.tsv.gz", {"object": "counts"}, "chooses within a file of R"),
+        ("on-disk.rds", {}, r'on disk.*saveRDS\(as.matrix\(assay\(x, "counts"\)\)'),
+        ("unknown.rds", {}, r"a Homemade.*saveRDS\(x@`values`"),
+        ("sce.rds", {}, "deseq-mc pseudobulk"),
+        ("dds-function.rds", {}, r"'~ batch \+ log\(dose \+ 1\)'.*Give --design"),
+        ("dds-model-matrix.rds", {}, "is a model matrix.*Give --design"),
+    ],
+)
+def test_a_refusal_names_its_remedy(name, options, message):
+    with pytest.raises((DataError, UsageError), match=message):
+        api.read(R / name, **options)
+
+
+@pytest.mark.parametrize("name", ["dds-function.rds", "dds-model-matrix.rds", "dds.rds"])
+def test_a_given_design_replaces_the_objects(name):
+    assert api.coefficients(R / name, design="~ condition") == COEFFICIENTS[1:]
+
+
+@pytest.mark.parametrize("length", [limits.MOST_CELLS + 1, -1])
+def test_a_vector_past_the_limit_is_refused_by_its_length_alone(tmp_path, length):
+    (tmp_path / "large.rds").write_bytes(b"X\n" + struct.pack(">5i", 2, 262658, 131840, 14, length))
+    with pytest.raises(DataError, match="The limit is 1,000,000,000 values"):
+        read_counts(tmp_path / "large.rds")
+
+
+@pytest.mark.parametrize("limit", ["LARGEST_R_FILE", "MOST_R_TEXTS", "MOST_R_ITEMS", "MOST_GENES"])
+def test_the_limits_hold(monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 150)
+    with pytest.raises(DataError, match="The limit is 150 "):
+        read_counts(R / "dds-slope.rds")
+
+
+@settings(max_examples=60)
+@given(st.sampled_from(["dds-slope.rds", "csparse.rds", "dgelist.rds"]), st.data())
+def test_a_damaged_file_gives_counts_or_a_message(tmp_path_factory, name, data):
+    content = bytearray(lzma.decompress((R / name).read_bytes()))
+    place, path = data.draw(st.integers(0, len(content) - 1)), tmp_path_factory.getbasetemp() / "damaged.rds"
+    path.write_bytes(gzip.compress(content[:place], 1))
+    with pytest.raises(DataError):
+        read_counts(path)
+    content[place] ^= 1 << data.draw(st.integers(0, 7))
+    path.write_bytes(content)
+    with suppress(DeseqMcError):
+        assert np.isfinite(read_counts(path).counts).all()
