@@ -138,7 +138,7 @@ def coefficient_contrast(design: Design, name: str) -> Contrast:
         )
     position = names.index(name) + 1
     levels = coefficients[position].levels
-    weights = np.eye(len(names) + 1)[position]
+    weights = np.eye(len(names) + 1)[position] / coefficients[position].unit(design.variables)
     # Variables whose reference level has a coefficient of its own only say where the effect applies.
     varied = [v for v in levels if design.terms.has(tuple(other for other in levels if other != v))]
     if not varied or design.terms.splines.keys() & levels:

@@ -12,6 +12,7 @@ from deseq_mc.model.design.formula import Formula, Term
 from deseq_mc.model.design.spline import spline_basis
 
 MOST_COEFFICIENTS = 5000
+MODERATE_DIGITS = 3
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Variable:
     values: np.ndarray
     levels: tuple[str, ...] = ()
     knots: NDArray[np.float64] | None = None  # of a number that enters as a spline
+    unit: float = 1.0  # a slope's column holds the values as multiples of this
 
     @property
     def parts(self) -> Sequence[int | None]:
@@ -30,7 +32,16 @@ class Variable:
     def column(self, part: int | None) -> np.ndarray:
         if self.knots is not None:
             return spline_basis(self.values, self.knots)[:, part]
-        return self.values if part is None else self.values == part
+        return self.values / self.unit if part is None else self.values == part
+
+
+def measurement(values: NDArray[np.float64]) -> Variable:
+    """Return a slope's variable, in a unit that keeps its column near the size of the others.
+
+    Beside columns of 0 and 1, millions of reads or nanomoles would leave the ranks to rounding errors.
+    """
+    digits = round(np.log10(np.abs(values).max() or 1))
+    return Variable(values, unit=10.0**digits if abs(digits) > MODERATE_DIGITS else 1.0)
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,10 @@ class Coefficient:
 
     name: str
     levels: dict[str, int | None]  # by variable, one of its `parts`
+
+    def unit(self, variables: Mapping[str, Variable]) -> float:
+        """Return how many of the sheet's units make one of this coefficient's column."""
+        return float(np.prod([variables[name].unit for name in self.levels]))
 
     def at(self, variables: Mapping[str, Variable], rows: int) -> NDArray[np.float64]:
         column = np.ones(rows)

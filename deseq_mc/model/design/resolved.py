@@ -10,7 +10,7 @@ from deseq_mc.arrays import Integers
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.formula import Formula
-from deseq_mc.model.design.matrix import ModelMatrix, Variable, indicators, model_matrix
+from deseq_mc.model.design.matrix import ModelMatrix, Variable, indicators, measurement, model_matrix
 from deseq_mc.model.design.sheet import (
     CONDITION,
     Experiment,
@@ -167,7 +167,7 @@ def _variables(experiment: Experiment, terms: Formula, numeric: Collection[str])
         if name in terms.splines:
             variables[name] = _spline(sheet, name, terms)
         elif name in numeric:
-            variables[name] = Variable(np.array(sheet.numbers(name)))
+            variables[name] = measurement(np.array(sheet.numbers(name)))
         else:
             variables[name] = Variable(sheet.codes([name]), sheet.levels(name))
     return variables

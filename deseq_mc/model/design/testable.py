@@ -20,8 +20,9 @@ def testable(design: Design, contrasts: Sequence[Contrast], may_skip: bool) -> l
     """With `may_skip`, those that cannot be estimated are left out, as long as some can."""
     matrix = design.matrix
     kept, lost = [], []
+    largest_unit = max(each.unit(design.variables) for each in matrix.coefficients)
     for contrast in contrasts:
-        if np.abs(contrast.weights).max() < 1e-12:
+        if np.abs(contrast.weights).max() * largest_unit < 1e-12:
             raise _always_zero(design, contrast)
         if matrix.can_estimate(contrast.weights):
             kept.append(replace(contrast, weights=contrast.weights[: matrix.rank]))

@@ -63,7 +63,11 @@ def compare_pairs(table: CountTable, options: PairwiseOptions) -> Results:
 
 
 def _with_weights(contrast: Contrast, design: Design) -> Hypothesis:
-    weights = {design.matrix.coefficients[i].name: contrast.weights[i] for i in contrast.weights.nonzero()[0]}
+    weights = {
+        each.name: weight * each.unit(design.variables)
+        for each, weight in zip(design.matrix.coefficients, contrast.weights, strict=True)
+        if weight
+    }
     return replace(contrast.hypothesis, weights=weights)
 
 
