@@ -11,9 +11,11 @@ from deseq_mc.cli.options import refuse_inapplicable
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.hits import ContrastResults
+from deseq_mc.model.power import PowerCurve
 from deseq_mc.report import geometry
 from deseq_mc.report.charts import fit as fit_charts
 from deseq_mc.report.charts import pvalues as pvalue_charts
+from deseq_mc.report.charts import trust as trust_charts
 from deseq_mc.report.charts.chart import Chart
 from deseq_mc.report.plots import canvas, described, gene_plots, list_plots, result_plots, sample_plots
 from deseq_mc.report.plots.canvas import Drawing
@@ -246,6 +248,16 @@ def counts(request: Request) -> Drawing:
         course,
         subjects,
     )
+
+
+def power(curves: list[PowerCurve]) -> Drawing:
+    charts = trust_charts.power(curves)
+    if len(charts) > MOST_PANELS:
+        raise UsageError(
+            f"The table has {len(charts)} depths or levels, and a figure has room for {MOST_PANELS}. "
+            "Give `power` fewer."
+        )
+    return drawn(*charts)
 
 
 def _with_named_genes(request: Request, *columns: str) -> tuple[list[ContrastResults], result_plots.Named]:

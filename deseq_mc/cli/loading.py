@@ -16,6 +16,7 @@ from deseq_mc.io.read import read_counts, read_table, with_sheet
 from deseq_mc.io.streams import open_source
 from deseq_mc.io.tabular.formats import is_r_file
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.power import PowerCurve
 from deseq_mc.model.results import Results
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.options.experiment import ExperimentOptions
@@ -56,6 +57,16 @@ def load_tables() -> Tables:
     if latest and not all(_leads_to(table, latest) for table in counts.values()):
         raise UsageError(f"There are several count tables: {listing(counts)}. Give one.")
     return Tables(latest, results)
+
+
+def load_power_curves() -> list[PowerCurve]:
+    """Load the one table of `power` that the command names."""
+    from deseq_mc.io.inputs.power import read_power_curves
+
+    sources = click.get_current_context().params["sources"]
+    if len(sources) > 1 or _has_experiment() or parsed(ReadOptions).given():
+        raise UsageError("plot power draws one table of `deseq-mc power`, and takes no options for counts.")
+    return read_power_curves(sources[0])
 
 
 def _load(read: Callable[[str, ReadOptions], Table], attach: bool = True) -> dict[str, Table]:

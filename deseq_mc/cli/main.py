@@ -16,6 +16,8 @@ COMMANDS = {
     "adjust": ("adjust", "Adjust p-values for multiple testing."),
     "filter": ("steps:filter", "Keep some rows of a result table or a count table."),
     "enrich": ("steps:enrich", "Test gene sets, such as pathways and GO terms."),
+    "check": ("trust:check", "Say how far a list of hits can be trusted."),
+    "power": ("trust:power", "Estimate from a pilot how many replicates a study needs."),
     "import": ("importing", "Join one file a sample into a count table."),
     "pseudobulk": ("pseudobulk", "Sum single cells into a count table of samples."),
     "annotate": ("annotate", "Add gene names from a GTF, a GFF3 or a table."),

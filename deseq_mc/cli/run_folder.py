@@ -21,6 +21,7 @@ from deseq_mc.io.outputs.lists import file_stems, write_binary
 from deseq_mc.io.outputs.run_record import RECORD, checksum, data_checksum, recording
 from deseq_mc.io.stored import describe_results
 from deseq_mc.io.write import write_table
+from deseq_mc.model.checks import by_level_and_contrast, summary_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.diagnostics import Overview
 from deseq_mc.model.hits import HitRule
@@ -37,7 +38,7 @@ from deseq_mc.steps.run import Analysis, analyze, stacked_results
 log = logging.getLogger(__name__)
 
 PAGE = "report.html"
-FILES = ("multi.tsv", "pairwise.tsv", "sets.tsv", "normalized.tsv", "fit.parquet", PAGE, RECORD)
+FILES = ("multi.tsv", "pairwise.tsv", "sets.tsv", "check.tsv", "normalized.tsv", "fit.parquet", PAGE, RECORD)
 UNRECORDED = ("source", "output", "quiet", "threads", "debug")
 
 Content = CountTable | Results | Callable[[], bytes]  # a table, or what draws a page
@@ -100,14 +101,14 @@ def _request(rule: HitRule) -> dict[str, Any]:
 
 def _finish(table: CountTable, options: RunOptions, rule: HitRule) -> Finished:
     with listening(warnings := WarningList()):
-        analysis = analyze(table, options)
+        analysis = analyze(table, options, rule)
         shown = ({} if analysis.is_one_question else {"multi": analysis.multi}) | {
             "pairwise": analysis.pairwise
         }
         shown |= {"sets": analysis.sets} if analysis.sets else {}
         contrasts, sets = genes_and_sets(shown, rule)
         overview = overview_of(analysis.fitted, contrasts, sets, analysis.shared)
-    return Finished(analysis, overview, warnings.messages)
+    return Finished(analysis, replace(overview, checks=analysis.checks), warnings.messages)
 
 
 def _of_one(finished: Finished, title: str | None, rule: HitRule) -> tuple[Files, dict[str, Any]]:
@@ -117,6 +118,7 @@ def _of_one(finished: Finished, title: str | None, rule: HitRule) -> tuple[Files
     files[PAGE] = partial(pages.page, overview, title, warnings)
     history = [step for results in analysis.results().values() for step in results.history]
     return files, findings | {
+        "checks": summary_of(analysis.checks),
         "suspect_samples": [{"kind": each.kind, "samples": each.samples} for each in overview.check.findings],
         "samples": len(overview.table.samples),
         "genes": overview.table.genes.num_rows,
@@ -147,7 +149,8 @@ def _of_levels(
     files, findings = _of_results(
         stacked_results(column, {level: each.analysis for level, each in levels.items()}), rule
     )
-    findings |= {"levels": {}, "skipped": dict(skipped)}
+    checks = by_level_and_contrast({level: each.analysis.checks for level, each in levels.items()})
+    findings |= {"checks": summary_of(checks), "levels": {}, "skipped": dict(skipped)}
     folders = dict(zip(levels, file_stems([*FILES, *levels])[len(FILES) :], strict=True))
     for level, finished in levels.items():
         own_files, own = _of_one(finished, f"{title}: {level}" if title else level, rule)

@@ -113,6 +113,18 @@ class CountTable:
         genes = self.genes.take(arrow_of(rows))
         return replace(self, genes=genes, counts=self.counts.take(rows, axis=1), fit=fit)
 
+    def of_samples(self, rows: NDArray[np.intp]) -> Self:
+        """Keep some of the samples, normalised as they were among all. The fit is dropped."""
+        experiment, normalization = self.experiment, self.normalization
+        return replace(
+            self,
+            samples=tuple(self.samples[row] for row in rows),
+            counts=self.counts[rows],
+            experiment=experiment and replace(experiment, sheet=experiment.sheet.take(rows.tolist())),
+            normalization=normalization and replace(normalization, size_factors=self.size_factors[rows]),
+            fit=None,
+        )
+
     def fit_digest(self) -> str:
         """A checksum of what a test rests on beside the counts: labels, design, size factors and fit."""
         assert self.experiment is not None

@@ -1,11 +1,13 @@
 """The numbers behind the figures. The steps compute them and `report` draws them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import listing
+from deseq_mc.model.checks import ContrastChecks
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.hits import ContrastResults
+from deseq_mc.model.power import Reach
 
 
 @dataclass(frozen=True)
@@ -170,3 +172,5 @@ class Overview:
     sets: tuple[ContrastResults, ...]  # the results of `enrich`
     shared: SharedVariation
     without_factors: Floats | None  # the counts, if `--latent` adjusted them
+    checks: dict[str, ContrastChecks] = field(default_factory=dict)  # only `run` makes them
+    reaches: dict[str, Reach] = field(default_factory=dict)  # where there are few hits or none

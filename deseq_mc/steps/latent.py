@@ -33,7 +33,6 @@ log = logging.getLogger(__name__)
 SHOWN_FACTORS, SMALLEST_SHOWN = 5, 0.02
 FOLLOWS_BELOW = 0.02  # a p-value, after Bonferroni's correction for the factors
 MOST_CATEGORIES = 5  # with more values, a column of numbers is a measurement
-HELPS_BELOW = 0.9  # of the noise left
 
 
 def is_latent(table: CountTable) -> bool:
@@ -44,23 +43,31 @@ def is_latent(table: CountTable) -> bool:
 def fit_hidden_factors(table: CountTable, design: Design) -> HiddenFactors:
     """Learn the hidden factors of a normalised table, or say why it has none."""
     data, strata = table.data(), _strata(design)
+    if obstacle := obstacle_to_learning(table, design):
+        return HiddenFactors((None,) * len(strata), obstacle)
     genes = learning_genes(data)
-    fitted: list[LearnedFactors | None] = []
-    for stratum in strata:
-        can_learn = len(genes) >= FEWEST_GENES and stratum.full.residual_df >= FEWEST_DF
-        fitted.append(_fit_stratum(data, genes, stratum) if can_learn else None)
-    if any(fitted):
-        reason = ""
-    elif not strata:
-        reason = f"the design '{design.formula}' has no effect to adjust"
-    elif len(genes) < FEWEST_GENES:
-        reads = enough_reads(len(table.samples))
-        reason = f"it needs {FEWEST_GENES} genes with a mean count of {reads:.2g}, and has {len(genes)}"
-    elif (df := max(stratum.full.residual_df for stratum in strata)) < FEWEST_DF:
-        reason = f"it needs {FEWEST_DF} more replicates than the design has coefficients, and has {df}"
-    else:
-        reason = "the genes share no more variation than chance gives"
-    return HiddenFactors(tuple(fitted), reason)
+    fitted = tuple(
+        _fit_stratum(data, genes, stratum) if stratum.full.residual_df >= FEWEST_DF else None
+        for stratum in strata
+    )
+    return HiddenFactors(fitted, "" if any(fitted) else "the genes share no more variation than chance gives")
+
+
+def obstacle_to_learning(table: CountTable, design: Design) -> str:
+    """Say why no hidden factors can be learned from the table, or nothing if they can."""
+    strata, reads = _strata(design), enough_reads(len(table.samples))
+    if not strata:
+        return f"the design '{design.formula}' has no effect to adjust"
+    if (genes := np.count_nonzero(table.counts.mean(axis=0) >= reads)) < FEWEST_GENES:
+        return f"it needs {FEWEST_GENES} genes with a mean count of {reads:.2g}, and has {genes}"
+    if (df := max(stratum.full.residual_df for stratum in strata)) < FEWEST_DF:
+        return f"it needs {FEWEST_DF} more replicates than the design has coefficients, and has {df}"
+    return ""
+
+
+def adjusted_coefficients(design: Design) -> set[str]:
+    """Name the coefficients that `--latent` adjusts."""
+    return set(np.compress(_is_adjusted(design), design.matrix.names).tolist())
 
 
 def _fit_stratum(data: Observations, genes: Integers, stratum: UnitDesign) -> LearnedFactors | None:
@@ -191,11 +198,3 @@ def _columns_of(sheet: SampleSheet, column: str) -> Floats:
             if len(levels) == len(sheet.samples):  # another name for each sample
                 levels = ()
     return (np.array(sheet.values(column))[:, None] == np.array(levels, dtype=str)).astype(float)
-
-
-def suggest_latent(table: CountTable, shared: SharedVariation) -> None:
-    """Say by how much `--latent` would cut the noise of a fitted table's tests."""
-    if is_latent(table) or not (table.fit and table.fit.prior):
-        return
-    if shared.noise_left < HELPS_BELOW:
-        log.info(f"{shared} --latent would cut the tests' noise by about {1 - shared.noise_left:.0%}.")

@@ -6,17 +6,21 @@ from typing import Any, cast
 
 from deseq_mc.errors import UsageError
 from deseq_mc.methods import COLUMN, METHODS, PRIOR
+from deseq_mc.model.checks import ContrastChecks
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import Design, tested_design
 from deseq_mc.model.diagnostics import SharedVariation
 from deseq_mc.model.history import last_settings
+from deseq_mc.model.hits import HitRule
 from deseq_mc.model.results import Results
 from deseq_mc.steps.adjust.padj import adjust
 from deseq_mc.steps.annotate import annotate
 from deseq_mc.steps.by_level import stack_levels
+from deseq_mc.steps.check.refit import Question
+from deseq_mc.steps.check.shared import compare_with_latent, say_comparisons
 from deseq_mc.steps.dispersion import ensure_fitted, estimate_dispersion
 from deseq_mc.steps.filter import filter_counts
-from deseq_mc.steps.latent import shared_variation, suggest_latent
+from deseq_mc.steps.latent import shared_variation
 from deseq_mc.steps.normalize import ensure_normalized, normalize, normalize_as_published
 from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
@@ -36,15 +40,21 @@ class Analysis:
     sets: Results | None
     is_one_question: bool  # `multi` asks what the one contrast of `pairwise` does
     shared: SharedVariation  # the hidden factors, whether or not they were taken out
+    checks: dict[str, ContrastChecks]  # by contrast of `pairwise`
+    checked: Results | None  # of `--check`: `pairwise`, with the columns of `check`
 
     def results(self) -> dict[str, Results]:
-        return {"multi": self.multi, "pairwise": self.pairwise} | ({"sets": self.sets} if self.sets else {})
+        tables = {"multi": self.multi, "pairwise": self.pairwise, "sets": self.sets, "check": self.checked}
+        return {name: each for name, each in tables.items() if each}
 
 
-def analyze(table: CountTable, options: RunOptions) -> Analysis:
-    """A table keeps the size factors and dispersions that it comes with, unless options ask for others."""
+def analyze(table: CountTable, options: RunOptions, rule: HitRule | None = None) -> Analysis:
+    """Run every step. The checks count hits by `rule`, which by default is a padj below `--alpha`.
+
+    A table keeps the size factors and dispersions that it comes with, unless options ask for others.
+    """
     try:
-        return _analyzed(table, options)
+        return _analyzed(table, options, rule)
     except UsageError as error:
         if not options.preset:
             raise
@@ -54,7 +64,7 @@ def analyze(table: CountTable, options: RunOptions) -> Analysis:
         ) from error
 
 
-def _analyzed(table: CountTable, options: RunOptions) -> Analysis:
+def _analyzed(table: CountTable, options: RunOptions, rule: HitRule | None) -> Analysis:
     tested_design(table)
     if options.gtf is not None:
         table = cast(CountTable, annotate(table, options.gtf))
@@ -63,7 +73,10 @@ def _analyzed(table: CountTable, options: RunOptions) -> Analysis:
     normalized = _normalized(table, options)
     fitted = _fitted(normalized, DispersionOptions.taken_from(options, **_method(options, "dispersion")))
 
-    design = tested_design(fitted)
+    design, seed = tested_design(fitted), options.seed or 0
+    chosen = [METHODS[method] for method in (options.pairwise_method, options.multi_method) if method]
+    if options.check and not any(method.is_exact for method in chosen):
+        options = replace(options, seed=None)  # It is the shuffles', and must not choose another test.
     options, is_one_question = _for_two_conditions(_for_two_factors(options, design), design)
     multi_options, pairwise_options = _test_options(options)
     pairwise = compare_pairs(fitted, pairwise_options)
@@ -71,10 +84,35 @@ def _analyzed(table: CountTable, options: RunOptions) -> Analysis:
         multi = as_joint_test(fitted, pairwise)
     else:
         multi = compare_conditions(fitted, multi_options)
-    suggest_latent(fitted, shared := shared_variation(fitted))
     adjusting = AdjustOptions.taken_from(options, **_method(options, "adjust"))
     sets = None if options.sets is None else _tested_sets(fitted, options, adjusting)
-    return Analysis(normalized, fitted, *_adjusted(multi, pairwise, adjusting), sets, is_one_question, shared)
+    multi, pairwise = _adjusted(multi, pairwise, adjusting)
+
+    def staged(table: CountTable) -> Results:
+        tests = compare_conditions(table, multi_options), compare_pairs(table, pairwise_options)
+        return _adjusted(*tests, adjusting)[1]
+
+    own_test = staged if adjusting.scope == "staged" else None
+    question = Question(pairwise_options, adjusting, rule or HitRule(adjusting.alpha), own_test)
+    shared = shared_variation(fitted)
+    checked, checks = _checked(fitted, pairwise, question, shared, replace(options, seed=seed))
+    return Analysis(normalized, fitted, multi, pairwise, sets, is_one_question, shared, checks, checked)
+
+
+def _checked(
+    fitted: CountTable, pairwise: Results, question: Question, shared: SharedVariation, options: RunOptions
+) -> tuple[Results | None, dict[str, ContrastChecks]]:
+    """Compare the hits with those of `--latent`, and with `--check` make the other checks too."""
+    both = compare_with_latent(fitted, pairwise, question, has_factors=not shared.unchanged_because)
+    if options.check:
+        from deseq_mc.steps.check.trust import check_results
+
+        return check_results(fitted, pairwise, question, both, options.shuffles, options.seed or 0)
+    say_comparisons(both.comparisons)
+    hits = question.hits_in(pairwise)
+    return None, {
+        name: ContrastChecks(int(hits[name].sum()), each) for name, each in both.comparisons.items()
+    }
 
 
 def stacked_results(column: str, analyses: Mapping[str, Analysis]) -> dict[str, Results]:

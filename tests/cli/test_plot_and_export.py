@@ -38,6 +38,7 @@ PLOTS = {
     "heatmap": ("fit.tsv --gene 007 --gene 1-Mar", ["007", "1-Mar"]),
     "patterns": ("multi.tsv fit.tsv", ["High in C", "Low in C"]),
     "counts": (f"fit.tsv {ONE} --top 2 --largest-change", ["Normalised count"]),
+    "power": ("power.tsv", ["1.5-fold", "Replicates a group", "2 times the pilot's depth"]),
 }
 
 
@@ -56,6 +57,8 @@ def folder(tmp_path_factory, gene_sets):
         "sets": gene_sets(analysis),
     }.items():
         write_table(made, folder / f"{name}.tsv")
+    rows = ["replicates fold_change depth power low high", "3 1.5 2 0.2 0.1 0.3", "6 1.5 2 0.6 0.5 0.7", ""]
+    (folder / "power.tsv").write_text("\n".join(rows).replace(" ", "\t"))
     return folder
 
 

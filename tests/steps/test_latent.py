@@ -175,7 +175,7 @@ def test_the_fit_travels_and_a_gene_needs_only_its_row(suffix, cli, tmp_path):
 def test_run_says_when_it_would_help(strength, is_suggested, caplog):
     caplog.set_level(logging.INFO, "deseq_mc")
     api.run(*experiment(strength=strength)[:2], multi_method="moderated")
-    assert ("--latent would cut" in caplog.text) == is_suggested
+    assert ("Consider --latent" in caplog.text) == is_suggested
 
 
 @pytest.mark.parametrize(

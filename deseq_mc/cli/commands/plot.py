@@ -35,12 +35,15 @@ Examples:
 @handled
 def command(kind: str, output: str, **_: Any) -> None:
     from deseq_mc.cli import figures
-    from deseq_mc.cli.loading import load_tables
+    from deseq_mc.cli.loading import load_power_curves, load_tables
     from deseq_mc.io.outputs.lists import write_binary
     from deseq_mc.report.plots.canvas import picture_format, render
 
     picture, options = parsed(PictureOptions), parsed(FigureOptions)
     refuse_inapplicable(f"plot {kind}", options.given(), KINDS[kind].options)
     file_format = picture_format(output, picture.format)
-    drawing = getattr(figures, kind.replace("-", "_"))(figures.Request(kind, load_tables(), options))
+    if kind == "power":
+        drawing = figures.power(load_power_curves())
+    else:
+        drawing = getattr(figures, kind.replace("-", "_"))(figures.Request(kind, load_tables(), options))
     write_binary(render(drawing, file_format, picture.dpi, picture.size), output, f"{kind}.{file_format}")

@@ -24,8 +24,8 @@ def command(output: str, title: str | None, padj: float | None, **_: Any) -> Non
     """Do the whole analysis, and write tables and a report.
 
     The folder gets multi.tsv and pairwise.tsv (every gene, adjusted), normalized.tsv, fit.parquet,
-    report.html, run.json and, with --sets, sets.tsv. With --by each level gets a folder of its own.
-    The options are the single steps', each --method under its own name.
+    report.html, run.json and, with --sets or --check, sets.tsv or check.tsv. With --by each level gets a
+    folder of its own. The options are the single steps', each --method under its own name.
 
     \b
     Examples:

@@ -31,7 +31,12 @@ def step_command(
 
         module, function = step.split(":")
         compute, options = getattr(import_module(f"deseq_mc.steps.{module}"), function), parsed(definition)
-        write_table(compute(load_table() if takes_results else load_counts(), options), output, file_format)
+        table: Any = load_table() if takes_results else load_counts()
+        if name.startswith("test-") and table.experiment and table.experiment.latent:
+            from deseq_mc.steps.check.shared import saying_both_ways
+
+            compute = saying_both_ways(compute)
+        write_table(compute(table, options), output, file_format)
 
     return click.command(name, help=help)(
         options_of(definition)(table_input(output_options(handled(run, in_place))))

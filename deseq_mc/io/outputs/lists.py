@@ -1,5 +1,6 @@
 """Write rankings, gene lists and finished documents, and name the files of contrasts."""
 
+import json
 import logging
 import os
 import re
@@ -24,6 +25,11 @@ def ranking_lines(ids: Sequence[str], scores: Sequence[float]) -> list[str]:
 def write_lines(lines: Iterable[str], path: FilePath) -> None:
     with atomic_output(path) as file:
         file.write("".join(f"{line}\n" for line in lines).encode())
+
+
+def write_json(content: object, path: FilePath) -> None:
+    """Write JSON values, indented for a person to read."""
+    write_lines([json.dumps(content, indent=2)], path)
 
 
 def write_binary(content: bytes, path: FilePath, example: str) -> None:

@@ -94,5 +94,8 @@ KINDS_BY_INPUT = {
             (*OF_HITS, "color_by", "remove_batch"),
         ),
     },
+    "From the table of `power`": {
+        "power": Kind("the share of changes found, by replicates, fold change and depth"),
+    },
 }
 KINDS = {name: kind for kinds in KINDS_BY_INPUT.values() for name, kind in kinds.items()}

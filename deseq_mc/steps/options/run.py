@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from deseq_mc.errors import UsageError
 from deseq_mc.options import option
 from deseq_mc.steps.options.enrich import SetOptions
 from deseq_mc.steps.options.fitting import (
@@ -19,6 +20,7 @@ from deseq_mc.steps.options.testing import (
     PairwiseOptions,
     SamplingOptions,
 )
+from deseq_mc.steps.options.trust import CheckOptions, ShuffleOptions
 
 PRESETS: dict[str, dict[str, Any]] = {
     "deseq2": {"pairwise_method": "wald", "multi_method": "lrt", "alpha": 0.1},
@@ -34,6 +36,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 class RunOptions(
+    ShuffleOptions,
     SetOptions,
     SamplingOptions,
     NullOptions,
@@ -48,6 +51,11 @@ class RunOptions(
         "Every step as R's DESeq2, or as Evans et al. published it. Other options override it.",
         choices=tuple(PRESETS),
     )
+    check: bool = option(
+        "Also shuffle the labels and leave out each sample, as `check` does, and write check.tsv.",
+        default=False,
+    )
+    seed: int | None = CheckOptions.like("seed")
     scope: str | None = AdjustOptions.like("scope")
     alpha: float | None = AdjustOptions.like("alpha")
     independent_filtering: bool | None = AdjustOptions.like("independent_filtering")
@@ -59,6 +67,12 @@ class RunOptions(
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.shuffles is not None and not self.check:
+            raise UsageError("--shuffles belongs to --check. Add that, or leave it out.")
+        if self.check and self.scope == "staged":
+            raise UsageError(
+                "--check tests each contrast by itself, so it takes no --scope staged. Leave out one of them."
+            )
         for name, value in PRESETS.get(self.preset or "", {}).items():
             if getattr(self, name) is None and not (name == "dispersion_method" and self.value is not None):
                 object.__setattr__(self, name, value)

@@ -18,7 +18,11 @@ def _levels_by_column(given: Sequence[str]) -> dict[str, str | None]:
     return within
 
 
-class QuestionOptions(Options):
+class LevelOptions(Options):
+    by: str | None = option("A separate analysis at each level of this sheet column.", "COLUMN")
+
+
+class QuestionOptions(LevelOptions):
     """What both tests can be asked."""
 
     compare: Sequence[str] = option(
@@ -36,7 +40,6 @@ class QuestionOptions(Options):
     interaction: tuple[str, str, str] | None = option(
         "Test the effect at level A minus the effect at B.", "COLUMN A B", values=3
     )
-    by: str | None = option("A separate analysis at each level of this sheet column.", "COLUMN")
 
     @property
     def within_levels(self) -> Mapping[str, str | None]:

@@ -1,0 +1,73 @@
+"""`deseq-mc check` and `deseq-mc power`."""
+
+import os
+from typing import Any
+
+import click
+
+from deseq_mc.cli.handler import handled
+from deseq_mc.cli.options import OUTPUT, options_of, output_options, parsed, table_input
+from deseq_mc.errors import UsageError
+from deseq_mc.steps.options.trust import CheckOptions, PowerOptions
+
+
+@click.command("check")
+@options_of(CheckOptions)
+@click.option("--summary", metavar=OUTPUT, help="Also write the checks' numbers here, as JSON.")
+@table_input
+@output_options
+@handled
+def check(output: str, file_format: str | None, summary: str | None, **_: Any) -> None:
+    """Test pairs of conditions, and say how far each list of hits can be trusted.
+
+    The test is run again without the variation that replicates share, with shuffled labels, and without
+    each sample in turn. The table is that of `test-pairwise | adjust`, with two more columns: padjLatent is
+    the padj without the shared variation, and leaveOneOut is the share of the fits without one sample in
+    which the gene is a hit.
+
+    \b
+    Examples:
+      deseq-mc check counts.tsv -s samples.tsv --contrast treated control -o checked.tsv
+      deseq-mc check fit.parquet --shuffles 199 --summary check.json -o checked.tsv
+    """
+    from deseq_mc.cli.loading import load_counts
+    from deseq_mc.io.outputs.lists import write_json
+    from deseq_mc.io.write import format_for, write_table
+    from deseq_mc.model.checks import summary_of
+    from deseq_mc.steps.check import trust
+
+    if summary is not None and os.path.realpath(summary) == os.path.realpath(output):
+        raise UsageError(
+            "The table and --summary would be written to one place. Give each a file of its own."
+        )
+    file_format = format_for(output, file_format)
+    results, checks = trust.check(load_counts(), parsed(CheckOptions))
+    if summary is not None:  # First, since the reader of a pipe may not wait for the whole table.
+        write_json(summary_of(checks), summary)
+    write_table(results, output, file_format)
+
+
+@click.command("power")
+@options_of(PowerOptions)
+@table_input
+@output_options
+@handled
+def power(output: str, file_format: str | None, **_: Any) -> None:
+    """Estimate from a pilot how many replicates a study needs.
+
+    There is a row for each combination of --replicates, --fold-change and --depth. Its power is the share
+    of the changed genes that the default test would find, among genes with a mean count of 10 or more in the
+    pilot; low and high are the ends of an 80% interval. If the pilot's design is paired, so is the study.
+
+    \b
+    Examples:
+      deseq-mc power pilot.tsv -s samples.tsv > power.tsv
+      deseq-mc power pilot.tsv -s samples.tsv --fold-change 1.5 --replicates 3,6,12 \\
+        | deseq-mc plot power -o power.png
+    """
+    from deseq_mc.cli.loading import load_counts
+    from deseq_mc.io.write import write_table
+    from deseq_mc.steps.power.planning import estimate_power
+
+    options = parsed(PowerOptions)
+    write_table(estimate_power(load_counts(), options), output, file_format)

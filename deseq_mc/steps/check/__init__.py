@@ -1,0 +1,1 @@
+"""How far a list of hits can be trusted: the same test, run again on changed data."""

@@ -1,0 +1,163 @@
+"""Leave out each sample or subject in turn, and name those that the list hangs on or suffers from."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from deseq_mc.arrays import Flags, Floats, Integers
+from deseq_mc.errors import DeseqMcError
+from deseq_mc.model.checks import Influence, Omissions
+from deseq_mc.model.counts import CountTable
+from deseq_mc.model.design.contrasts import Contrast
+from deseq_mc.model.design.hypothesis import Kind
+from deseq_mc.model.design.resolved import Design, design_of
+from deseq_mc.model.results import Results, rows_by_contrast
+from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.samples.influence import positions, standing_out
+from deseq_mc.stats.samples.likeness import sampled_logs
+from deseq_mc.steps.check.refit import Question, changed
+from deseq_mc.steps.check.shared import compare_with_latent
+
+FEWEST_HITS = 10  # that can speak for or against a sample
+MOST_WITNESSES = 500  # hits on which a sample is placed
+OTHER_GROUP_FROM = 0.6  # of the way from a sample's own group to the other
+HINDERS_FROM, CARRIES_BELOW = 2.0, 0.25  # the hits without a sample, over those without any of its peers
+
+
+class Answer(NamedTuple):
+    """What one fit says of one contrast, gene by gene."""
+
+    hits: Flags
+    changes: Floats  # in natural logs
+
+
+def answers_in(results: Results, question: Question) -> dict[str, Answer]:
+    """Take each contrast's hits and changes from adjusted results."""
+    hits, changes = question.hits_in(results), results.numbers("log2FoldChange") * np.log(2)
+    return {name: Answer(hits[name], changes[rows]) for name, rows in rows_by_contrast(results).items()}
+
+
+def units_of(design: Design) -> Integers:
+    """Give each sample's unit: its subject under a random intercept, or else itself."""
+    return np.arange(len(design.sheet.samples)) if design.subjects is None else design.subjects
+
+
+class LeaveOneOut:
+    """The fits of a normalised table without one unit each: all, or the `most` that stand out most."""
+
+    def __init__(self, table: CountTable, question: Question, full: dict[str, Answer], most: int) -> None:
+        self._table, self._question, self._full = table, question, full
+        self._design = design_of(table)
+        self._units = units_of(self._design)
+        self._answers: dict[int, dict[str, Answer]] = {}
+        self._standing: dict[int, dict[str, Flags]] = {}
+        self._chosen = self._standing_out_most(most)
+
+    def fit(self, count_fit: Callable[[], None]) -> None:
+        """Make the fits. Leaving out a unit can leave too little to test, and that fit is then skipped."""
+        for unit in self._chosen:
+            with suppress(DeseqMcError):
+                self._answers[unit] = answers_in(self._question.answer(self._without(unit)), self._question)
+            count_fit()
+
+    def shares(self, name: str) -> Floats:
+        """Give, for each gene, the share of the fits in which it is a hit of this contrast."""
+        hits = [answer.hits for answer in self._of_contrast(name).values()]
+        return np.mean(hits, axis=0) if hits else np.full(self._table.genes.num_rows, np.nan)
+
+    def omissions(self, contrast: Contrast, hits: Flags) -> Omissions:
+        """Sum up the fits for one contrast, of which `hits` are the user's own hits."""
+        sheet, subject = self._design.sheet, self._design.terms.subject
+        names = [":".join(row) for row in sheet.combinations(subject)] if subject else sheet.samples
+        answers = self._of_contrast(contrast.name)
+        return Omissions(
+            self._design.subject or "sample",
+            {name: self._samples(self._units == unit) for unit, name in enumerate(names)},
+            {names[unit]: int(answer.hits.sum()) for unit, answer in answers.items()},
+            int(hits.sum()),
+            int(np.count_nonzero(hits & (self.shares(contrast.name) == 1))),
+            tuple(self._influences(contrast, answers)),
+            is_budgeted=len(self._chosen) < len(names),
+        )
+
+    def _of_contrast(self, name: str) -> dict[int, Answer]:
+        return {unit: each[name] for unit, each in self._answers.items() if name in each}
+
+    def _samples(self, chosen: Flags) -> tuple[str, ...]:
+        return tuple(self._table.samples[place] for place in np.flatnonzero(chosen))
+
+    def _without(self, unit: int) -> CountTable:
+        return changed(self._table.of_samples(np.flatnonzero(self._units != unit)))
+
+    def _logs(self, genes: Flags) -> tuple[Integers, Floats]:
+        """Give an even selection of these genes, and their normalised log counts."""
+        rows = np.flatnonzero(genes)[:: 1 + np.count_nonzero(genes) // MOST_WITNESSES]
+        data = self._table.data().of_genes(rows)
+        return rows, np.log(data.normalized() + 0.5)
+
+    def _standing_out_most(self, most: int) -> Sequence[int]:
+        count, matrix = int(self._units.max()) + 1, self._design.matrix
+        if count <= most:
+            return range(count)
+        logs, model = sampled_logs(self._table.counts), LinearModel(matrix.values, matrix.groups)
+        if logs is None:
+            logs = self._logs(self._table.expressed())[1]
+        scores = np.full(count, -np.inf)
+        for answer in self._full.values():
+            rows, hit_logs = self._logs(answer.hits)
+            by_sample = standing_out(logs, hit_logs, np.sign(answer.changes[rows]), model)
+            np.maximum.at(scores, self._units, by_sample)
+        return sorted(np.argsort(-scores, kind="stable")[:most].tolist())
+
+    def _influences(self, contrast: Contrast, answers: dict[int, Answer]) -> Iterator[Influence]:
+        counts = {unit: int(answer.hits.sum()) for unit, answer in answers.items()}
+        observed, cells = int(self._full[contrast.name].hits.sum()), self._design.cells
+        for unit, count in counts.items():
+            members = self._units == unit
+            peers = [
+                counts[each]
+                for each in set(self._units[np.isin(cells, cells[members])]) - {unit}
+                if each in counts
+            ]
+            if (misplaced := self._misplaced(unit, contrast, answers[unit])).any():
+                yield Influence(self._samples(misplaced), "mislabelled", count)
+            elif count >= max(HINDERS_FROM * max([observed, *peers]), observed + FEWEST_HITS) and (
+                self._sure_hits(unit, contrast.name).sum() >= max(HINDERS_FROM * observed, FEWEST_HITS)
+            ):
+                yield Influence(self._samples(members), "hinders", count)
+            elif len(peers) > 1 and max(count, FEWEST_HITS / 2) < CARRIES_BELOW * min([observed, *peers]):
+                yield Influence(self._samples(members), "carries", count)
+
+    def _misplaced(self, unit: int, contrast: Contrast, answer: Answer) -> Flags:
+        """Mark the unit's samples that lie nearer to the other group, on the hits that the others give."""
+        misplaced, members = np.zeros(len(self._units), dtype=bool), self._units == unit
+        if contrast.hypothesis.kind != Kind.LEVELS or len(contrast.groups) != 2:
+            return misplaced
+        towards_other = contrast.groups[1].astype(int) - contrast.groups[0]
+
+        def on(genes: Flags) -> Flags:
+            if np.count_nonzero(genes := genes & (answer.changes != 0)) < FEWEST_HITS:
+                return np.zeros(np.count_nonzero(members), dtype=bool)
+            rows, logs = self._logs(genes)
+            places = positions(logs, self._design.matrix.values, members, answer.changes[rows])
+            return places * towards_other[members] >= OTHER_GROUP_FROM
+
+        if on(answer.hits).any():
+            misplaced[members] = on(self._sure_hits(unit, contrast.name))
+        return misplaced
+
+    def _sure_hits(self, unit: int, name: str) -> Flags:
+        """Mark the hits without the unit that stand without the shared variation.
+
+        Leaving out a sound sample can line the groups up with that variation, and so make a list.
+        """
+        if unit not in self._standing:
+            table = self._without(unit)
+            found = compare_with_latent(table, self._question.answer(table), self._question).comparisons
+            self._standing[unit] = {
+                key: self._answers[unit][key].hits if each.stands is None else each.stands
+                for key, each in found.items()
+            }
+        return self._standing[unit][name]

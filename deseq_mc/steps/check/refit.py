@@ -1,0 +1,77 @@
+"""Run a test again on changed data, through the same steps and without their messages."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from deseq_mc.arrays import Flags
+from deseq_mc.methods import METHODS
+from deseq_mc.model.counts import CountTable
+from deseq_mc.model.history import last_settings
+from deseq_mc.model.hits import HitRule
+from deseq_mc.model.results import Results, rows_by_contrast
+from deseq_mc.progress import watching_progress
+from deseq_mc.steps.adjust.padj import adjust
+from deseq_mc.steps.dispersion import estimate_dispersion
+from deseq_mc.steps.options.fitting import DispersionOptions
+from deseq_mc.steps.options.results import AdjustOptions
+from deseq_mc.steps.options.testing import PairwiseOptions
+from deseq_mc.steps.testing.pairwise import compare_pairs
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hold back the steps' notes, warnings and progress, which would be about data that nobody gave."""
+    logger = logging.getLogger("deseq_mc")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with watching_progress(lambda done, total: None):
+            yield
+    finally:
+        logger.setLevel(level)
+
+
+def changed(table: CountTable, **changes: Any) -> CountTable:
+    """Change the experiment of a normalised table, and drop its fit.
+
+    The size factors stay, and the audit, which has seen the true sheet, does not look again.
+    """
+    assert table.experiment is not None
+    fitting = tuple(step for step in table.history if step.name == "dispersion")
+    experiment = replace(table.experiment, is_audited=True, **changes)
+    return replace(table, experiment=experiment, fit=None, history=fitting)
+
+
+def refitted(table: CountTable, method: str | None) -> CountTable:
+    """Estimate the dispersions as they last were, and only as far as this test needs them."""
+    options = DispersionOptions(**last_settings(table.history, "dispersion") or {})
+    return estimate_dispersion(table, options, [METHODS[method or "moderated"].needs])
+
+
+@dataclass(frozen=True)
+class Question:
+    """All that leads from a normalised table to its hits."""
+
+    options: PairwiseOptions
+    adjusting: AdjustOptions
+    rule: HitRule
+    # In place of `test-pairwise | adjust`, for a fitted table.
+    own_test: Callable[[CountTable], Results] | None = None
+
+    def answer(self, table: CountTable) -> Results:
+        """Fit a table that `changed` gave, test it and adjust the p-values."""
+        with quietly():
+            table = refitted(table, self.options.method)
+            if self.own_test:
+                return self.own_test(table)
+            return adjust([compare_pairs(table, replace(self.options, shrink=False))], self.adjusting)
+
+    def hits_in(self, results: Results) -> dict[str, Flags]:
+        """Mark each contrast's hits, gene by gene."""
+        is_hit = np.all([self.rule.eligible(results), *self.rule.tests(results)], axis=0)
+        return {name: is_hit[rows] for name, rows in rows_by_contrast(results).items()}

@@ -1,0 +1,1 @@
+"""What a study like the pilot would find, by simulation."""

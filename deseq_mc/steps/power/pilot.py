@@ -1,0 +1,121 @@
+"""What a pilot shows of its genes: their means, their dispersions, and how sure those are."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import polygamma, stdtrit
+
+from deseq_mc.arrays import Floats, Integers
+from deseq_mc.errors import DataError, DeseqMcError
+from deseq_mc.methods import COLUMN
+from deseq_mc.model.counts import CountTable, Normalization
+from deseq_mc.model.design.resolved import Design, design_of
+from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.steps.check.refit import changed, quietly
+from deseq_mc.steps.dispersion import estimate_dispersion
+from deseq_mc.steps.options.fitting import DispersionOptions
+
+COUNTED_MEAN = 10  # Power is the share found among the genes of at least this mean.
+FAINTEST_MEAN = 1  # Below it a gene is neither found nor, after independent filtering, in the way.
+FEWEST_COUNTED, MOST_GENES = 50, 3000
+MOST_GROUPS = 4  # Further groups add little to what is known of a gene's dispersion.
+MOST_PARTS = 12  # of the jackknife
+COVERAGE = 0.8
+LEAST_CHANCE = 0.2  # in the log variance, of a pilot with one residual degree of freedom
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """The arrays of genes hold an even selection of them, by rising mean."""
+
+    table: CountTable  # of those genes, as their dispersions were fitted
+    means: Floats
+    dispersions: Floats
+    doubts: Floats  # the standard deviation of each log dispersion
+    gene_count: int  # how many genes the selection stands for
+    groups: int
+    is_paired: bool
+
+
+def pilot_of(table: CountTable) -> Pilot:
+    """Fit the dispersions of a normalised pilot under its own design."""
+    means = table.base_mean()
+    if (counted := np.count_nonzero(means >= COUNTED_MEAN)) < FEWEST_COUNTED:
+        raise DataError(
+            f"Power cannot be estimated from {counted} genes with a mean count of {COUNTED_MEAN} or more: it "
+            f"needs {FEWEST_COUNTED}. Give the pilot's whole table, before any filter."
+        )
+    genes = np.argsort(means, kind="stable")[np.count_nonzero(means < FAINTEST_MEAN) :]
+    chosen = genes[np.linspace(0, len(genes) - 1, min(len(genes), MOST_GENES)).round().astype(int)]
+    table = _with_independent_replicates(changed(table.take(chosen), latent=False))
+    design = design_of(table)
+    df = len(table.samples) - design.matrix.rank
+    if df == 0:
+        raise DataError(
+            f"The design '{design.formula}' leaves no replicates in the pilot, so nothing shows how much "
+            "they vary, and power cannot be estimated. Give the counts of an experiment with replicates."
+        )
+    fit = _fitted(table).fit
+    assert fit is not None and fit.shrinkage is not None
+    dispersions = fit.columns["dispersion"]
+    # Counting noise hides a faint gene's dispersion, which is then known only as well as any gene's is.
+    sampling = polygamma(1, df / 2) * (1 + 1 / (means[chosen] * dispersions)) ** 2
+    doubts = (1 / sampling + 1 / fit.shrinkage["prior_variance"]) ** -0.5
+    groups = 2 if not design.factor or design.is_numeric(design.factor) else len(design.levels)
+    is_paired = _pairs_of(design) is not None
+    return Pilot(table, means[chosen], dispersions, doubts, len(genes), min(groups, MOST_GROUPS), is_paired)
+
+
+def _fitted(table: CountTable) -> CountTable:
+    with quietly():
+        return estimate_dispersion(table, DispersionOptions(), [COLUMN])
+
+
+def _with_independent_replicates(table: CountTable) -> CountTable:
+    """Turn a random intercept into pairs, or where a subject has one label, sum its samples."""
+    design = design_of(table)
+    if design.subjects is None:
+        return table
+    terms, sheet, subject = replace(design.terms, subject=()), design.sheet, design.terms.subject
+    if design.factor and not sheet.determines(subject, [design.factor]):
+        paired = terms.with_terms([subject, *terms.terms])
+        return changed(table, formula=str(paired), factor=design.factor)
+    kept = [term for term in terms.terms if sheet.determines(subject, term)]
+    numeric = tuple(name for name in design.experiment.numeric if any(name in term for term in kept))
+    people = LinearModel.of_groups(design.subjects)
+    firsts = table.of_samples(np.unique(design.subjects, return_index=True)[1])
+    normalization = Normalization(people.group_sums(table.size_factors), "given")
+    summed = replace(firsts, counts=people.group_sums(table.counts), normalization=normalization)
+    return changed(summed, formula=str(terms.with_terms(kept)), factor=design.factor or None, numeric=numeric)
+
+
+def _pairs_of(design: Design) -> Integers | None:
+    """Give each sample's pair, if the design has a term whose levels hold each condition at most once."""
+    sheet = design.sheet
+    for term in design.terms.terms:
+        if design.factor in term or any(map(design.is_numeric, term)):
+            continue
+        if sheet.codes([*term, *design.tested_variables]).max() + 1 == len(sheet.samples):
+            return sheet.codes(term)
+    return None
+
+
+def noise_margin(pilot: Pilot) -> float:
+    """Give the half-width of an 80% interval for the log variance of all genes together.
+
+    A pilot can be tight or loose as a whole by chance, so the jackknife leaves out samples, not genes.
+    """
+    table, design = pilot.table, design_of(pilot.table)
+    units = _pairs_of(design)
+    if units is None:
+        units = np.argsort(np.argsort(design.groups, kind="stable"))
+    parts, counted, levels = units % MOST_PARTS, pilot.means >= COUNTED_MEAN, []
+    for part in np.unique(parts):
+        with suppress(DeseqMcError):  # No replicate may be left.
+            fit = _fitted(table.of_samples(np.flatnonzero(parts != part))).fit
+            assert fit is not None
+            levels.append(np.nanmean(np.log(fit.columns["dispersion"] + 1 / pilot.means)[counted]))
+    df = len(table.samples) - design.matrix.rank
+    jackknife = (len(levels) - 1) * np.var(levels) if levels else 0
+    return float(stdtrit(df, 0.5 + COVERAGE / 2) * np.sqrt(jackknife + LEAST_CHANCE**2 / df))
