@@ -29,6 +29,7 @@ from deseq_mc.io.inputs.annotation import read_gtf
 from deseq_mc.io.inputs.cells.in_memory import cells_in_memory
 from deseq_mc.io.inputs.cells.read import open_cells, with_cell_table
 from deseq_mc.io.inputs.lengths import AS_THEY_ARE
+from deseq_mc.io.inputs.ontology import read_ontology
 from deseq_mc.io.options import ReadingOptions, ReadOptions
 from deseq_mc.io.read import read_counts, read_table, with_sheet
 from deseq_mc.io.stored import METADATA_KEY
@@ -48,7 +49,7 @@ from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.enrich import dispatch as enriching
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.filter import filter_table
-from deseq_mc.steps.options.enrich import EnrichOptions
+from deseq_mc.steps.options.enrich import EnrichOptions, SetOptions
 from deseq_mc.steps.options.experiment import ExperimentOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
 from deseq_mc.steps.options.pseudobulk import PseudobulkOptions
@@ -64,6 +65,7 @@ from deseq_mc.steps.testing.pairwise import compare_pairs
 Frame = pd.DataFrame
 Keywords = ParamSpec("Keywords")
 Returned = TypeVar("Returned", covariant=True)
+WithSets = TypeVar("WithSets", bound=SetOptions)
 
 
 class _Step(Protocol[Keywords, Returned]):
@@ -177,7 +179,7 @@ def test_multi(counts: Frame, samples: Frame | None = None, *, options: _Multi) 
 @_with_keywords(_Enrich)
 def enrich(frame: Frame, samples: Frame | None = None, *, options: _Enrich) -> Frame:
     """A row per gene set and contrast. `sets` is a path, a frame of genes and terms, or {name: genes}."""
-    options = replace(options, sets=sets_from(options.sets))
+    options = _with_sets(options)
     return frame_of(enriching.enrich(_either(frame, samples, options), options))
 
 
@@ -202,8 +204,7 @@ def run(counts: Frame, samples: Frame | None = None, *, options: _Run) -> dict[s
     With `by`, only the results, stacked.
     """
     table = _counts(counts, samples, options)
-    gtf = None if options.gtf is None else read_gtf(options.gtf)
-    options = replace(options, gtf=gtf, sets=None if options.sets is None else sets_from(options.sets))
+    options = _with_sets(options)
     tables: dict[str, Any]
     if options.by:
         tables = stacked_results(options.by, by_level(analyze, table, options)[0])
@@ -250,6 +251,16 @@ def _counts(counts: Frame | FilePath, samples: Frame | FilePath | None, options:
     if options.lengths is not None:
         options = replace(options, lengths=counts_from_frame(options.lengths, AS_THEY_ARE))
     return set_experiment(table, reading.sheet, options)
+
+
+def _with_sets(options: WithSets) -> WithSets:
+    """Read the gene sets, and the files that go with them."""
+    return replace(
+        options,
+        sets=sets_from(options.sets),
+        ontology=None if options.ontology is None else read_ontology(options.ontology),
+        gtf=None if options.gtf is None else read_gtf(options.gtf),
+    )
 
 
 def _either(frame: Frame, samples: Frame | None, options: _Input) -> CountTable | Results:

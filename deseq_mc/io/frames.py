@@ -13,6 +13,7 @@ from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs.gene_sets import read_gene_sets
 from deseq_mc.io.inputs.headings import names_ids, names_samples, text_column_names
 from deseq_mc.io.inputs.sample_sheet import sheet_of
+from deseq_mc.io.inputs.tool_sets import table_of_sets
 from deseq_mc.io.read import DEFAULT_OPTIONS, ReadOptions, counts_of, results_of
 from deseq_mc.io.stored import COUNTS, METADATA_KEY, Metadata, column_names, from_json, layout_of
 from deseq_mc.io.streams import FilePath
@@ -20,6 +21,7 @@ from deseq_mc.io.tabular.typed import TypedGrid, arrow_grid
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import SampleSheet
 from deseq_mc.model.results import Results
+from deseq_mc.model.set_formats import GMT, SetTable
 
 NAME = "the data frame"
 # pandas keeps `attrs` through arithmetic and editing, so each row's numbers are stored as a hash.
@@ -71,13 +73,17 @@ def indexed_grid(frame: pd.DataFrame) -> TypedGrid:
     return _grid(frame if _numbers_rows(frame.index) else _index_first(frame, ""), None)
 
 
-def sets_from(sets: FilePath | pd.DataFrame | Mapping[str, Iterable[str]] | None) -> pa.Table | None:
-    """Gene sets from a file, a frame of genes and terms, or each set's genes by its name."""
+def sets_from(sets: FilePath | pd.DataFrame | Mapping[str, Iterable[str]] | None) -> SetTable | None:
+    """Take gene sets from a file, a frame of genes and terms, or each set's genes by its name."""
     if isinstance(sets, Mapping):
         pairs = [(name, gene) for name, genes in sets.items() for gene in genes]
-        sets = pd.DataFrame(pairs, columns=["set", "gene"])
-    if not isinstance(sets, pd.DataFrame):
-        return None if sets is None else read_gene_sets(sets)
+        return SetTable(_set_columns(pd.DataFrame(pairs, columns=["set", "gene"])), GMT)
+    if isinstance(sets, pd.DataFrame):
+        return table_of_sets(_set_columns(sets))
+    return None if sets is None else read_gene_sets(sets)
+
+
+def _set_columns(sets: pd.DataFrame) -> pa.Table:
     if sets.empty:
         raise DataError("The input is empty: `sets` holds no genes.")
     columns = sets if _numbers_rows(sets.index) else _index_first(sets, "index")

@@ -14,6 +14,8 @@ from deseq_mc.model.headings import SYMBOL_HEADINGS, bare_name
 
 # Narrower than the missing values of numbers, since `nan` is a gene of the fly.
 NO_SYMBOL = ("", "NA")
+# The column of a GTF's table that lists a gene's transcripts and proteins. It serves only to find genes.
+PRODUCT_IDS = "product ids"
 
 
 def symbol_column(table: pa.Table) -> str:

@@ -45,6 +45,11 @@ MOST_THINNING, LARGEST_ANNOTATION, FEW_DOZEN = 20, 100_000, 30
 
 # Gene symbols, by `bare_name`, the best first.
 SYMBOL_HEADINGS = ("genename", "genesymbol", "symbol", "hgncsymbol", "mgisymbol", "externalgenename", "name")
+# Further ids of a gene, by `bare_name`. A column of lengths must not be taken for Entrez ids.
+OTHER_ID_HEADING = re.compile(
+    r"(?!.*(?:length|count|start|end$|type))"
+    r".*(?:entrez|ensembl|uniprot|swissprot|refseq|protein|peptide|transcript|locus|geneid).*"
+)
 
 # Lists of genes, as typed: `IDS`, `Ids` and `ids` are genes of animals, and `X` is one of viruses.
 GENE_LIST_HEADING = re.compile(r"(?i:genes?(?:[ _.]?(?:ids?|names?))?|id|symbols?)|IDs|x")
@@ -57,10 +62,10 @@ TRANSCRIPT_FACT = re.compile(
 )
 
 # Tables of gene sets: any of their headings, as typed.
-SET_TABLE_HEADING = re.compile(
-    r"#query\w*|V\d|(?:\D*[\W_])?(?:gene|term|set|symbol|id|go|pathway|name)(?:s|id|name)?(?:[\W_]\D*)?",
-    re.IGNORECASE,
-)
+SET_WORD = r"(?:gene|term|set|symbol|id|go|pathway|name)(?:s|id|name)?"
+SET_TABLE_HEADING = re.compile(rf"#query\w*|V\d|(?:\D*[\W_])?{SET_WORD}(?:[\W_]\D*)?", re.IGNORECASE)
+# No set is called this, whereas many are called `Wnt pathway`.
+SURE_SET_TABLE_HEADING = re.compile(rf"#query\w*|V\d|#?(?:\D*[\W_]ids?|(?:{SET_WORD}[\W_]?){{1,4}})", re.I)
 # The column of the sets, by `bare_name`. The first pattern that a table has wins.
 SET_HEADINGS = (
     r"(?:gene)?sets?|gsname",
@@ -69,6 +74,8 @@ SET_HEADINGS = (
 )
 # What heads the name beside an accession. eggNOG's `Description` is a gene's, and is not one of them.
 SET_NAME_HEADING = r"(?:go|goslimgoa|set|gs|pathway|term|goterm)(?:name|description)|name1006|term|goterm"
+# The column in which an annotation says NOT.
+QUALIFIER_HEADING = r"qualifiers?|negation|relation"
 
 # Sample sheets, for `is_headed`.
 SUBJECT_WORDS = (

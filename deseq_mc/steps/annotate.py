@@ -10,7 +10,7 @@ import pyarrow as pa
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.columns import codes_of, labels_of, text_of
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.genes import best_column
+from deseq_mc.model.genes import PRODUCT_IDS, best_column
 from deseq_mc.model.results import LABEL_COLUMNS, Results
 
 log = logging.getLogger(__name__)
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 def annotate(table: CountTable | Results, annotation: pa.Table) -> CountTable | Results:
     """`annotation` is text. Its column that matches the most genes is the key, and the others are added."""
+    annotation = annotation.select([name for name in annotation.column_names if name != PRODUCT_IDS])
     columns = table.genes if isinstance(table, CountTable) else table.table
     codes, genes = codes_of(columns.column(0))
     key, matches = best_column(genes, annotation)

@@ -160,15 +160,16 @@ def test_the_table_goes_down_the_pipe(cli, folder, found, form):
 
 def test_run_names_the_genes_and_tests_sets_of_symbols(cli, folder, found, tmp_path):
     gtf, gmt, out = tmp_path / "genes.gtf", tmp_path / "symbols.gmt", tmp_path / "out"
-    lines = (f'I\tsim\tgene\t1\t9\t.\t+\t.\tgene_id "{gene}"; gene_name "{gene.upper()}";\n' for gene in IDS)
+    lines = (f'I\tsim\tgene\t1\t9\t.\t+\t.\tgene_id "{gene}"; gene_name "N{gene[1:]}";\n' for gene in IDS)
     gtf.write_text("".join(lines))
-    gmt.write_text((folder / "sets.gmt").read_text().replace("\tg", "\tG"))
+    gmt.write_text((folder / "sets.gmt").read_text().replace("\tg", "\tN"))
     arguments = "run", folder / "fit.parquet", "--reference", "A", "--multi-method", "moderated", "-o", out
     assert "--gtf" in cli(*arguments, "--sets", gmt).stderr
     assert not out.exists()
     assert cli(*arguments, "--sets", gmt, "--gtf", gtf, "--scope", "staged").exit_code == 0
-    pd.testing.assert_frame_equal(api.read(out / "sets.tsv"), found.assign(genes=found["genes"].str.upper()))
-    assert api.read(out / "pairwise.tsv")["gene_name"][0] == "G0"
+    named = found.assign(genes=found["genes"].str.replace("g", "N"), gene_ids=found["genes"])
+    pd.testing.assert_frame_equal(api.read(out / "sets.tsv"), named[[*COLUMNS, "gene_ids", "padj"]])
+    assert api.read(out / "pairwise.tsv")["gene_name"][0] == "N0"
     assert json.loads((out / "run.json").read_text())["inputs"]["sets"]["path"] == str(gmt)
 
 

@@ -12,6 +12,7 @@ from deseq_mc.io.tabular.dialect import Row, most_common
 from deseq_mc.io.tabular.formats import grid_of
 from deseq_mc.io.tabular.grid import text_table
 from deseq_mc.model.columns import text_of
+from deseq_mc.model.genes import PRODUCT_IDS
 from deseq_mc.model.headings import are_row_numbers, names_ids, numbers_rows, text_column_names
 from deseq_mc.model.names import made_unique
 
@@ -22,12 +23,12 @@ def read_gtf(path: FilePath) -> pa.Table:
         genes = gtf.read_genes(source)
     rows: dict[str, list[str]] = {}
     for gene in genes:
-        values = [gene.id, *gene.values()]
+        values = [gene.id, *gene.values(), " ".join(gene.transcripts + gene.proteins)]
         for alias in filter(None, [*gene.aliases, gene.entrez]):
             rows.setdefault(alias, values)
-    columns = zip(["gene_id", *gtf.GENE_COLUMNS], zip(*rows.values(), strict=True), strict=False)
+    columns = zip(["gene_id", *gtf.GENE_COLUMNS, PRODUCT_IDS], zip(*rows.values(), strict=True), strict=False)
     filled = {name: text_of(values) for name, values in columns if any(values)}
-    if len(filled) < 2:
+    if not filled.keys() & gtf.GENE_COLUMNS.keys():
         raise DataError(
             f"{source.name} gives no names or types of genes. Use a fuller annotation, or --table."
         )

@@ -1,10 +1,10 @@
-"""Read gene sets as a table of text: a GMT, or a table of genes and terms as it stands."""
+"""Read gene sets as a table of text: a GMT, a tool's file, or any table of genes and terms."""
 
 import io
 import os
 import re
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -12,58 +12,105 @@ import pyarrow.compute as pc
 
 from deseq_mc.arrays import Integers
 from deseq_mc.errors import DataError
+from deseq_mc.io.inputs.tool_sets import find_mark, read_tool_file, table_of_sets
 from deseq_mc.io.streams import FilePath, Source, open_source
-from deseq_mc.io.tabular.dialect import Row, find_delimiter
+from deseq_mc.io.tabular.dialect import Row, find_delimiter, most_common, split_rows
 from deseq_mc.io.tabular.formats import WORKBOOK_STARTS, grid_of, is_parquet
 from deseq_mc.io.tabular.grid import lines_of, text_table
 from deseq_mc.io.tabular.text_input import line_blocks
 from deseq_mc.model.columns import arrow_of, numpy_of, text_of
-from deseq_mc.model.headings import SET_TABLE_HEADING
+from deseq_mc.model.headings import SET_TABLE_HEADING, SURE_SET_TABLE_HEADING
 from deseq_mc.model.names import made_unique
+from deseq_mc.model.set_formats import GMT, SetTable
 
 GMT_NAME = re.compile(r"\.gmt(?:\.txt)?(?:\.(?:gz|bz2|xz|zst))?$", re.IGNORECASE)
+GMT_MARK = re.compile(r"https?://.*|na|", re.IGNORECASE)  # what MSigDB and Enrichr give as a description
+GENE_WEIGHT = r",-?\d*\.?\d+(?:[eE][-+]?\d+)?$"  # as in Enrichr's `TP53,1.0`
 GMT_FORM = "A GMT has a set on each line: its name, a description and its genes, parted by tabs."
 FORMS = f"A table has a gene and a term on each line. {GMT_FORM}"
 HEAD_LINES, TITLE_LINES = 200, 5
 
 
-def read_gene_sets(path: FilePath) -> pa.Table:
-    """A GMT gives the columns `set`, `description` and `gene`."""
+def read_gene_sets(path: FilePath) -> SetTable:
+    """Read a file of gene sets. A GMT gives the columns `set`, `description` and `gene`."""
+    return _read(path)._replace(file=os.path.basename(path))
+
+
+def _read(path: FilePath) -> SetTable:
     with open_source(path) as source:
         if is_parquet(source) or source.head.startswith(WORKBOOK_STARTS):
-            return _table(source)[0]
-        content = b"".join(line_blocks(source))
+            return table_of_sets(_table(source)[0])
+        blocks = line_blocks(source)
+        first = next(blocks, b"")
+        head, blocks = _head(first), chain([first], blocks)
+        is_named_gmt, delimiter = GMT_NAME.search(os.fspath(path)), find_delimiter("\n".join(head))
+        if not is_named_gmt and (mark := find_mark(head)):
+            return read_tool_file(blocks, mark, source.name)
+        if not is_named_gmt and (mark := find_mark(_with_tabs("\n".join(head), delimiter))):
+            # The tool's file has been through R or a spreadsheet.
+            blocks = ("\n".join([*_with_tabs(block.decode(), delimiter), ""]).encode() for block in blocks)
+            return read_tool_file(blocks, mark, source.name)
+        content = b"".join(blocks)
     lines = [line.decode() for line in content.splitlines()]
-    head = list(islice((line for line in lines if line.strip() and line[:2] != "##"), HEAD_LINES))
-    if GMT_NAME.search(os.fspath(path)) or _looks_like_gmt(head):
-        return _gmt(lines, source.name)
+    if is_named_gmt or _looks_like_gmt(head):
+        return SetTable(_gmt(lines, source.name), GMT)
     table, numbers = _table(Source(source.name, io.BytesIO(content)))
-    delimiter = find_delimiter("\n".join(head))
     for number in numbers.tolist():
         if delimiter not in (line := lines[number - 1]) and '"' not in line:
             raise DataError(f"Line {number} of {source.name} ('{line[:60]}') has one field. {FORMS}")
-    return table
+    return table_of_sets(table)
+
+
+def _head(block: bytes) -> list[str]:
+    lines = (
+        line for line in block.splitlines() if line.strip() and not line.startswith((b"##", b"!", b'"!'))
+    )
+    return [line.decode() for line in islice(lines, HEAD_LINES)]
+
+
+def _with_tabs(text: str, delimiter: str) -> Iterator[str]:
+    return ("\t".join(row.cells).replace("\n", " ") for row in split_rows(text, delimiter))
 
 
 def _looks_like_gmt(lines: Sequence[str]) -> bool:
     """A table has a header, or else a few columns in every row."""
-    rows = [Row(0, line.split("\t")) for line in lines]
-    widths = {row.width for row in rows if row.width > 1}
-    if not widths or any(map(_is_header, rows[:TITLE_LINES])):
-        return False
+    rows = [row for line in lines if (row := Row(0, line.split("\t"))).width > 1]
+    widths = {row.width for row in rows}
+    if not rows or (min(widths) > 2 and all(GMT_MARK.fullmatch(row.cells[1].strip()) for row in rows)):
+        return bool(rows)
+    for row in filter(_may_be_header, rows[:TITLE_LINES]):
+        cells = [cell for cell in _cells(row) if cell != "SET"]  # That is a gene.
+        if any(map(SURE_SET_TABLE_HEADING.fullmatch, cells)) or 2 * _headings(cells) >= len(cells):
+            return False
     return max(widths) > 4 or (len(widths) > 1 and min(widths) > 2)
 
 
-def _is_header(row: Row) -> bool:
-    cells = [cell.strip(' "') for cell in row.cells[: row.width]]
-    headings = sum(bool(SET_TABLE_HEADING.fullmatch(cell)) for cell in cells)
-    return len(cells) > 1 and headings > any(re.search(r"\d", cell) for cell in cells)
+def _cells(row: Row) -> list[str]:
+    return [cell.strip(' "') for cell in row.cells[: row.width]]
+
+
+def _headings(cells: Iterable[str]) -> int:
+    return sum(bool(SET_TABLE_HEADING.fullmatch(cell)) for cell in cells)
+
+
+def _may_be_header(row: Row) -> bool:
+    cells = _cells(row)
+    return len(cells) > 1 and _headings(cells) > any(re.search(r"\d", cell) for cell in cells)
 
 
 def _header_if_any(rows: Sequence[Row]) -> int | None:
-    """A title is narrower than the rows."""
-    found = [place for place, row in enumerate(rows) if _is_header(row)]
-    return next((place for place in found if rows[place].width >= rows[-1].width - 1), None)
+    """A header is the first full row, or has only a few titles above it, and no row repeats a part of it."""
+    usual = most_common(row.width for row in rows)
+    full = [place for place, row in enumerate(rows) if row.width >= max(usual - 1, 2)]
+    first = next((place for place in full if not rows[place].is_comment), 0)
+    for place in full:
+        header = _cells(rows[place])
+        is_placed = place <= first or (place < first + TITLE_LINES and _headings(header) > 1)
+        if is_placed and _may_be_header(rows[place]):
+            others = (cells for cells in map(_cells, rows) if cells != header)
+            if not any(a and a == b for cells in others for a, b in zip(header, cells, strict=False)):
+                return place
+    return None
 
 
 def _table(source: Source) -> tuple[pa.Table, Integers]:
@@ -102,9 +149,14 @@ def _gmt(lines: Sequence[str], source_name: str) -> pa.Table:
     columns = {
         "set": pa.DictionaryArray.from_arrays(of_rows, text_of(list(sets))),
         "description": pa.DictionaryArray.from_arrays(of_rows, text_of(descriptions)),
-        "gene": pc.utf8_trim(lists.flatten(), ' "\xa0'),
+        "gene": _unweighted(pc.utf8_trim(lists.flatten(), ' "\xa0')),
     }
     return pa.table(columns)
+
+
+def _unweighted(genes: pa.Array) -> pa.Array:
+    has_weights = numpy_of(pc.match_substring_regex(genes[:HEAD_LINES], GENE_WEIGHT)).any()
+    return pc.replace_substring_regex(genes, GENE_WEIGHT, "") if has_weights else genes
 
 
 def _unquoted(cell: str) -> str:

@@ -23,6 +23,7 @@ GTF_GENE, GTF_TRANSCRIPT = (
     re.compile(rf'{key}(?<![^\s;]{key}) +"?([^";]*)')  # not ref_gene_id
     for key in ("gene_id", "transcript_id")
 )
+PROTEIN = re.compile(r'protein_id(?:=| +"?)([^";]+)')
 PARENT = re.compile(r"Parent=([^;,]*)")
 ENTREZ = re.compile(r"\bGeneID:(\d+)")
 # Ensembl and NCBI write a feature's kind before its id; counters and quantifiers often drop it.
@@ -56,6 +57,7 @@ class Gene:
     entrez: str = ""
     attributes: Attributes = field(default_factory=dict)
     transcripts: list[str] = field(default_factory=list)  # every id that they go by
+    proteins: list[str] = field(default_factory=list)
 
     def values(self) -> list[str]:
         """Those of GENE_COLUMNS. A product is that of one transcript, whose number is left out."""
@@ -123,7 +125,7 @@ def _gtf_genes(features: Features) -> list[Gene]:
     """Attributes are read from a gene's first line, and from a later one that has what that lacked."""
     genes: dict[str, Gene] = {}
     lacking: dict[str, list[str]] = {}
-    for _, text in features:
+    for kind, text in features:
         if not (match := GTF_GENE.search(text)) or not (name := match[1]):
             continue
         if is_new := name not in genes:
@@ -134,6 +136,8 @@ def _gtf_genes(features: Features) -> list[Gene]:
             lacking[name] = [key for key in lacking[name] if key not in text]
         if (match := GTF_TRANSCRIPT.search(text)) and match[1] and match[1] not in gene.transcripts[-1:]:
             gene.transcripts.append(match[1])
+        if kind == "CDS" and (match := PROTEIN.search(text)) and match[1] not in gene.proteins[-1:]:
+            gene.proteins.append(match[1])
     return list(genes.values())
 
 
@@ -141,7 +145,10 @@ def _gff3_genes(features: Features) -> list[Gene]:
     """A gene is whatever has no parent: bacterial annotations may have only a CDS for one."""
     genes: dict[str, Gene] = {}
     children: dict[str, tuple[str, list[str], str]] = {}  # by ID: the parent, the ids and the product
+    owners: dict[str, str] = {}  # of each protein: its transcript, or its gene
     for kind, text in features:
+        if kind == "CDS" and (protein := PROTEIN.search(text)) and protein[1] not in owners:
+            owners[protein[1]] = _parent(text) or _gff3_attributes(text).get("ID", "")
         if kind in NO_GENES or (kind in PARTS and "Parent=" in text):
             continue
         if kind == "CDS" and "product=" not in text and _parent(text) in children:
@@ -164,6 +171,9 @@ def _gff3_genes(features: Features) -> list[Gene]:
             genes[parent] = Gene(KIND_PREFIX.sub("", parent), _ids({"ID": parent}))
         genes[parent].transcripts += ids
         genes[parent].learn({"product": product})
+    for name, owner in owners.items():
+        if gene := genes.get(owner) or (owner in children and genes.get(children[owner][0])):
+            gene.proteins.append(name)
     return list(genes.values())
 
 

@@ -8,17 +8,17 @@ from scipy.special import ndtri
 
 from deseq_mc.errors import DataError, listing
 from deseq_mc.methods import PRIOR
-from deseq_mc.model.columns import text_of
+from deseq_mc.model.columns import arrow_of
 from deseq_mc.model.counts import CountTable, spread
 from deseq_mc.model.design.resolved import tested_design
-from deseq_mc.model.genes import gene_labels
 from deseq_mc.model.results import SMALLEST_PVALUE, Results, TestRecord
 from deseq_mc.stats.sets.correlated import FEW_DF, PSEUDO_COUNT, CorrelatedTest, SetTest
 from deseq_mc.stats.sets.directions import LogLinearFit
 from deseq_mc.stats.sets.overlap import carriers_of
 from deseq_mc.steps.dispersion import ensure_fitted
-from deseq_mc.steps.enrich.matching import GeneSets, matched_sets
-from deseq_mc.steps.enrich.rows import DOWN, UP, TestedSets, set_rows
+from deseq_mc.steps.enrich.matching import matched_sets
+from deseq_mc.steps.enrich.rows import DOWN, UP, TestedSets, gene_spellings, set_rows
+from deseq_mc.steps.enrich.sets import GeneSets
 from deseq_mc.steps.experiment.audit import audit_covariates
 from deseq_mc.steps.latent import require_adjusted
 from deseq_mc.steps.options.enrich import EnrichOptions
@@ -56,8 +56,8 @@ def correlated_sets(table: CountTable, options: EnrichOptions) -> Results:
     normalized, means = data.normalized(), data.counts.mean(axis=0)
     noise = np.ones(len(normalized)) if data.noise is None else data.noise.mean(axis=1)
     fit = LogLinearFit(np.log2(normalized + PSEUDO_COUNT), design.matrix.values, noise, design.subjects)
-    labels = gene_labels(table.genes, np.flatnonzero(tested))
-    by_label, label_column = np.argsort(labels), text_of(labels)
+    spellings = gene_spellings(table.genes).filter(arrow_of(tested))
+    by_label = np.argsort(spellings.column("genes").to_pylist())
     parts, residuals, doubtful = [], None, []
     for contrast in contrasts:
         effects = fit.effects(contrast.weights)
@@ -67,7 +67,7 @@ def correlated_sets(table: CountTable, options: EnrichOptions) -> Results:
         if round(effects.residuals.df) < FEW_DF:
             doubtful.append(contrast.name)
         found = _described(test.test(effects.estimates, effects.scale), sets, by_label)
-        parts.append(set_rows(sets, label_column, contrast.name, options.method, found))
+        parts.append(set_rows(sets, spellings, contrast.name, options.method, found))
     if doubtful:
         log.warning(
             f"Fewer than {FEW_DF} degrees of freedom show which genes vary together in "

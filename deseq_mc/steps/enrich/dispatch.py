@@ -11,6 +11,7 @@ from deseq_mc.steps.options.testing import ContrastOptions
 
 @at_each_level
 def enrich(table: CountTable | Results, options: EnrichOptions) -> Results:
+    """Test each gene set in each contrast."""
     _check(options)
     if isinstance(table, Results) and table.is_of_sets:
         raise DataError("This table holds the results of gene sets, and `enrich` needs one of genes.")
@@ -32,9 +33,11 @@ def enrich(table: CountTable | Results, options: EnrichOptions) -> Results:
             "`enrich` needs the counts, to see which genes vary together, and this table holds test results. "
             "Give it the table that the test read. If you have only results, add --method ora."
         )
-    return results.after(
-        "enrich", method=options.method, min_size=options.min_size, max_size=options.max_size
-    )
+    settings = {"method": options.method, "min_size": options.min_size, "max_size": options.max_size}
+    settings["sets_file"] = options.sets.file
+    if options.ontology is not None:
+        settings |= {"ontology": options.ontology.release, "namespace": list(options.namespace)}
+    return results.after("enrich", **settings)
 
 
 def _check(options: EnrichOptions) -> None:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError, listing
-from deseq_mc.model.columns import arrow_of, codes_of, numpy_of, single_chunk, text_of
+from deseq_mc.model.columns import arrow_of, codes_of, numpy_of, single_chunk
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.hypothesis import Hypothesis, Kind
 from deseq_mc.model.genes import find_genes, gene_labels
@@ -20,8 +20,9 @@ from deseq_mc.model.results import MEAN_PREFIX, Results, TestRecord
 from deseq_mc.stats.samples.ordination import high_groups
 from deseq_mc.stats.sets.hypergeometric import upper_tail
 from deseq_mc.stats.sets.overlap import in_order
-from deseq_mc.steps.enrich.matching import GeneSets, matched_sets
-from deseq_mc.steps.enrich.rows import DOWN, MIXED, NONE, UP, TestedSets, set_rows
+from deseq_mc.steps.enrich.matching import matched_sets
+from deseq_mc.steps.enrich.rows import DOWN, MIXED, NONE, UP, TestedSets, gene_spellings, set_rows
+from deseq_mc.steps.enrich.sets import GeneSets
 from deseq_mc.steps.export import require_all_genes
 from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.present.contrasts import hit_rule, require_columns, split_by_contrast
@@ -42,9 +43,10 @@ class HitList(NamedTuple):
 
 
 def overrepresented_sets(table: CountTable | Results, options: EnrichOptions) -> Results:
+    """Test whether each set holds more of each contrast's hits than chance would give it."""
     genes = table.genes if isinstance(table, CountTable) else _distinct_genes(table)
     all_sets = matched_sets(genes, options)
-    labels = text_of(gene_labels(genes, np.arange(genes.num_rows)))
+    spellings = gene_spellings(genes)
     if isinstance(table, Results):
         lists = list(_hit_lists(table, genes, options))
     else:
@@ -57,7 +59,9 @@ def overrepresented_sets(table: CountTable | Results, options: EnrichOptions) ->
     for each in lists:
         sets, name = all_sets.among(each.tested, options), each.hypothesis.name
         log.info(f"{name}: {len(each.hits):,} hits among {np.count_nonzero(each.tested):,} tested genes.")
-        parts.append(set_rows(sets, labels.filter(arrow_of(each.tested)), name, "ora", _tested(sets, each)))
+        parts.append(
+            set_rows(sets, spellings.filter(arrow_of(each.tested)), name, "ora", _tested(sets, each))
+        )
     records = {each.hypothesis.name: TestRecord(each.hypothesis, {"method": "ora"}) for each in lists}
     return Results(pa.concat_tables(parts), table.history, records)
 

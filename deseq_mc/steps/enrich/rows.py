@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from deseq_mc.arrays import Floats, Integers
-from deseq_mc.model.columns import arrow_of, labels_of, text_of
+from deseq_mc.model.columns import arrow_of, labels_of, single_chunk, text_of
+from deseq_mc.model.genes import gene_labels, symbol_column
 from deseq_mc.model.results import SMALLEST_PVALUE
 from deseq_mc.stats.sets.overlap import leaders_of
-from deseq_mc.steps.enrich.matching import GeneSets
+from deseq_mc.steps.enrich.sets import GeneSets
 
 DIRECTIONS = ("up", "down", "mixed", "none")
 UP, DOWN, MIXED, NONE = range(4)
@@ -19,6 +20,8 @@ GROUPED_BELOW = 0.05  # a set with a larger p-value is no finding, and stays alo
 
 
 class TestedSets(NamedTuple):
+    """What a method found of each set."""
+
     directions: Integers  # places in DIRECTIONS
     effects: Floats
     stats: Floats
@@ -26,14 +29,18 @@ class TestedSets(NamedTuple):
     carriers: csr_array  # sets × genes, each row with its strongest gene first
 
 
-def set_rows(sets: GeneSets, labels: pa.Array, contrast: str, method: str, tested: TestedSets) -> pa.Table:
-    """`labels` name the genes that are the columns of the sets."""
+def gene_spellings(genes: pa.Table) -> pa.Table:
+    """Return what the columns `genes` and `gene_ids` call each gene. Without names, the first is enough."""
+    labels = text_of(gene_labels(genes, np.arange(genes.num_rows)))
+    has_names = symbol_column(genes) != genes.column_names[0]
+    return pa.table({"genes": labels} | ({"gene_ids": genes.column(0)} if has_names else {}))
+
+
+def set_rows(sets: GeneSets, spellings: pa.Table, contrast: str, method: str, tested: TestedSets) -> pa.Table:
+    """Return a row for each set. `spellings` has a row for each gene that is a column of the sets."""
     same, carriers = np.zeros(len(tested.pvalues), dtype=np.int8), tested.carriers
     ranked = np.argsort(tested.pvalues.astype(np.float32), kind="stable")  # Rounding must not part twins.
     leaders = leaders_of(carriers, ranked[tested.pvalues[ranked] < GROUPED_BELOW])
-    genes = pa.LargeListArray.from_arrays(
-        arrow_of(carriers.indptr.astype(np.int64)), labels.take(arrow_of(carriers.indices))
-    )
     columns = {
         "contrast": labels_of(same, [contrast]),
         "size": arrow_of(sets.sizes.astype(float)),
@@ -44,6 +51,9 @@ def set_rows(sets: GeneSets, labels: pa.Array, contrast: str, method: str, teste
         "method": labels_of(same, [method]),
         "status": labels_of(same, ["ok"]),
         "group": sets.names.column("set").take(arrow_of(leaders)),
-        "genes": pc.binary_join(genes, text_of([";"])[0]),
     }
+    for name in spellings.column_names:
+        listed = single_chunk(spellings.column(name)).cast(pa.string()).take(arrow_of(carriers.indices))
+        lists = pa.LargeListArray.from_arrays(arrow_of(carriers.indptr.astype(np.int64)), listed)
+        columns[name] = pc.binary_join(lists, text_of([";"])[0])
     return pa.table([*sets.names.columns, *columns.values()], [*sets.names.column_names, *columns])

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from deseq_mc.errors import UsageError
 from deseq_mc.options import MethodOptions, Options, option
 from deseq_mc.steps.options.results import HitOptions
 from deseq_mc.steps.options.testing import ContrastOptions
@@ -12,17 +13,44 @@ MIN_SIZE, MAX_SIZE = 10, 500
 
 
 class SetOptions(Options):
-    # An Arrow table of text, with a column of genes and one of sets.
+    """Which gene sets to test. A step gets the files' contents: a SetTable, an Ontology and a table."""
+
     sets: Any = option(
-        "Gene sets: a GMT, or a table of genes and terms, as from BioMart or eggNOG.",
+        "Gene sets: a GMT, a table of genes and terms, or a file of GO (GAF), NCBI (gene2go), BioMart, "
+        "eggNOG-mapper, InterProScan, Trinotate, Reactome or KEGG.",
         "FILE",
         reader="gene_sets:read_gene_sets",
     )
     set_column: str | None = option(
         "The column of that table that names the sets. [default: that of the GO terms]", "NAME"
     )
+    ontology: Any = option(
+        "An OBO file, such as go-basic.obo. It names the terms, and gives each term the genes of the "
+        "more specific terms under it.",
+        "FILE",
+        reader="ontology:read_ontology",
+    )
+    namespace: Sequence[str] = option(
+        "Test only this branch of the ontology. GO has BP (biological process), MF (molecular function) "
+        "and CC (cellular component). Repeatable.",
+        "NAME",
+        (),
+        repeatable=True,
+    )
+    gtf: Any = option(
+        "A GTF or GFF3, for sets that list the genes by their names, proteins, transcripts or Entrez ids.",
+        "FILE",
+        reader="annotation:read_gtf",
+    )
     min_size: int = option("Test sets with at least N tested genes...", "N", MIN_SIZE, limits=(2, math.inf))
     max_size: int = option("...and at most N.", "N", MAX_SIZE, limits=(2, math.inf))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.namespace and self.ontology is None:
+            raise UsageError("--namespace needs --ontology, which says what branch each term is in.")
+        if self.ontology is not None and self.sets is None:
+            raise UsageError("--ontology holds terms, but no genes. Give each gene's terms with --sets.")
 
 
 class OraOptions(HitOptions):
