@@ -67,13 +67,16 @@ def digest_of(table: CountTable) -> str:
 
 def describe_results(results: Results) -> Metadata:
     records = {name: asdict(record) for name, record in results.records.items()}
-    return _sealed(RESULTS, history=[asdict(step) for step in results.history], records=records)
+    return _sealed(
+        RESULTS, history=[asdict(step) for step in results.history], records=records, by=results.by
+    )
 
 
 def restore_results(metadata: Metadata | None, table: pa.Table) -> Results:
     stored = metadata.get("records", {}) if metadata else {}
     records = {name: TestRecord.from_json(**record) for name, record in stored.items()}
-    return Results(table, history_of(metadata), records)
+    by = metadata.get("by") if metadata else None
+    return Results(table, history_of(metadata), records, by if by in table.column_names else None)
 
 
 def column_names(metadata: Metadata) -> list[str]:

@@ -23,7 +23,7 @@ MULTI_SUFFIX = ".multi"  # of the name of a multi-condition test, where a contra
 
 @dataclass(frozen=True)
 class HitRule:
-    """None means no limit."""
+    """The limits that a row must pass to be a hit. None means no limit."""
 
     padj: float | None = DEFAULT_PADJ  # below
     lfc: float | None = None  # at least, in either direction
@@ -33,23 +33,25 @@ class HitRule:
     def of(
         cls, padj: float | None, fold_change: float | None, lfc: float | None, min_mean: float | None
     ) -> "HitRule":
+        """Make a rule whose size limit is given as a fold change or as its log2."""
         if fold_change is not None and lfc is not None:
             raise UsageError("--fold-change and --lfc set the same limit. Give one of them.")
         return cls(padj, lfc if fold_change is None else math.log2(fold_change), min_mean)
 
     def eligible(self, results: Results) -> Flags:
+        """Mark the rows whose mean count is high enough."""
         if self.min_mean is None:
             return np.ones(results.table.num_rows, dtype=bool)
         return numbers_in(results, "baseMean") >= self.min_mean
 
     def tests(self, results: Results) -> list[Flags]:
-        """An eligible row that passes each of these is a hit."""
+        """Mark, for each other limit, the rows that pass it. A hit is eligible and passes them all."""
         tests = [] if self.padj is None else [numbers_or_missing(results, "padj") < self.padj]
         return tests if self.lfc is None else [*tests, _sizes_of_change(results) >= self.lfc]
 
 
 def by_significance(results: Results, rows: Integers) -> Integers:
-    """Missing values come last. The later keys part p-values that are equal because they underflowed."""
+    """Sort rows from the most significant to the missing. Later keys part p-values that underflowed."""
     keys = {name: numbers_or_missing(results, name)[rows] for name in ("padj", "pvalue", "log10Pvalue")}
     keys["stat"] = -np.abs(numbers_or_missing(results, "stat")[rows])
     columns = {name: arrow_of(values) for name, values in keys.items()}
@@ -59,7 +61,7 @@ def by_significance(results: Results, rows: Integers) -> Integers:
 
 
 def signs_of_sets(results: Results) -> Floats:
-    """0 for a set whose genes go both ways, or have no direction."""
+    """Return 1 for a set that goes up, -1 for one that goes down, and 0 for any other."""
     codes, names = codes_of(results.column("direction"))
     return np.array([{"up": 1.0, "down": -1.0}.get(name, 0.0) for name in names])[codes]
 
@@ -76,7 +78,7 @@ def _sizes_of_change(results: Results) -> Floats:
 
 @dataclass(frozen=True)
 class ContrastResults:
-    """`test` and `adjustment` hold the settings of those steps, as far as they are known."""
+    """One contrast's rows under a rule for hits, with the settings of its test and `adjust`, if known."""
 
     name: str  # tells it from the other contrasts on show
     results: Results
@@ -88,26 +90,29 @@ class ContrastResults:
     fit_digest: str | None = None
 
     def numbers(self, column: str) -> Floats:
-        """All missing, if there is no such column."""
+        """Return a column as numbers, or all NaN if there is no such column."""
         return numbers_or_missing(self.results, column)
 
     @cached_property
     def statuses(self) -> tuple[NDArray[np.int32], list[str]]:
-        """Codes and names. Another tool's rows are all `ok`."""
+        """Each row's status, as codes and their names. Another tool's rows are all `ok`."""
         if self.results.has("status"):
             return codes_of(self.results.column("status"))
         return np.zeros(self.results.table.num_rows, dtype=np.int32), ["ok"]
 
     def has_status(self, *wanted: str) -> Flags:
+        """Mark the rows that have one of these statuses."""
         codes, names = self.statuses
         return np.array([name in wanted for name in names], dtype=bool)[codes]
 
     @property
     def method(self) -> Method | None:
+        """The test's method, if it is known and one of ours."""
         return METHODS.get(self.test.get("method", ""))
 
     @property
     def is_multi(self) -> bool:
+        """Whether the hypothesis is a joint one, as `test-multi` tests, which has no direction."""
         return self.hypothesis.kind == Kind.JOINT
 
     @property
@@ -124,18 +129,21 @@ class ContrastResults:
 
     @property
     def changes(self) -> Floats:
+        """The size of each row's effect in log2, with its sign if it has one."""
         if self.results.is_of_sets:
             return signs_of_sets(self.results) * np.abs(self.numbers("effect"))
         return self.numbers("maxLog2FoldChange" if self.is_multi else "log2FoldChange")
 
     @cached_property
     def log10_pvalues(self) -> Floats:
+        """The p-values in log10, from the column that does not underflow if there is one."""
         if not np.isnan(exact := self.numbers("log10Pvalue")).all():
             return exact
         return np.log10(np.maximum(self.numbers("pvalue"), SMALLEST_PVALUE))
 
     @cached_property
     def hits(self) -> Flags:
+        """The rows that pass the rule."""
         return np.all([self.tested, *self.rule.tests(self.results)], axis=0)
 
     @property
@@ -145,16 +153,20 @@ class ContrastResults:
 
     @property
     def up(self) -> Flags:
+        """The hits that are higher in the numerator."""
         return self.hits & (self.changes > 0)
 
     @property
     def down(self) -> Flags:
+        """The hits that are lower in the numerator."""
         return self.hits & (self.changes < 0)
 
     def ranked(self, chosen: Flags) -> Integers:
+        """Return the chosen rows, the most significant first."""
         return by_significance(self.results, np.flatnonzero(chosen))
 
     def tally(self) -> dict[str, int]:
+        """Count the tested rows, the hits and, where they have a direction, those up and down."""
         sets = {"tested": self.tested, "hits": self.hits}
         sets |= {"up": self.up, "down": self.down} if self.is_directed else {}
         return {name: int(np.count_nonzero(genes)) for name, genes in sets.items()}

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.columns import Column, arrow_of, codes_of, numpy_of
-from deseq_mc.model.design.hypothesis import Hypothesis
+from deseq_mc.model.design.hypothesis import Hypothesis, Kind
 from deseq_mc.model.history import History, Step
 from deseq_mc.model.numbers import plain_number
 
@@ -35,8 +36,17 @@ NUMBER_COLUMNS = (
     "padj",
 )
 SET, SET_NUMBER_COLUMNS = "set", ("size", "effect")
-AFTER_CONTRAST = ("numerator", "baseMean", "size")
-LABEL_COLUMNS = ("contrast", "numerator", "denominator", "highest", "lowest", "method", "status", "outlier")
+LABEL_COLUMNS = (
+    "contrast",
+    "numerator",
+    "denominator",
+    "highest",
+    "lowest",
+    "method",
+    "status",
+    "outlier",
+    "alternative",
+)
 OWN_COLUMNS = (*NUMBER_COLUMNS, *SET_NUMBER_COLUMNS, *LABEL_COLUMNS)
 
 
@@ -74,16 +84,33 @@ class TestRecord:
 
     @classmethod
     def from_json(cls, hypothesis: dict[str, Any], **rest: Any) -> Self:
+        """Rebuild a record from the JSON that was stored with a table."""
         return cls(Hypothesis.from_json(hypothesis), **rest)
+
+
+class ContrastRows(NamedTuple):
+    """One contrast of a result table: where its rows are, and what is known of its test."""
+
+    rows: Integers
+    record: TestRecord
 
 
 @dataclass(frozen=True)
 class Results:
-    """Numbers are float64, with NaN for a missing one. Every other column is text, without nulls."""
+    """A result table. Numbers are float64, with NaN for a missing one; the rest is text, without nulls."""
 
     table: pa.Table
     history: History = ()
-    records: Mapping[str, TestRecord] = field(default_factory=dict)  # by contrast; a TSV has none
+    records: Mapping[str, TestRecord] = field(default_factory=dict)  # by `contrast_key`; a TSV has none
+    by: str | None = None  # the column that holds the levels of `--by`, each an analysis of its own
+
+    @cached_property
+    def contrasts(self) -> dict[str, ContrastRows]:
+        """The table's contrasts by name, each with its test's record or else with what its columns say."""
+        return {
+            name: ContrastRows(rows, self.records.get(name) or _record_from_columns(self, name, rows))
+            for name, rows in (rows_by_contrast(self) or {"": np.arange(0)}).items()
+        }
 
     @property
     def is_of_sets(self) -> bool:
@@ -91,18 +118,22 @@ class Results:
         return self.table.column_names[0] == SET
 
     def has(self, name: str) -> bool:
+        """Tell whether the table has this column."""
         return name in self.table.column_names
 
     def column(self, name: str) -> Column:
+        """Return a column, or refuse with the names of those that there are."""
         if not self.has(name):
             choices = listing(self.table.column_names, most=30)
             raise DataError(f"The table has no column '{name}'. Its columns are {choices}.")
         return self.table.column(name)
 
     def numbers(self, name: str) -> NDArray[np.float64]:
+        """Return a column of numbers as an array."""
         return numpy_of(self.column(name))
 
     def with_table(self, table: pa.Table) -> Self:
+        """Return other rows or columns under the same history and records."""
         return replace(self, table=table)
 
     def with_column(self, name: str, values: Column) -> Self:
@@ -113,14 +144,16 @@ class Results:
         return replace(self, table=self.table.append_column(name, values))
 
     def take(self, rows: NDArray[np.intp]) -> Self:
+        """Return these rows, in this order."""
         return replace(self, table=self.table.take(arrow_of(rows)))
 
     def after(self, step: str, **settings: Any) -> Self:
+        """Return the results with one more step in their history."""
         return replace(self, history=(*self.history, Step(step, settings)))
 
 
 def numbers_in(results: Results, name: str) -> Floats:
-    """A column as numbers. The readers leave a column that they do not know as text."""
+    """Return a column as numbers. The readers leave a column that they do not know as text."""
     column = results.column(name)
     if pa.types.is_floating(column.type):
         return results.numbers(name)
@@ -135,27 +168,22 @@ def numbers_in(results: Results, name: str) -> Floats:
 
 
 def numbers_or_missing(results: Results, name: str) -> Floats:
+    """Return a column as numbers, or all NaN if the table lacks it."""
     return numbers_in(results, name) if results.has(name) else np.full(results.table.num_rows, np.nan)
 
 
 def gene_at(results: Results, row: int | np.integer) -> str:
+    """Return the id of a row's gene, or the name of its gene set."""
     return str(results.table.column(0)[row].as_py())
 
 
-def level_column(results: Results) -> str | None:
-    """That of `--by`. Our tests put it between `contrast` and the column that otherwise comes next."""
-    names = results.table.column_names
-    after = names[names.index("contrast") + 1 :] if {"contrast", "method", "status"} <= set(names) else []
-    is_ours = len(after) > 1 and after[1] in AFTER_CONTRAST and after[0] not in OWN_COLUMNS
-    return after[0] if is_ours and not pa.types.is_floating(results.column(after[0]).type) else None
-
-
 def contrast_key(level: str, contrast: str) -> str:
+    """Name a contrast at one level of `--by`."""
     return f"{level}:{contrast}"
 
 
 def rows_by(results: Results, column: str | None) -> dict[str, Integers]:
-    """In order of first appearance. Without a column, all rows go by ''."""
+    """Group the rows by a column's values, in order of first appearance. Without one, all go by ''."""
     if column is None:
         return {"": np.arange(results.table.num_rows)}
     codes, names = codes_of(results.column(column))
@@ -164,11 +192,11 @@ def rows_by(results: Results, column: str | None) -> dict[str, Integers]:
 
 
 def rows_by_contrast(results: Results) -> dict[str, Integers]:
-    """Under `--by`, each level has contrasts of its own."""
+    """Group the rows by contrast. Under `--by`, each level has contrasts of its own."""
     contrasts = rows_by(results, "contrast" if results.has("contrast") else None)
-    if (column := level_column(results)) is None:
+    if results.by is None:
         return contrasts
-    codes, levels = codes_of(results.column(column))
+    codes, levels = codes_of(results.column(results.by))
     keyed = {
         contrast_key(levels[code], name): rows[codes[rows] == code]
         for name, rows in contrasts.items()
@@ -178,8 +206,39 @@ def rows_by_contrast(results: Results) -> dict[str, Integers]:
 
 
 def mean_columns(header: Sequence[str]) -> list[str]:
-    """Those of `test-multi`. An annotation's column may have the same prefix."""
+    """List the columns of means that `test-multi` wrote. An annotation may have the same prefix."""
     if "baseMean" not in header or "highest" not in header:
         return []
     between = header[header.index("baseMean") : header.index("highest")]
     return [name for name in between if name.startswith(MEAN_PREFIX)]
+
+
+def _record_from_columns(results: Results, name: str, rows: Integers) -> TestRecord:
+    """Describe a contrast of a plain table by the columns that it fills. All else stays unknown."""
+    labels = {
+        column: text
+        for column in ("numerator", "denominator", "method", "alternative")
+        if results.has(column) and len(rows) and (text := results.column(column)[rows[0]].as_py()) != "NA"
+    }
+    settings = {column: labels[column] for column in ("method", "alternative") if column in labels}
+    header = results.table.column_names
+    if not _has_direction(results, rows, is_pair="numerator" in labels):
+        levels = tuple(column.removeprefix(MEAN_PREFIX) for column in mean_columns(header))
+        filled = [level for level in levels if not len(rows) or _fills(results, MEAN_PREFIX + level, rows)]
+        return TestRecord(Hypothesis(name, Kind.JOINT, sides=tuple(filled)), settings)
+    sides = labels.get("numerator", ""), labels.get("denominator", "")
+    is_of_levels = all(sides) and "_vs_".join(sides) in name
+    return TestRecord(
+        Hypothesis(name, Kind.LEVELS if is_of_levels else Kind.COEFFICIENT, sides=sides), settings
+    )
+
+
+def _has_direction(results: Results, rows: Integers, is_pair: bool) -> bool:
+    """A table that `adjust` stacked has the columns of both tests, and each contrast fills only its own."""
+    return results.has("log2FoldChange") and (
+        is_pair or not len(rows) or _fills(results, "log2FoldChange", rows)
+    )
+
+
+def _fills(results: Results, column: str, rows: Integers) -> bool:
+    return not np.isnan(numbers_in(results, column)[rows]).all()

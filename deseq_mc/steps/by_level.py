@@ -63,19 +63,20 @@ def by_level(
 
 
 def stack_levels(column: str, parts: Mapping[str, Results]) -> Results:
-    """The level stands right after `contrast`, where `adjust` finds it even in a plain table."""
+    """Join the levels' results into one table, with each row's level right after `contrast`."""
+    taken = [name for part in parts.values() for name in part.table.column_names]
+    (name,) = made_unique([column], taken=(*OWN_COLUMNS, *taken))
     labelled = []
     records: dict[str, TestRecord] = {}
     for level, part in parts.items():
         levels = labels_of(np.zeros(part.table.num_rows, dtype=np.int8), [level])
-        (name,) = made_unique([column], taken=(*OWN_COLUMNS, *part.table.column_names))
         labelled.append(
             part.with_table(
                 part.table.add_column(part.table.column_names.index("contrast") + 1, name, levels)
             )
         )
         records |= {contrast_key(level, name): record for name, record in part.records.items()}
-    return replace(concatenated(labelled), records=records)
+    return replace(concatenated(labelled), records=records, by=name)
 
 
 def _parts(table: CountTable, column: str) -> Iterator[tuple[str, CountTable | str]]:

@@ -14,7 +14,7 @@ from deseq_mc.model.columns import codes_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.genes import find_genes
 from deseq_mc.model.hits import DEFAULT_PADJ, HitRule, by_significance, signs_of_sets
-from deseq_mc.model.results import Loss, Results, level_column, numbers_in, rows_by_contrast
+from deseq_mc.model.results import Loss, Results, numbers_in, rows_by_contrast
 from deseq_mc.options import flag_of, require_range
 from deseq_mc.steps.adjust.completeness import lost_rows
 from deseq_mc.steps.options.results import (
@@ -111,8 +111,8 @@ def _passing_rows(results: Results, rule: HitRule, options: ResultFilterOptions,
     if not options.per_gene:
         return np.flatnonzero(np.all([eligible, *tests], axis=0))
     genes, ids = codes_of(results.table.column(0))
-    if column := level_column(results):  # Each level is an analysis of its own.
-        genes = genes + len(ids) * codes_of(results.column(column))[0].astype(np.int64)
+    if results.by:  # Each level is an analysis of its own.
+        genes = genes + len(ids) * codes_of(results.column(results.by))[0].astype(np.int64)
     for passed in tests:
         eligible = (
             eligible & (np.bincount(genes[eligible & passed], minlength=genes.max(initial=0) + 1) > 0)[genes]

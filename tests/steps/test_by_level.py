@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import false_discovery_control
 
 from deseq_mc import api
 from deseq_mc.errors import DataError
@@ -31,6 +32,36 @@ def test_each_level_equals_an_analysis_of_its_own_even_through_a_tsv(cli, cells,
     for kind, rows in stacked.groupby("kind"):
         alone = api.adjust(test(counts, sheet[sheet.kind == kind].sort_values("sample")))
         np.testing.assert_allclose(rows[["stat", "padj"]], alone[["stat", "padj"]], rtol=0.05, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        ["gene", "contrast", "kind", "baseMean", "pvalue"],
+        ["gene", "pvalue", "kind", "name", "baseMean", "contrast"],
+        ["gene", "contrast", "name", "baseMean", "pvalue", "status", "kind"],
+    ],
+)
+def test_the_levels_are_adjusted_apart_whichever_columns_are_cut_or_moved(cli, cells, columns):
+    rows = api.test_pairwise(*cells, by="kind").assign(name=lambda rows: "name of " + rows.gene)
+    text = rows[columns].to_csv(sep="\t", index=False, na_rep="NA")
+    adjusted = pd.read_table(io.StringIO(cli("adjust", "--no-independent-filtering", input=text).stdout))
+    for _, level in adjusted.dropna(subset="pvalue").groupby("kind"):
+        np.testing.assert_allclose(level.padj, false_discovery_control(level.pvalue), rtol=1e-5)
+
+
+def test_a_column_about_the_genes_is_no_level_and_lost_levels_are_named(cli, cells):
+    rows = (
+        api.test_pairwise(*cells, by="kind")
+        .dropna(subset="pvalue")
+        .assign(probe=lambda rows: "p" + rows.gene)
+    )
+    columns = ["gene", "contrast", "probe", "baseMean", "pvalue", "method", "status"]
+    text = rows[rows.kind == "T/NK"][columns].to_csv(sep="\t", index=False)
+    adjusted = pd.read_table(io.StringIO(cli("adjust", "--no-independent-filtering", input=text).stdout))
+    np.testing.assert_allclose(adjusted.padj, false_discovery_control(adjusted.pvalue), rtol=1e-5)
+    pooled = cli("adjust", input=rows[["gene", "contrast", "pvalue"]].to_csv(sep="\t", index=False))
+    assert "adjusted together" in pooled.stderr
 
 
 def test_tables_of_different_divisions_are_not_stacked(cells):

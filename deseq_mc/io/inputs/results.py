@@ -2,17 +2,20 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 
 from deseq_mc.errors import DataError
 from deseq_mc.io.stored import restore_results
 from deseq_mc.io.tabular.grid import Grid, number_matrix, text_table
-from deseq_mc.model.columns import arrow_of
+from deseq_mc.model.columns import arrow_of, codes_of
 from deseq_mc.model.names import made_unique
 from deseq_mc.model.results import (
     LABEL_COLUMNS,
     NUMBER_COLUMNS,
+    OWN_COLUMNS,
     SET,
     SET_NUMBER_COLUMNS,
     Results,
@@ -23,6 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def read_result_table(grid: Grid, number_columns: Sequence[str] = ()) -> Results:
+    """Read results, with our columns and `number_columns` as numbers and any column of `--by` known."""
     names = made_unique(grid.header)
     numbers = [c for c in range(len(names)) if names[c] in number_columns or _is_number_column(grid, c)]
     texts = [column for column in range(len(names)) if column not in numbers]
@@ -31,7 +35,42 @@ def read_result_table(grid: Grid, number_columns: Sequence[str] = ()) -> Results
     columns = dict(zip(texts, text_table(batches, [names[c] for c in texts]).columns, strict=True))
     columns |= zip(numbers, map(arrow_of, number_matrix(batches, len(numbers))), strict=True)
     table = pa.Table.from_arrays([columns[column] for column in range(len(names))], names)
-    return restore_results(grid.metadata, table if _holds_sets(names) else _with_gene_first(table))
+    results = restore_results(grid.metadata, table if _holds_sets(names) else _with_gene_first(table))
+    return results if results.by else replace(results, by=_level_column(results))
+
+
+def _level_column(results: Results) -> str | None:
+    """Find the column of `--by` in a table that does not record it.
+
+    It is the one at whose every value a gene is tested anew, wherever it stands. A list of hits may no
+    longer show that, and is read as the format lays it out: the level follows `contrast`.
+    """
+    names = results.table.column_names
+    added = [
+        field.name
+        for field in list(results.table.schema)[1:]
+        if field.name not in OWN_COLUMNS and pa.types.is_string(field.type)
+    ]
+    if "contrast" not in names or not added or not results.table.num_rows:
+        return None
+    (genes, ids), (contrasts, labels) = map(codes_of, (results.table.column(0), results.column("contrast")))
+    tests = contrasts.astype(np.int64) * len(ids) + genes
+    repeats = np.bincount(tests, minlength=len(labels) * len(ids)).reshape(len(labels), -1).max(axis=1)
+
+    def repeats_genes(name: str) -> bool:
+        levels, values = codes_of(results.column(name))
+        if len(values) > repeats.sum() or len(np.unique(tests * len(values) + levels)) < len(tests):
+            return False
+        pairs = np.unique(contrasts.astype(np.int64) * len(values) + levels)
+        return np.array_equal(np.bincount(pairs // len(values)), repeats)
+
+    placed = [name for name in added if names[names.index(name) - 1] == "contrast"]
+    if repeats.max() > 1 and (found := next(filter(repeats_genes, [*placed, *added]), None)):
+        return found
+    is_ours = results.has("method") or results.has("status")
+    if placed and is_ours and (results.has("padj") or repeats.max() > 1 or repeats_genes(placed[0])):
+        return placed[0]
+    return None
 
 
 def _holds_sets(header: Sequence[str]) -> bool:

@@ -117,6 +117,7 @@ def interaction_contrast(
         meaning=f"({first.hypothesis.meaning}) minus (the same where {column} is '{levels[1]}')",
         where={name: level for name, level in first.hypothesis.where.items() if name != column},
         between=(column, *levels),
+        partners=(column,),
     )
     return Contrast(
         hypothesis,
@@ -156,7 +157,9 @@ def coefficient_contrast(design: Design, name: str) -> Contrast:
     numerator, denominator = (name, "no interaction") if others else (s.label for s in steps[varied[0]])
     kind = Kind.COEFFICIENT if others else Kind.SLOPE if design.is_numeric(varied[0]) else Kind.LEVELS
     meaning = f"{change}log2 of {first}{_clause(where)}{_adjustment(design, [*context, *varied])}"
-    hypothesis = Hypothesis(name, kind, meaning, varied[0], (numerator, denominator), where)
+    hypothesis = Hypothesis(
+        name, kind, meaning, varied[0], (numerator, denominator), where, partners=tuple(varied[1:])
+    )
     return Contrast(hypothesis, numerator, denominator, weights, [_samples(design, at) for at in corners])
 
 

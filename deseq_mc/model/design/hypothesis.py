@@ -7,6 +7,8 @@ from typing import Any, Self
 
 
 class Kind(StrEnum):
+    """The kinds of question that a test can ask."""
+
     LEVELS = "levels"  # one side over another
     SLOPE = "slope"  # per unit of the factor
     INTERACTION = "interaction"  # how much larger one of those is at one level of another variable
@@ -16,7 +18,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """An empty field is not known, or does not apply."""
+    """What one test asks, as data and in words. An empty field is not known, or does not apply."""
 
     name: str
     kind: Kind
@@ -29,15 +31,27 @@ class Hypothesis:
     level_weights: dict[str, float] = field(default_factory=dict)  # if `sides` are sums of levels, in words
     null_design: str = ""  # of a joint test
     compares_sides: bool = False  # a joint test of any difference among `sides`, as opposed to one of terms
+    terms: tuple[
+        tuple[str, ...], ...
+    ] = ()  # that a joint test leaves out of the design, each by its variables
+    partners: tuple[str, ...] = ()  # the variables on which the factor's effect is tested to depend
+
+    @property
+    def is_difference_of_changes(self) -> bool:
+        """Whether the test asks if the factor's effect differs with another variable, not if it has one."""
+        return bool(self.partners or self.between)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        tuples: dict[str, Any] = {
-            name: tuple(value) for name, value in stored.items() if isinstance(value, list)
-        }
-        tuples["kind"] = Kind(stored["kind"])
-        return cls(**stored | tuples)
+        """Rebuild a hypothesis from the JSON that was stored with a table."""
+        values = {name: _as_tuples(value) for name, value in stored.items()}
+        return cls(**values | {"kind": Kind(stored["kind"])})
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 def where_clause(where: Mapping[str, str]) -> str:
+    """Put levels of variables into words, as in "where strain is 'wt'"."""
     return "where " + " and ".join(f"{name} is '{level}'" for name, level in where.items())

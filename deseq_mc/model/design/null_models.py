@@ -15,11 +15,13 @@ from deseq_mc.model.design.testable import refuse_untestable_null
 
 
 def without_factor(design: Design) -> Reduced:
+    """Make the model in which the factor has no effect at all."""
     terms = design.terms.without(design.factor)
     return Reduced(design.matrix_of(terms), _joint(design, [(design.factor,)], design.factor, terms))
 
 
 def with_levels_merged(design: Design, levels: Sequence[int]) -> Reduced:
+    """Make the model in which these levels of the factor are alike, and the others stay free."""
     factor = design.variables[design.factor]
     merged = replace(factor, values=np.where(np.isin(factor.values, levels), min(levels), factor.values))
     matrix = model_matrix(design.terms, design.variables | {design.factor: merged}, len(factor.values))
@@ -30,7 +32,7 @@ def with_levels_merged(design: Design, levels: Sequence[int]) -> Reduced:
 
 
 def from_contrasts(design: Design, contrasts: Sequence[Contrast]) -> Reduced:
-    """The model in which all of them are zero."""
+    """Make the model in which all of these contrasts are zero."""
     hypotheses = [contrast.hypothesis for contrast in contrasts]
     used = {level for each in hypotheses for level in each.level_weights or each.sides}
     wheres = [each.where for each in hypotheses]
@@ -41,11 +43,14 @@ def from_contrasts(design: Design, contrasts: Sequence[Contrast]) -> Reduced:
         design.factor,
         tuple(level for level in design.levels if level in used),
         wheres[0] if wheres.count(wheres[0]) == len(wheres) else {},
+        hypotheses[0].between,
+        partners=hypotheses[0].partners,
     )
     return Reduced(design.matrix.constrained(np.array([each.weights for each in contrasts])), hypothesis)
 
 
 def from_formula(design: Design, text: str) -> Reduced:
+    """Make the model that `--reduced` gives, which must be a simpler case of the design."""
     full, terms = design.terms, parse_formula(text, design.sheet.column_name)
     if terms.subject and set(terms.subject) != set(full.subject):
         raise UsageError(
@@ -85,6 +90,13 @@ def _simpler(design: Design) -> Formula:
     return next(formula for formula in formulas if design.matrix_of(formula).rank < design.matrix.rank)
 
 
+def _partners(tested: Sequence[Term], shown: str, null: Formula) -> tuple[str, ...]:
+    """Name the other variables of a test of interactions alone, where the null model keeps the effect."""
+    if not all(shown in term and len(term) > 1 and set(term) <= set(null.variables) for term in tested):
+        return ()
+    return tuple(dict.fromkeys(name for term in tested for name in term if name != shown))
+
+
 def _joint(design: Design, tested: Sequence[Term], shown: str, null: Formula) -> Hypothesis:
     is_main_effect = list(tested) == [(shown,)]
     name = shown if is_main_effect and shown not in design.terms.splines else design.terms.written(tested)
@@ -95,5 +107,7 @@ def _joint(design: Design, tested: Sequence[Term], shown: str, null: Formula) ->
         shown,
         design.sheet.levels(shown),
         null_design=str(null),
+        terms=tuple(tested),
+        partners=_partners(tested, shown, null),
         compares_sides=is_main_effect and not design.is_numeric(shown),
     )

@@ -9,7 +9,6 @@ from deseq_mc.model.history import last_settings
 from deseq_mc.model.results import (
     Loss,
     Results,
-    level_column,
     numbers_in,
     numbers_or_missing,
     rows_by,
@@ -32,7 +31,7 @@ def lost_rows(results: Results, column: str = "pvalue") -> Loss:
     padj, pvalues = numbers_in(results, "padj"), numbers_or_missing(results, column)
     known = ~np.isnan(padj + pvalues)
     contrasts = [rows[known[rows]] for rows in rows_by_contrast(results).values()]
-    pools = [rows[known[rows]] for rows in rows_by(results, level_column(results)).values()]
+    pools = [rows[known[rows]] for rows in rows_by(results, results.by).values()]
     if len(padj) and any(_gives(pvalues, padj, each) for each in (contrasts, pools)):
         return Loss.NONE
     changes = numbers_or_missing(results, "log2FoldChange")

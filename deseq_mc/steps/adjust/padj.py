@@ -17,7 +17,6 @@ from deseq_mc.model.results import (
     Status,
     contrast_key,
     gene_at,
-    level_column,
     numbers_in,
     numbers_or_missing,
     rows_by,
@@ -38,7 +37,7 @@ ALL_CONTRASTS = "all contrasts"
 
 
 def adjust(tables: Sequence[Results], options: AdjustOptions, names: Sequence[str] | None = None) -> Results:
-    """All rows of all tables, in order, with `padj`. `names` label the tables, as their files do.
+    """Return all rows of all tables, in order, with `padj`. `names` label the tables, as their files do.
 
     Independent filtering is by default on for `bh` and `qvalue`, where there is a `baseMean`.
     """
@@ -48,7 +47,8 @@ def adjust(tables: Sequence[Results], options: AdjustOptions, names: Sequence[st
         [_checked(*named, options.column, options.replace) for named in zip(tables, names, strict=True)],
         names,
     )
-    levels = rows_by(results, level_column(results))
+    _warn_of_repeats(results)
+    levels = rows_by(results, results.by)
     if len(levels) > 1:
         parts = [_adjusted(results.take(rows), options, level) for level, rows in levels.items()]
         joined = results.with_table(pa.concat_tables(part.table for part, _ in parts))
@@ -62,25 +62,25 @@ def adjust(tables: Sequence[Results], options: AdjustOptions, names: Sequence[st
 
 
 def _adjusted(results: Results, options: AdjustOptions, level: str = "") -> tuple[Results, dict[str, float]]:
-    """One analysis with `padj`, and each family's threshold of independent filtering."""
+    """Return one analysis with `padj`, and each family's threshold of independent filtering."""
     pvalues, families = numbers_in(results, options.column), _families(results, options.scope)
     if level and options.scope == "pooled":
         families = {contrast_key(level, name): rows for name, rows in families.items()}
     curves = _curves(results, families, pvalues, options.method, options.alpha, options.independent_filtering)
     faint = _below_thresholds(results, families, curves) & ~np.isnan(pvalues)
     padj = _by_family(np.where(faint, np.nan, pvalues), families, options.method)
-    results = with_low_counts(results, faint)
+    results = _with_low_counts(results, faint)
     if options.scope == "staged":
         stages = Stages(results)
         padj = stages.padj(pvalues, padj[stages.screen])
-        results = with_status_of(results, stages.screening_rows, where=np.isnan(padj) & ~np.isnan(pvalues))
+        results = _with_status_of(results, stages.screening_rows, where=np.isnan(padj) & ~np.isnan(pvalues))
     return results.with_column("padj", arrow_of(padj)), {
         name: each.threshold for name, each in curves.items()
     }
 
 
 def filtering_curves(results: Results, options: AdjustOptions) -> dict[str, FilteringCurve]:
-    """How `adjust` with these options picks each family's threshold, for a table before or after it."""
+    """Show how `adjust` with these options picks each family's threshold, for a table before or after it."""
     _check_options(options)
     families, pvalues = _families(results, options.scope), numbers_in(results, options.column)
     return _curves(results, families, pvalues, options.method, options.alpha, wanted=True)
@@ -106,7 +106,7 @@ def _table_names(tables: Sequence[Results], names: Sequence[str] | None) -> Sequ
 
 
 def _checked(results: Results, name: str, column: str, replace: bool) -> Results:
-    """The table as its test wrote it, once it is known to hold every test's p-value."""
+    """Return the table as its test wrote it, once it is known to hold every test's p-value."""
     if not results.has(column):
         raise DataError(
             f"{name} has no column '{column}'. Name the p-values with --column; "
@@ -121,7 +121,7 @@ def _checked(results: Results, name: str, column: str, replace: bool) -> Results
     if not results.has("padj"):
         return results
     _check_replaceable(results, name, column, replace)
-    return without_low_counts(results.with_table(results.table.drop_columns("padj")))
+    return _without_low_counts(results.with_table(results.table.drop_columns("padj")))
 
 
 def _check_replaceable(results: Results, name: str, column: str, replace: bool) -> None:
@@ -135,6 +135,19 @@ def _check_replaceable(results: Results, name: str, column: str, replace: bool) 
         raise DataError(f"{name} already has padj. {danger} If it still holds every row, add --replace.")
     if loss == Loss.LIKELY:
         log.warning(f"The padj of {name} suggests that it has lost rows, as after `filter`. {danger}")
+
+
+def _warn_of_repeats(results: Results) -> None:
+    """Several analyses that nothing tells apart would be adjusted as one, unnoticed."""
+    genes = codes_of(results.table.column(0))[0]
+    if any(
+        2 * np.count_nonzero(np.bincount(genes[rows]) > 1) > len(np.unique(genes[rows]))
+        for rows in rows_by_contrast(results).values()
+    ):
+        log.warning(
+            "Most genes have several rows, and all of them are adjusted together. If they come from separate "
+            "analyses, keep the column `contrast` and that of --by, or adjust each analysis by itself."
+        )
 
 
 def _families(results: Results, scope: str) -> dict[str, Integers]:
@@ -206,11 +219,11 @@ def _say_outcome(results: Results, options: AdjustOptions) -> None:
     log.info(f"{hits:,} of {tests:,} tests{asked} have padj < {alpha:g}{aside}.")
 
 
-def with_low_counts(results: Results, filtered_out: Flags) -> Results:
+def _with_low_counts(results: Results, filtered_out: Flags) -> Results:
     return _with_status(results, Status.LOW_COUNT, filtered_out) if results.has("status") else results
 
 
-def without_low_counts(results: Results) -> Results:
+def _without_low_counts(results: Results) -> Results:
     """`low_count` hid the test's own status. The numbers show what can be known of it."""
     if not results.has("status"):
         return results
@@ -224,7 +237,7 @@ def without_low_counts(results: Results) -> Results:
     return _with_status(results, restored, hidden)
 
 
-def with_status_of(results: Results, rows: Integers, where: Flags) -> Results:
+def _with_status_of(results: Results, rows: Integers, where: Flags) -> Results:
     """Give some rows the status of others."""
     if not results.has("status"):
         return results

@@ -11,18 +11,18 @@ import pyarrow as pa
 from deseq_mc.errors import DataError
 from deseq_mc.model.columns import arrow_of, codes_of, labels_of
 from deseq_mc.model.history import Step
-from deseq_mc.model.results import Results, TestRecord, level_column, mean_columns, rows_by_contrast
+from deseq_mc.model.results import Results, TestRecord, mean_columns, rows_by_contrast
 
 log = logging.getLogger(__name__)
 
 
 def stack(tables: Sequence[Results], names: Sequence[str]) -> Results:
-    """Every row keeps a `contrast` that tells it from the other tables' rows. `names` label the tables."""
+    """Join the tables, which `names` label, so that `contrast` tells each one's rows from the others'."""
     if len(tables) == 1:
         return tables[0]
     if len({table.is_of_sets for table in tables}) > 1:
         raise DataError("Some of the tables hold genes, and some gene sets. Adjust each kind by itself.")
-    if len(set(map(level_column, tables))) > 1:
+    if len({table.by for table in tables}) > 1:
         raise DataError("The tables were not all tested --by the same column. Adjust them one at a time.")
     labelled = [
         table if table.has("contrast") else table.with_column("contrast", _repeated(name, table))
@@ -46,6 +46,7 @@ def _records(tables: Sequence[Results], stacked: Results, sources: np.ndarray) -
 
 
 def concatenated(tables: Sequence[Results]) -> Results:
+    """Join the tables' rows and histories. A column that a table lacks is missing in its rows."""
     kinds: dict[str, bool] = {}
     for field in chain.from_iterable(table.table.schema for table in tables):
         is_number = pa.types.is_floating(field.type)
@@ -63,7 +64,7 @@ def concatenated(tables: Sequence[Results]) -> Results:
     history: list[Step] = []
     for table in tables:
         history += [step for step in table.history if step not in history]
-    return Results(pa.concat_tables(filled, promote_options="permissive"), tuple(history))
+    return Results(pa.concat_tables(filled, promote_options="permissive"), tuple(history), by=tables[0].by)
 
 
 def _column_or_missing(table: Results, name: str, is_number: bool) -> pa.Array:

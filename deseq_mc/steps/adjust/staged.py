@@ -16,7 +16,6 @@ from deseq_mc.model.results import (
     gene_at,
     mean_columns,
     numbers_or_missing,
-    rows_by_contrast,
 )
 from deseq_mc.stats.multiplicity.stagewise import confirmed, looks_nested, looks_thresholded, most_equal_pairs
 
@@ -26,11 +25,11 @@ USAGE = "Run it as `adjust multi.tsv pairwise.tsv --scope staged`."
 
 
 class Stages:
-    """The rows of the one contrast without fold changes screen the genes; all others confirm."""
+    """A table's one joint test, which screens the genes, and its other contrasts, which confirm them."""
 
     def __init__(self, results: Results) -> None:
-        contrasts = rows_by_contrast(results)
-        self.screen_name = _screening_contrast(results, contrasts)
+        contrasts = {name: each.rows for name, each in results.contrasts.items()}
+        self.screen_name = _only_joint_test(results)
         self.screen = contrasts.pop(self.screen_name)
         self._pairs = list(contrasts.values())
         self._results, self._pair_names = results, list(contrasts)
@@ -52,6 +51,7 @@ class Stages:
         return self.screen[self._positions]
 
     def padj(self, pvalues: Floats, screen_padj: Floats) -> Floats:
+        """Adjust each gene's contrasts, at the level at which the screen passed that gene."""
         by_gene = np.full((len(self._pairs), len(self.screen)), np.nan)
         for pair, rows in zip(by_gene, self._pairs, strict=True):
             pair[self._positions[rows]] = pvalues[rows]
@@ -99,9 +99,9 @@ def _may_split(records: Mapping[str, TestRecord], screen_name: str, pair_names: 
     return True
 
 
-def _screening_contrast(results: Results, contrasts: dict[str, Integers]) -> str:
-    undirected = np.isnan(numbers_or_missing(results, "log2FoldChange"))
-    screens = [name for name, rows in contrasts.items() if undirected[rows].all()]
+def _only_joint_test(results: Results) -> str:
+    contrasts = results.contrasts
+    screens = [name for name, each in contrasts.items() if each.record.hypothesis.kind == Kind.JOINT]
     if len(screens) != 1:
         found = f"{len(screens)}: {listing(screens)}" if screens else "none"
         raise DataError(

@@ -5,7 +5,6 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -19,10 +18,6 @@ from deseq_mc.model.results import (
     MEAN_PREFIX,
     Loss,
     Results,
-    TestRecord,
-    mean_columns,
-    numbers_or_missing,
-    rows_by_contrast,
 )
 from deseq_mc.steps.adjust.completeness import lost_rows
 from deseq_mc.steps.options.results import HitOptions
@@ -45,13 +40,14 @@ EXACT_COLUMNS = ("log10Pvalue", "mcError")
 
 
 def hit_rule(options: HitOptions) -> HitRule:
+    """Make the rule for a hit from the options, with the default padj where none is given."""
     if options.padj == 0:
         raise UsageError("--alpha or --padj cannot be 0. Give a level between 0 and 1, such as 0.05.")
     return HitRule.of(options.padj or DEFAULT_PADJ, options.fold_change, options.lfc, options.min_mean)
 
 
 def split_by_contrast(tables: Mapping[str, Results], rule: HitRule) -> list[ContrastResults]:
-    """`tables` are by file name, which names a contrast that has no name or shares it with another file's."""
+    """Split tables, given by file name, into contrasts. One with no name of its own takes its file's."""
     found = [
         (os.path.splitext(source)[0], contrast)
         for source, results in zip(short_names([*tables]), tables.values(), strict=True)
@@ -73,7 +69,7 @@ def genes_and_sets(
 
 
 def choose(contrasts: Sequence[ContrastResults], names: Sequence[str]) -> list[ContrastResults]:
-    """Those that `--contrast` names, or all."""
+    """Return the contrasts that `--contrast` names, or all of them."""
     by_name = {contrast.name: contrast for contrast in contrasts}
     if unknown := [name for name in names if name not in by_name]:
         raise DataError(
@@ -83,6 +79,7 @@ def choose(contrasts: Sequence[ContrastResults], names: Sequence[str]) -> list[C
 
 
 def require_columns(contrasts: Sequence[ContrastResults], *columns: str) -> None:
+    """Refuse contrasts that lack one of these columns."""
     for contrast in contrasts:
         for column in columns:
             if column == "padj" and not contrast.results.has(column):
@@ -93,6 +90,7 @@ def require_columns(contrasts: Sequence[ContrastResults], *columns: str) -> None
 
 
 def warn_if_filtered(contrasts: Sequence[ContrastResults], product: str) -> None:
+    """Warn that `product` will mislead if the contrasts seem to hold only some of their genes."""
     if filtered := [contrast.name for contrast in contrasts if contrast.loss >= Loss.LIKELY]:
         log.warning(
             f"The results of {listing(filtered)} seem to have lost rows, as after `filter`. "
@@ -111,19 +109,23 @@ def _distinct_name(source: str, contrast: ContrastResults, uses: Counter[tuple[s
 
 def _split(results: Results, rule: HitRule) -> list[ContrastResults]:
     loss, adjustment = lost_rows(results), last_settings(results.history, "adjust") or {}
-    parts = []
-    for name, rows in (rows_by_contrast(results) or {"": np.arange(0)}).items():
-        part = _part(results, rows)
-        record = results.records.get(name) or _evident_record(name, part)
-        parts.append(
-            ContrastResults(
-                name, part, record.hypothesis, rule, loss, record.settings, adjustment, record.fit_digest
-            )
+    return [
+        ContrastResults(
+            name,
+            _part(results, rows, record.hypothesis),
+            record.hypothesis,
+            rule,
+            loss,
+            record.settings,
+            adjustment,
+            record.fit_digest,
         )
-    return parts
+        for name, (rows, record) in results.contrasts.items()
+    ]
 
 
-def _part(results: Results, rows: Integers) -> Results:
+def _part(results: Results, rows: Integers, hypothesis: Hypothesis) -> Results:
+    """Return one contrast's rows, without the columns that only the other kind of test fills."""
     is_run = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
     part = replace(results, table=results.table.slice(rows[0], len(rows))) if is_run else results.take(rows)
     if not (part.has("maxLog2FoldChange") and part.has("log2FoldChange")):
@@ -133,22 +135,5 @@ def _part(results: Results, rows: Integers) -> Results:
     empty = [
         name for name in empty if part.column(name).type == "double" and np.isnan(part.numbers(name)).all()
     ]
-    is_multi = np.isnan(numbers_or_missing(part, "log2FoldChange")).all()
-    foreign = (*empty, *(PAIRWISE_COLUMNS if is_multi else MULTI_COLUMNS))
+    foreign = (*empty, *(PAIRWISE_COLUMNS if hypothesis.kind == Kind.JOINT else MULTI_COLUMNS))
     return replace(part, table=part.table.select([name for name in names if name not in foreign]))
-
-
-def _evident_record(name: str, part: Results) -> TestRecord:
-    """What the columns of a plain table show of its test. The rest stays unknown."""
-    first: dict[str, Any] = next(iter(part.table.slice(0, 1).to_pylist()), {})
-    settings = {"method": first["method"]} if "method" in first else {}
-    if not part.has("log2FoldChange"):
-        levels = (column.removeprefix(MEAN_PREFIX) for column in mean_columns(part.table.column_names))
-        return TestRecord(Hypothesis(name, Kind.JOINT, sides=tuple(levels)), settings)
-    if "method" in first and np.any(
-        (numbers_or_missing(part, "stat") > 0) & (part.numbers("log2FoldChange") < 0)
-    ):  # No other test of ours gives a falling gene a positive statistic, the unsigned exact ones aside.
-        settings |= {} if part.has("mcError") else {"alternative": "less-abs"}
-    sides = first.get("numerator", ""), first.get("denominator", "")
-    kind = Kind.LEVELS if all(sides) and "_vs_".join(sides) in name else Kind.COEFFICIENT
-    return TestRecord(Hypothesis(name, kind, sides=sides), settings)

@@ -11,7 +11,7 @@ from deseq_mc.model.counts import CountTable
 from deseq_mc.model.diagnostics import Filtering, Overview, Profiles, SharedVariation
 from deseq_mc.model.history import last_settings
 from deseq_mc.model.hits import DEFAULT_PADJ, ContrastResults
-from deseq_mc.model.results import Results, level_column
+from deseq_mc.model.results import Results
 from deseq_mc.steps.adjust.padj import ALL_CONTRASTS, filtering_curves
 from deseq_mc.steps.dispersion import ensure_dispersions, estimate_dispersion
 from deseq_mc.steps.experiment.sample_checks import check_samples
@@ -33,7 +33,7 @@ def overview_of(
     shared: SharedVariation | None = None,
 ) -> Overview:
     """Results that do not belong to the table are refused. `shared` saves learning it again."""
-    for column in filter(None, (level_column(contrast.results) for contrast in contrasts)):
+    for column in filter(None, (contrast.results.by for contrast in contrasts)):
         raise DataError(
             f"These results are separate analyses, one for each '{column}', and a report shows one. "
             f"`deseq-mc run --by '{column}'` writes a report for each."

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from deseq_mc.errors import UsageError
 from deseq_mc.methods import METHODS
+from deseq_mc.model.columns import labels_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.contrasts import (
     Contrast,
@@ -48,7 +49,7 @@ def compare_pairs(table: CountTable, options: PairwiseOptions) -> Results:
     _explain(contrasts)
 
     table, tests = runner.test_contrasts(table, design, contrasts, options)
-    rows = _Rows(table, method, options.shrink)
+    rows = _Rows(table, options)
     parts = [rows.of(contrast, test) for contrast, test in zip(contrasts, tests, strict=True)]
     settings = settings_of(options, design) | {
         "lfc_threshold": options.lfc_threshold or 0.0,
@@ -81,9 +82,9 @@ def _explain(contrasts: Sequence[Contrast]) -> None:
 class _Rows:
     """Each contrast's rows, with the rules for groups that have no reads."""
 
-    def __init__(self, table: CountTable, method: str, shrinks: bool) -> None:
+    def __init__(self, table: CountTable, options: PairwiseOptions) -> None:
         self.table, self.base_mean, self.has_read = table, table.base_mean(), table.counts > 0
-        self.method, self.shrinks = method, shrinks
+        self.options = options
 
     def of(self, contrast: Contrast, test: ContrastTest) -> pa.Table:
         significance, status = test.significance, test.significance.status.copy()
@@ -98,15 +99,19 @@ class _Rows:
         )
         # New columns come last, so that those before them keep their places.
         appended = {}
-        if self.shrinks:
+        if self.options.shrink:
             appended["log2FoldChangeShrunk"], appended["lfcSEShrunk"] = shrink(estimates, test.errors)
         if test.interval:
             appended["lfcLow"], appended["lfcHigh"] = np.where(both_zero, np.nan, test.interval)
-        return result_rows(
+        rows = result_rows(
             self.table,
             {"contrast": contrast.name, "numerator": contrast.numerator, "denominator": contrast.denominator},
             {"baseMean": self.base_mean, "log2FoldChange": estimates, "lfcSE": test.errors},
             significance._replace(stat=stat, log_pvalue=log_pvalue, status=status),
-            self.method,
+            self.options.method or "",
             appended,
         )
+        if self.options.alternative != "less-abs":
+            return rows
+        # These hits are the genes that stay put, and a plain table has no other way to say so.
+        return rows.append_column("alternative", labels_of(np.zeros(len(rows), dtype=np.int8), ["less-abs"]))

@@ -163,7 +163,7 @@ def _narrowed(design: Design, whole: Reduced, options: QuestionOptions) -> Reduc
     if between:
         name += f"_in_{between[1]}_vs_{between[2]}"
         meaning += f" that differs between {between[0]} '{between[1]}' and '{between[2]}'"
-    hypothesis = replace(narrow.hypothesis, name=name, meaning=meaning, between=between)
+    hypothesis = replace(narrow.hypothesis, name=name, meaning=meaning)
     return replace(
         narrow, hypothesis=replace(hypothesis, compares_sides=tested.compares_sides and not between)
     )
