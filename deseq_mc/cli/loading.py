@@ -73,7 +73,7 @@ def _load(read: Callable[[str, ReadOptions], Table], attach: bool = True) -> dic
     given = click.get_current_context().params
     sources, sheet_path = given.get("sources") or [given["source"]], given.get("samples")
     # A workspace of R may hold both the counts and their sheet.
-    if len(set(sources)) < len(sources) or (sheet_path in sources and not _is_r_file(sheet_path)):
+    if len(set(sources)) < len(sources) or (sheet_path in sources and not _is_r_file(str(sheet_path))):
         raise UsageError("A file, or standard input, is given twice. Give each once.")
     reading = replace(parsed(ReadOptions), keeps_fractions=bool(given.get("lengths")))
     if sheet_path is not None:

@@ -11,7 +11,6 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs.gene_sets import read_gene_sets
-from deseq_mc.io.inputs.headings import names_ids, names_samples, text_column_names
 from deseq_mc.io.inputs.sample_sheet import sheet_of
 from deseq_mc.io.inputs.tool_sets import table_of_sets
 from deseq_mc.io.read import DEFAULT_OPTIONS, ReadOptions, counts_of, results_of
@@ -20,6 +19,7 @@ from deseq_mc.io.streams import FilePath
 from deseq_mc.io.tabular.typed import TypedGrid, arrow_grid
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import SampleSheet
+from deseq_mc.model.headings import names_ids, names_samples, text_column_names
 from deseq_mc.model.results import Results
 from deseq_mc.model.set_formats import GMT, SetTable
 

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from deseq_mc.errors import DataError, UsageError
-from deseq_mc.io.inputs.headings import FIT_NAMES
 from deseq_mc.io.inputs.results import read_result_table
 from deseq_mc.io.inputs.sample_sheet import named_header, sheet_of
 from deseq_mc.io.inputs.stored_counts import read_stored_counts
@@ -17,6 +16,7 @@ from deseq_mc.io.tabular.formats import grid_of, is_r_file, open_grid, open_tabl
 from deseq_mc.io.tabular.grid import Grid, ObjectChoice
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet_rows import names_among
+from deseq_mc.model.headings import FIT_NAMES
 from deseq_mc.model.results import Results
 
 __all__ = [

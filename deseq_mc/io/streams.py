@@ -16,7 +16,8 @@ FilePath = str | os.PathLike[str]
 STANDARD_STREAM, STANDARD_OUTPUT = "-", "standard output"
 CHUNK_BYTES = 1 << 20
 # How each module's files start. bzip2 states its level, from 1 to 9, before the mark of its first block.
-COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ": "lzma"} | {b"BZh%d1AY" % n: "bz2" for n in range(1, 10)}
+COMPRESSIONS = {b"\x1f\x8b": "isal.igzip", b"\xfd7zXZ": "lzma", b"\x28\xb5\x2f\xfd": "pyarrow"}  # zstd
+COMPRESSIONS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
 STANDARD_OUTPUT_PATHS = (STANDARD_STREAM, "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 
 
@@ -64,12 +65,18 @@ class Source:
         if not self._compression:
             yield from iter(lambda: self._file.read(CHUNK_BYTES), b"")
             return
-        stream = import_module(self._compression).open(self._file)
+        module = import_module(self._compression)
+        is_zstd = self._compression == "pyarrow"  # It would close the file, so it gets the packed bytes.
+        stream = (
+            module.input_stream(module.py_buffer(self._file.read()), "zstd")
+            if is_zstd
+            else module.open(self._file)
+        )
         try:
             yield from iter(lambda: stream.read(CHUNK_BYTES), b"")
         except MemoryError:
             raise
-        except Exception as error:  # Each of the three modules has errors of its own.
+        except Exception as error:  # Each module has errors of its own.
             raise DataError(
                 f"{self.name} is cut short or damaged ({error}). Copy or make the file again."
             ) from error

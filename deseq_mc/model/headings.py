@@ -54,6 +54,11 @@ OTHER_ID_HEADING = re.compile(
 # Lists of genes, as typed: `IDS`, `Ids` and `ids` are genes of animals, and `X` is one of viruses.
 GENE_LIST_HEADING = re.compile(r"(?i:genes?(?:[ _.]?(?:ids?|names?))?|id|symbols?)|IDs|x")
 
+# The first heading of a list of genes or cells beside a Matrix Market file, as typed.
+CELL_LIST_HEADING = re.compile(
+    r"x|(?i:bc_wells|id|(?:barcode|cell|gene|feature|ensembl)s?(?:[ _.]?(?:gene_?)?(?:id|name|symbol|barcode)s?)?)"
+)
+
 # Tables of transcripts and their genes, as typed. The first of these that some heading has decides.
 PARENT_GENE_HEADINGS = (r"gene(?!.*(?:name|symbol))|locus|ensg|entrez", r"gene|symbol")
 TRANSCRIPT_FACT = re.compile(

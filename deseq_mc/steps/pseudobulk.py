@@ -1,17 +1,19 @@
 """The `pseudobulk` step: sum single cells into samples, which are the replicates that a test needs."""
 
 import logging
-from itertools import islice
+from contextlib import suppress
+from itertools import compress, islice
 
 import numpy as np
 import pyarrow as pa
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import DataError, UsageError, listing
-from deseq_mc.model.cells import ALL, MAIN_MATRIX, CellMatrix, Cells, Labels
+from deseq_mc.model.cells import ALL, GENE_FEATURES, OTHER_FEATURES, CellMatrix, Cells, Labels
 from deseq_mc.model.columns import arrow_of, codes_of, text_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
+from deseq_mc.model.headings import plain_name
 from deseq_mc.model.names import made_unique
 from deseq_mc.steps.options.pseudobulk import PseudobulkOptions
 
@@ -19,13 +21,12 @@ log = logging.getLogger(__name__)
 
 CELLS_COLUMN = "n_cells"
 LEFT_OUT = -1  # in place of a cell's sample
-RNA = "Gene Expression"
 FIRST_CELLS = slice(10_000)
 MOST_SUMS = 10**9
 
 
 def pseudobulk(cells: Cells, options: PseudobulkOptions) -> CountTable:
-    """A sample for each combination of the groups' values, in the order of their levels."""
+    """Sum the cells into a sample for each combination of the groups' values, in their levels' order."""
     if not options.group:
         choices = listing(cells.columns, most=60) or "the columns of --cells FILE"
         raise UsageError(f"Say which cells make a sample, as in --group donor. Choose from {choices}.")
@@ -38,7 +39,7 @@ def pseudobulk(cells: Cells, options: PseudobulkOptions) -> CountTable:
     sums = _sums(matrix, samples, options.assume_counts)
     if sums is None:
         raise _not_counts(cells, layer)
-    genes, sums = _only_rna(matrix.genes, sums)
+    genes, sums = _only_genes(matrix.genes, sums)
     log.info(
         f"Summed the counts in {layer} of {np.count_nonzero(samples != LEFT_OUT):,} cells into "
         f"{len(sheet.samples):,} samples. Their sheet has the columns {listing(sheet.columns, most=30)}."
@@ -48,14 +49,35 @@ def pseudobulk(cells: Cells, options: PseudobulkOptions) -> CountTable:
 
 
 def _layer(cells: Cells, given: str | None) -> str:
-    layer = given or MAIN_MATRIX
-    if layer not in cells.matrices and layer in ("raw.X", "raw/X"):
-        layer = "raw"
+    """Return the layer that is named, or else the main one, or else the only one that holds counts."""
+    if given is None and cells.main not in cells.matrices:
+        possible = [name for name in cells.matrices if name not in cells.never_default]
+        if len(counted := _layers_with_counts(cells)) > 1:
+            raise DataError(
+                f"Several layers of {cells.name} hold raw counts. Choose --layer from {listing(counted)}."
+            )
+        # Summing one that holds no counts gives the message that says why.
+        named = [name for name in possible if cells.aliases.get("counts", "counts") == name]
+        given = next(iter(counted or named or possible), None)
+    layer = given or cells.main or ""
+    layer = layer if layer in cells.matrices else cells.aliases.get(layer, layer)
     if layer not in cells.matrices:
+        lack = f"matrix '{given}'" if given else "main matrix of counts"
         raise DataError(
-            f"{cells.name} has no matrix '{layer}'. Choose --layer from {listing(cells.matrices) or 'none'}."
+            f"{cells.name} has no {lack}. Choose --layer from {listing(cells.matrices) or 'none'}."
         )
     return layer
+
+
+def _layers_with_counts(cells: Cells) -> list[str]:
+    """Name the layers that can be read, and whose first values are counts."""
+    found = []
+    for name in cells.matrices:
+        if name not in cells.never_default:
+            with suppress(DataError):
+                blocks = cells.matrices[name]().entries(np.zeros(cells.count, dtype=np.int64))
+                found += [name] * all(_are_counts(values) for _, values in islice(blocks, 4))
+    return found
 
 
 def _column(cells: Cells, name: str) -> Labels:
@@ -188,11 +210,7 @@ def _are_counts(values: np.ndarray, may_be_fractional: bool = False) -> bool:
 
 
 def _not_counts(cells: Cells, layer: str) -> DataError:
-    def starts_with_counts(name: str) -> bool:
-        blocks = cells.matrices[name]().entries(np.zeros(cells.count, dtype=np.int64))
-        return all(_are_counts(values) for _, values in islice(blocks, 4))
-
-    choices = [f"--layer {name}" for name in cells.matrices if name != layer and starts_with_counts(name)]
+    choices = [f"--layer {name}" for name in _layers_with_counts(cells) if name != layer]
     remedy = (
         f"For its whole counts, add {' or '.join(choices)}."
         if choices
@@ -205,18 +223,21 @@ def _not_counts(cells: Cells, layer: str) -> DataError:
     )
 
 
-def _only_rna(genes: pa.Table, sums: Floats) -> tuple[pa.Table, Floats]:
-    """Cell Ranger lists antibodies, guides and peaks among the genes."""
-    if "feature_type" not in genes.column_names:
-        return genes, sums
-    codes, kinds = codes_of(genes.column("feature_type"))
-    genes = genes.drop_columns("feature_type")
-    if RNA not in kinds or len(kinds) == 1:
-        return genes, sums
-    rows = np.flatnonzero(codes == kinds.index(RNA))
-    others = listing(kind for kind in kinds if kind != RNA)
+def _only_genes(features: pa.Table, sums: Floats) -> tuple[pa.Table, Floats]:
+    """Leave out antibodies, guides and peaks. CELLxGENE has biotypes in that column, which all stay."""
+    if "feature_type" not in features.column_names:
+        return features, sums
+    codes, kinds = codes_of(features.column("feature_type"))
+    features = features.drop_columns("feature_type")
+    is_gene = np.array([bool(GENE_FEATURES.fullmatch(plain_name(kind))) for kind in kinds])
+    if not is_gene.any():
+        is_gene = np.array([not OTHER_FEATURES.fullmatch(plain_name(kind)) for kind in kinds])
+    if is_gene.all() or not is_gene.any():
+        return features, sums
+    rows = np.flatnonzero(is_gene[codes])
+    others = listing(compress(kinds, ~is_gene))
     log.info(f"Left out {len(codes) - len(rows):,} features that are no genes: {others}.")
-    return genes.take(arrow_of(rows)), sums.take(rows, axis=1)
+    return features.take(arrow_of(rows)), sums.take(rows, axis=1)
 
 
 def _distinct(genes: pa.Table) -> pa.Table:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -152,3 +153,10 @@ def test_a_damaged_file_gives_counts_or_a_message(tmp_path_factory, name, data):
     path.write_bytes(content)
     with suppress(DeseqMcError):
         assert np.isfinite(read_counts(path).counts).all()
+
+
+def test_zstd_is_read_too(tmp_path):
+    (tmp_path / "packed").write_bytes(
+        pa.compress((R / "matrix-plain.rds").read_bytes(), "zstd", asbytes=True)
+    )
+    assert_counts(read_counts(tmp_path / "packed"))

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs import gene_ids
 from deseq_mc.io.inputs.column_roles import Roles, column_names, find_roles, note_left_out
-from deseq_mc.io.inputs.headings import STABLE_GENE_ID, names_samples
 from deseq_mc.io.inputs.stored_counts import compact
 from deseq_mc.io.options import ReadOptions
 from deseq_mc.io.tabular import limits
@@ -21,6 +20,7 @@ from deseq_mc.io.tabular.grid import Batch, Grid, lines_of, number_matrix, text_
 from deseq_mc.model.columns import arrow_of, text_of
 from deseq_mc.model.counts import CountTable, Unassigned
 from deseq_mc.model.design.sheet_rows import names_among
+from deseq_mc.model.headings import STABLE_GENE_ID, names_samples
 from deseq_mc.model.names import match_samples
 from deseq_mc.model.sample_file import ESTIMATE_COLUMNS, GDC_COLUMNS
 from deseq_mc.model.scale import refuse_scaled, rounded

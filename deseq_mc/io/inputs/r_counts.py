@@ -11,7 +11,6 @@ from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import DataError, DeseqMcError, UsageError, listing
 from deseq_mc.io.inputs.column_roles import Roles, column_names
 from deseq_mc.io.inputs.counts import read_raw_counts
-from deseq_mc.io.inputs.headings import names_ids, text_column_names
 from deseq_mc.io.options import ReadOptions
 from deseq_mc.io.r.classes import DATA_FRAME, MATRIX, Dataset, Model
 from deseq_mc.io.r.objects import SavedObject, counts_among, objects_in, reading
@@ -24,6 +23,7 @@ from deseq_mc.model.columns import arrow_of, numpy_of, text_of
 from deseq_mc.model.counts import Bundled, CountTable
 from deseq_mc.model.design.formula import parse_formula
 from deseq_mc.model.design.sheet import CONDITION, Experiment, SampleSheet
+from deseq_mc.model.headings import names_ids, text_column_names
 from deseq_mc.model.names import made_unique
 from deseq_mc.model.numbers import is_number
 from deseq_mc.options import flag_of
@@ -125,7 +125,7 @@ def _object_counts(
         genes = _with_gene_columns(table.genes, dataset.genes, rows)
         experiment, design_fault = _experiment(table.samples, dataset.samples, model, saved.title)
         per_gene = model.factors or model.lengths
-        factors = per_gene and _gene_factors(per_gene, rows, len(samples), saved.title)
+        factors = _gene_factors(per_gene, rows, len(samples), saved.title) if per_gene else None
     if per_gene and has_repeats:
         raise DataError(
             f"Genes repeat in {saved.title}, and each row has its own lengths or factors, so "

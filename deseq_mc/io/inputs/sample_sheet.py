@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from itertools import islice
 
 from deseq_mc.errors import DataError, listing
-from deseq_mc.io.inputs.headings import names_ids, names_samples, plain_name
 from deseq_mc.io.streams import FilePath
 from deseq_mc.io.tabular import limits
 from deseq_mc.io.tabular.dialect import Row, most_common
 from deseq_mc.io.tabular.formats import open_grid
 from deseq_mc.io.tabular.grid import Grid
 from deseq_mc.model.design.sheet_rows import SheetRows
+from deseq_mc.model.headings import names_ids, names_samples, plain_name
 
 
 def read_sheet(path: FilePath) -> SheetRows:

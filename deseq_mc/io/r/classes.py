@@ -11,7 +11,9 @@ from deseq_mc.io.r.values import Value
 
 COUNTS = "counts"
 # Assays that are no counts even where their numbers are whole.
-OTHER_ASSAYS = re.compile(r"length|abundance|tpm|[fr]pkm|cpm|weights|^infrep|^se\.exprs$|^norm", re.I)
+OTHER_ASSAYS = re.compile(
+    r"length|abundance|tpm|[fr]pkm|cpm|weights|^infrep|^se\.exprs$|^norm|^log|^scale", re.I
+)
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deseq_mc.errors import DataError, listing
-from deseq_mc.io.inputs.headings import names_samples
 from deseq_mc.io.r.classes import DATA_FRAME, Dataset, RClass, class_of, is_on_disk
 from deseq_mc.io.r.parsing import parse
 from deseq_mc.io.r.tables import Frame, Matrix, frame_grid, frame_of, matrix_of
 from deseq_mc.io.r.values import Value
 from deseq_mc.io.streams import Source
 from deseq_mc.io.tabular.grid import Grid, ObjectChoice
+from deseq_mc.model.headings import names_samples
 
 log = logging.getLogger(__name__)
 

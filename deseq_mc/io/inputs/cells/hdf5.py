@@ -1,4 +1,4 @@
-"""Read AnnData's `.h5ad`, in the encodings of every version, and Cell Ranger's `.h5`."""
+"""Read AnnData's `.h5ad`, as every version and SeuratDisk write it, and Cell Ranger's `.h5`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +9,7 @@ import numpy as np
 from isal import isal_zlib
 
 from deseq_mc.errors import DataError, listing
-from deseq_mc.io.inputs.cells.matrices import dense_entries, gene_table, sparse_entries
+from deseq_mc.io.inputs.cells.matrices import RAW_ALIASES, dense_entries, gene_table, sparse_entries
 from deseq_mc.model.cells import (
     ALL,
     MAIN_MATRIX,
@@ -22,6 +22,8 @@ from deseq_mc.model.cells import (
 )
 
 Node: TypeAlias = h5py.Group | h5py.Dataset
+
+CATEGORIES = "__categories"
 
 
 class Inflated:
@@ -44,6 +46,7 @@ class Inflated:
 
 
 def cells_in_hdf5(file: h5py.File, name: str) -> Cells:
+    """Read the cells of an open file, whose groups show which tool wrote it."""
     if "obs" in file:
         return _anndata(file, name)
     # Before version 3, Cell Ranger wrote a group for each genome.
@@ -76,10 +79,10 @@ def _anndata(file: h5py.File, name: str) -> Cells:
     matrices: dict[str, Callable[[], CellMatrix]] = {
         layer: partial(_matrix, file[values], file[genes])
         for layer, (values, genes) in places.items()
-        if values in file and file[values].attrs.get("encoding-type") != "null"
+        if values in file and _text(file[values].attrs.get("encoding-type", "")) != "null"
     }
     count, index, columns = _frame(file["obs"])
-    return Cells(name, count, lambda: index().texts(), columns, matrices)
+    return Cells(name, count, lambda: index().texts(), columns, matrices, RAW_ALIASES)
 
 
 def _matrix(node: Node, var: Node) -> CellMatrix:
@@ -87,7 +90,10 @@ def _matrix(node: Node, var: Node) -> CellMatrix:
     genes = gene_table(index().texts(), columns)
     if isinstance(node, h5py.Dataset):
         return CellMatrix(genes, partial(dense_entries, node, count))
-    by_cell = _text(node.attrs.get("encoding-type") or node.attrs["h5sparse_format"]).startswith("csr")
+    # SeuratDisk may not say how it is compressed, and always does so by cell.
+    by_cell = _text(node.attrs.get("encoding-type", node.attrs.get("h5sparse_format", "csr"))).startswith(
+        "csr"
+    )
     return CellMatrix(genes, _sparse(node, by_cell, count))
 
 
@@ -107,8 +113,10 @@ def _frame(node: Node) -> tuple[int, Callable[[], Labels], Columns]:
     if isinstance(node, h5py.Dataset):
         index, *names = node.dtype.names
         return len(node), partial(_field, node, index), {name: partial(_field, node, name) for name in names}
-    index = node[_text(node.attrs["_index"])]
-    names = [_text(name) for name in node.attrs["column-order"]]
+    index = node[_text(node.attrs.get("_index", "_index"))]
+    # SeuratDisk states no order for the columns of `raw`, and a single column's name stands without a list.
+    listed = map(_text, np.atleast_1d(node.attrs.get("column-order", list(node))))
+    names = [name for name in listed if name in node and node[name] != index and name != CATEGORIES]
     rows = index if isinstance(index, h5py.Dataset) else index["codes" if "codes" in index else "values"]
     return len(rows), partial(_labels, index), {name: partial(_labels, node[name]) for name in names}
 
@@ -126,6 +134,8 @@ def _labels(node: Node, rows: slice = ALL) -> Labels:
     if isinstance(node, h5py.Dataset):
         if "categories" in node.attrs:  # anndata 0.7
             return Labels(node[rows], node.file[node.attrs["categories"]][()])
+        if (levels := node.parent.get(f"{CATEGORIES}/{node.name.rpartition('/')[2]}")) is not None:
+            return _factor(node[()], np.atleast_1d(levels[()]), rows)
         return labels_of_values(node[rows])
     if "codes" in node:
         categories = node["categories"]
@@ -134,5 +144,12 @@ def _labels(node: Node, rows: slice = ALL) -> Labels:
     return labels_of_values(node["values"][rows], node["mask"][rows] if "mask" in node else False)
 
 
-def _text(attribute: str | bytes) -> str:
-    return attribute.decode() if isinstance(attribute, bytes) else attribute
+def _factor(codes: np.ndarray, levels: np.ndarray, rows: slice) -> Labels:
+    """SeuratDisk writes a factor's levels beside it, with no link. Early versions count them from 1."""
+    first = int(codes.max(initial=0) == len(levels))
+    return Labels((codes[rows].astype(np.int64) - first).clip(-1), levels, is_ordered=True)
+
+
+def _text(attribute: str | bytes | np.ndarray) -> str:
+    text = attribute.item() if isinstance(attribute, np.ndarray) else attribute  # R has only vectors.
+    return text.decode() if isinstance(text, bytes) else str(text)

@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from deseq_mc.io.inputs.cells.matrices import dense_entries, gene_table, sparse_entries
+from deseq_mc.io.inputs.cells.matrices import RAW_ALIASES, dense_entries, gene_table, sparse_entries
 from deseq_mc.model.cells import MAIN_MATRIX, CellMatrix, Cells, Columns, Labels
 
 
 def cells_in_memory(data: Any) -> Cells:
+    """Read the cells of an AnnData, without copying its matrices."""
     places = {MAIN_MATRIX: (data.X, data.var)}
     places |= {name: (values, data.var) for name, values in data.layers.items() if name}
     if data.raw is not None:
@@ -18,7 +19,9 @@ def cells_in_memory(data: Any) -> Cells:
     matrices: dict[str, Callable[[], CellMatrix]] = {
         name: partial(_matrix, values, var) for name, (values, var) in places.items() if values is not None
     }
-    return Cells("the AnnData", len(data.obs), data.obs.index.tolist, _columns(data.obs), matrices)
+    return Cells(
+        "the AnnData", len(data.obs), data.obs.index.tolist, _columns(data.obs), matrices, RAW_ALIASES
+    )
 
 
 def _matrix(values: Any, var: pd.DataFrame) -> CellMatrix:

@@ -1,7 +1,10 @@
-"""Read a Matrix Market file, with the lists of barcodes and features that stand beside it."""
+"""Read Matrix Market files, with the lists of genes and cells that stand beside them."""
 
 import io
+import logging
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,71 +15,137 @@ from pyarrow import csv
 
 from deseq_mc.arrays import Integers
 from deseq_mc.errors import DataError, listing
-from deseq_mc.io.inputs.cells.matrices import Blocks, damaged, gene_table
+from deseq_mc.io.inputs.cells.layouts import MATRIX_FILE, Listed, Lists, lists_of, read_list, stem_of
+from deseq_mc.io.inputs.cells.matrices import Blocks, damaged, gene_table, joined_libraries, text_labels
 from deseq_mc.io.streams import open_source
 from deseq_mc.io.tabular.text_input import line_blocks
-from deseq_mc.model.cells import MAIN_MATRIX, CellMatrix, Cells, Labels, labels_of_values
+from deseq_mc.model.cells import MAIN_MATRIX, CellMatrix, Cells, Columns, Entries
 from deseq_mc.model.columns import numpy_of
 from deseq_mc.parallel import map_in_order
 
+log = logging.getLogger(__name__)
+
 HEADER = re.compile(
-    rb"%%MatrixMarket\s+matrix\s+coordinate\s+(?:integer|real)\s+general\s*\n(?:%.*\n|\s*\n)*"
-    rb"\s*(\d+)\s+(\d+)\s+(\d+)\s*",
+    rb"%%MatrixMarket\s+matrix\s+coordinate\s+(?:(?:unsigned-)?integer|real|double)\s+general\s*\n"
+    rb"(?:%.*\n|\s*\n)*\s*(\d+)\s+(\d+)\s+(\d+)\s*",
     re.I,
 )
 FIELDS = {"row": pa.int64(), "column": pa.int64(), "value": pa.float64()}
+UNNAMED_GENE_COLUMNS = {"1": "gene_name", "2": "feature_type"}
+GEO_SAMPLE = re.compile(r"GSM\d+")
+# By layer, which of the spliced, unspliced and ambiguous reads it has.
+SPLICING_LAYERS = {
+    MAIN_MATRIX: (0, 1, 2),
+    "spliced": (0,),
+    "unspliced": (1,),
+    "ambiguous": (2,),
+    "spliced+ambiguous": (0, 2),
+}
+KB_STATES = ("cells_x_genes.mature", "cells_x_genes.nascent", "cells_x_genes.ambiguous")
 
 
-def matrix_in(folder: Path) -> Path:
-    """Where a file is there both packed and unpacked, either will do."""
-    found = {path.name.partition(".mtx")[0]: path for path in sorted(folder.glob("*.mtx*"))}
-    if len(found) != 1 and "matrix" not in found:
-        others = sorted(str(path) for path in chain(found.values(), folder.glob("*/*.mtx*")))
-        raise DataError(
-            f"The folder '{folder}' does not hold one matrix.mtx. Name the file"
-            + (f": {listing(others, most=4)}." if others else ", or a .h5ad or .h5 file.")
+def cells_in_folder(folder: Path) -> Cells:
+    """Read a folder's one matrix, kb's three of one library, or GEO's one for each sample."""
+    # Where a file is there both packed and unpacked, either will do.
+    found = {stem_of(path): path for path in sorted(folder.iterdir()) if MATRIX_FILE.fullmatch(path.name)}
+    if usual := next((found[name] for name in ("matrix", "quants_mat") if name in found), None):
+        return cells_in_matrix_market(usual)
+    if len(found) == 1:
+        return cells_in_matrix_market(*found.values())
+    if found.keys() >= set(KB_STATES):
+        states = [cells_in_matrix_market(found[name]) for name in KB_STATES]
+        matrices = [each.matrices[MAIN_MATRIX]() for each in states]
+        return _by_splicing(
+            replace(states[0], name=f"'{folder}'"), matrices[0].genes, partial(_of_files, matrices)
         )
-    return found.get("matrix") or found.popitem()[1]
+    if found and len({match[0] for stem in found if (match := GEO_SAMPLE.match(stem))}) == len(found):
+        libraries = {_library_name(stem): cells_in_matrix_market(path) for stem, path in found.items()}
+        return joined_libraries(f"'{folder}'", libraries)
+    others = sorted(map(str, chain(found.values(), folder.glob("*/*.mtx*"), folder.glob("*/*/*.mtx*"))))
+    raise DataError(
+        f"The folder '{folder}' does not hold one matrix.mtx. Name the file"
+        + (f": {listing(others, most=4)}." if others else ", or a .h5ad, .h5 or .rds file.")
+    )
 
 
-def cells_in_matrix_market(path: Path, head: bytes) -> Cells:
-    if not (header := HEADER.match(head)):
+def _library_name(stem: str) -> str:
+    return re.sub(r"[._-]?(?:(?:counts?[._])?matrix|counts?|DGE|quants_mat|cells_x_genes)", "", stem)
+
+
+def cells_in_matrix_market(path: Path) -> Cells:
+    """Read a matrix's lists and its header. Its entries are read when they are summed."""
+    with open_source(path) as source:
+        header = HEADER.match(next(line_blocks(source), b""))
+    if not header:
         raise DataError(
             f"'{path}' is not a general matrix of numbers in coordinate form, as Cell Ranger writes. "
             "Save it as a sparse matrix, or save the cells as .h5ad."
         )
+    lists = lists_of(path)
+    features, cells = read_list(lists.genes), read_list(lists.cells)
     shape = int(header[1]), int(header[2])
-    barcodes = [row[0] for row in _list_beside(path, "barcodes")]
-    features = _list_beside(path, "features", "genes")
-    if shape not in ((len(features), len(barcodes)), (len(barcodes), len(features))):
+    entries = partial(_entries, path, header, _has_genes_in_rows(path, shape, lists, features, cells))
+    columns: Columns = {
+        name: partial(text_labels, texts) for name, texts in cells.columns.items() if not name.isdecimal()
+    }
+    opened = Cells(f"'{path}'", len(cells.ids), lambda: cells.ids, columns, {})
+    if spliced := _spliced_genes(features.ids):
+        return _by_splicing(opened, gene_table(spliced, {}), partial(_of_thirds, entries, len(spliced)))
+    matrix = CellMatrix(_genes(features, lists), entries)
+    return replace(opened, matrices={MAIN_MATRIX: lambda: matrix})
+
+
+def _has_genes_in_rows(
+    path: Path, shape: tuple[int, int], lists: Lists, genes: Listed, cells: Listed
+) -> bool:
+    sizes = len(genes.ids), len(cells.ids)
+    if shape not in (sizes, sizes[::-1]):
         raise DataError(
-            f"'{path}' has {shape[0]:,} rows and {shape[1]:,} columns, and the files beside it list "
-            f"{len(features):,} genes and {len(barcodes):,} cells. They need one a line, without a header."
+            f"'{path}' has {shape[0]:,} rows and {shape[1]:,} columns, but '{lists.genes.name}' lists "
+            f"{sizes[0]:,} genes and '{lists.cells.name}' {sizes[1]:,} cells. Give the lists that were "
+            "written with this matrix."
         )
-    ids, *rest = zip(*features, strict=False)
-    columns = zip(("gene_name", "feature_type"), rest, strict=False)
-    genes = gene_table(list(ids), {name: partial(_labels, texts) for name, texts in columns})
-    matrix = CellMatrix(genes, partial(_entries, path, header, shape[0] == len(features)))
-    return Cells(f"'{path}'", len(barcodes), lambda: barcodes, {}, {MAIN_MATRIX: lambda: matrix})
+    return shape == sizes and not (shape[0] == shape[1] and lists.layout.has_cells_in_rows)
 
 
-def _labels(texts: tuple[str, ...], rows: slice) -> Labels:
-    return labels_of_values(np.array(texts[rows]))
+def _genes(features: Listed, lists: Lists) -> pa.Table:
+    columns = {UNNAMED_GENE_COLUMNS.get(name, name): texts for name, texts in features.columns.items()}
+    symbols = lists.genes.with_name(lists.genes.name.replace(".genes.", ".genes.names."))
+    if symbols != lists.genes and symbols.exists():  # as kb writes them
+        names = read_list(symbols).ids
+        columns |= {"gene_name": names} if len(names) == len(features.ids) else {}
+    return gene_table(features.ids, {name: partial(text_labels, texts) for name, texts in columns.items()})
 
 
-def _list_beside(matrix: Path, *kinds: str) -> list[list[str]]:
-    """GEO puts a sample's name before `matrix.mtx`, and before the lists too."""
-    stem = matrix.name.partition(".mtx")[0]
-    prefixes = [stem.removesuffix("matrix"), f"{stem}_", f"{stem}.", *([] if "matrix" in stem else [""])]
-    starts = tuple(
-        f"{prefix}{kind}.{ending}" for prefix in prefixes for kind in kinds for ending in ("tsv", "txt")
+def _spliced_genes(ids: list[str]) -> list[str]:
+    """Return the genes, if the list is that of alevin-fry's USA mode: all of them, then with -U and -A."""
+    genes = ids[: len(ids) // 3]
+    return genes if ids == [gene + ending for ending in ("", "-U", "-A") for gene in genes] else []
+
+
+def _by_splicing(
+    cells: Cells, genes: pa.Table, entries: Callable[[tuple[int, ...], Integers], Blocks]
+) -> Cells:
+    log.info(
+        f"{cells.name} counts spliced, unspliced and ambiguous reads apart. {MAIN_MATRIX} has their sum, and "
+        f"--layer chooses {listing(list(SPLICING_LAYERS)[1:])}."
     )
-    found = sorted(path for path in matrix.parent.iterdir() if path.name.startswith(starts))
-    if not found:
-        raise DataError(f"'{matrix}' needs the file '{starts[0]}' beside it, which may be packed. Add it.")
-    with open_source(found[0]) as source:
-        lines = b"".join(line_blocks(source)).decode().splitlines()
-    return [[cell.strip('" ') for cell in line.split("\t")] for line in lines if line.strip()]
+    layers = {
+        name: partial(CellMatrix, genes, partial(entries, each)) for name, each in SPLICING_LAYERS.items()
+    }
+    return replace(cells, matrices=dict(layers))
+
+
+def _of_files(matrices: list[CellMatrix], states: tuple[int, ...], starts: Integers) -> Blocks:
+    for state in states:
+        yield from matrices[state].entries(starts)
+
+
+def _of_thirds(entries: Entries, genes: int, states: tuple[int, ...], starts: Integers) -> Blocks:
+    for positions, values in entries(np.arange(len(starts)) * 3 * genes):
+        cell, state, gene = np.unravel_index(positions, (len(starts), 3, genes))
+        chosen = np.isin(state, states)
+        yield (starts[cell] + gene)[chosen], values[chosen]
 
 
 def _entries(path: Path, header: re.Match[bytes], genes_in_rows: bool, starts: Integers) -> Blocks:

@@ -1,8 +1,9 @@
 """Open single cells in any format, and join a table about them by barcode."""
 
+import codecs
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,12 +11,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from deseq_mc.errors import DataError, listing
-from deseq_mc.io.inputs.cells.matrix_market import cells_in_matrix_market, matrix_in
+from deseq_mc.errors import DataError, UsageError, listing
+from deseq_mc.io.inputs.cells.matrices import text_labels
+from deseq_mc.io.inputs.cells.matrix_market import cells_in_folder, cells_in_matrix_market
+from deseq_mc.io.inputs.sample_sheet import named_header
 from deseq_mc.io.streams import FilePath, Source, open_source
-from deseq_mc.io.tabular.formats import HDF5_START, MATRIX_MARKET_START
-from deseq_mc.io.tabular.grid import Grid, text_table
-from deseq_mc.model.cells import Cells, Labels, labels_of_values
+from deseq_mc.io.tabular.formats import HDF5_START, MATRIX_MARKET_START, is_r_file, open_grid
+from deseq_mc.io.tabular.grid import Grid, ObjectChoice, text_table
+from deseq_mc.model.cells import ALL, Cells, Labels
 from deseq_mc.model.columns import Column, arrow_of, codes_of, numpy_of, text_of
 from deseq_mc.model.names import made_unique
 
@@ -23,19 +26,39 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def open_cells(path: FilePath) -> Iterator[Cells]:
-    if Path(path).is_dir():
-        path = matrix_in(Path(path))
-    with open_source(path) as source:
-        if source.head.startswith(MATRIX_MARKET_START):
-            yield cells_in_matrix_market(Path(path), source.head)
+def open_cells(path: FilePath, objects: Sequence[str] = ()) -> Iterator[Cells]:
+    """Open a file or folder of cells. `objects` chooses within a file of R."""
+    with nullcontext() if Path(path).is_dir() else open_source(path) as source:
+        if source and is_r_file(source):
+            from deseq_mc.io.inputs.cells.r_objects import cells_in_r_file
+
+            yield cells_in_r_file(source, objects)
+        elif objects:
+            raise UsageError(
+                f"--object {objects[0]} chooses within a file of R, and '{path}' is none. Leave it out."
+            )
+        elif source is None:
+            yield cells_in_folder(Path(path))
         elif source.head.startswith(HDF5_START):
             yield from _hdf5_cells(source)
-        else:
+        elif not source.head.removeprefix(codecs.BOM_UTF8).startswith(MATRIX_MARKET_START):
             raise DataError(
-                f"{source.name} is not a .h5ad, .h5 or .mtx file of single cells. "
+                f"{source.name} is not a .h5ad, .h5, .mtx or .rds file of single cells. "
                 "To sum the columns of a count table, use --collapse."
             )
+        elif Path(path).is_file():
+            yield cells_in_matrix_market(Path(path))
+        else:
+            raise UsageError("A .mtx needs the lists that lie beside it, so give its path and not a pipe.")
+
+
+@contextmanager
+def open_cell_table(
+    path: FilePath, cells_path: FilePath | None, objects: Sequence[str]
+) -> Iterator[tuple[Grid, list[str]]]:
+    """Open the table of --cells. Also give the names of --object that are left for the cells themselves."""
+    with open_grid(path, named_header, choice=ObjectChoice(objects, path == cells_path)) as grid:
+        yield grid, [name for name in objects if name != grid.object_name]
 
 
 def _hdf5_cells(source: Source) -> Iterator[Cells]:
@@ -55,7 +78,7 @@ def _hdf5_cells(source: Source) -> Iterator[Cells]:
 
 
 def with_cell_table(cells: Cells, grid: Grid) -> Cells:
-    """The barcodes are in the column that has the most of them. A cell without a row has no values."""
+    """Add a table's columns to the cells, by the column that has the most of their barcodes."""
     batches = [batch.stripped() for batch in grid.batches(range(len(grid.header)), [])]
     table = text_table(batches, made_unique(name.strip() for name in grid.header))
     barcodes = _without_suffix(text_of(cells.barcodes()))
@@ -76,7 +99,8 @@ def with_cell_table(cells: Cells, grid: Grid) -> Cells:
         log.warning(f"{absent:,} of the {len(listed):,} cells in {grid.name} are not in {cells.name}.")
     rows = np.nan_to_num(numpy_of(pc.index_in(barcodes, listed)), nan=-1).astype(np.int64)
     names = [name for position, name in enumerate(table.column_names) if position != key and name]
-    return replace(cells, columns=cells.columns | {n: partial(_labels, table.column(n), rows) for n in names})
+    added = {name: partial(_labels, table.column(name), grid.level_orders.get(name), rows) for name in names}
+    return replace(cells, columns={**cells.columns, **added})
 
 
 def _without_suffix(barcodes: Column) -> Column:
@@ -84,9 +108,14 @@ def _without_suffix(barcodes: Column) -> Column:
     return pc.replace_substring_regex(barcodes, "-1$", "")
 
 
-def _labels(column: Column, rows: np.ndarray, cells: slice) -> Labels:
+def _labels(column: Column, order: Sequence[str] | None, rows: np.ndarray, cells: slice) -> Labels:
+    """`rows` has each cell's row of the table, or -1 for a cell that it lacks, which gets no value."""
     rows = rows[cells]
     codes, names = codes_of(column.take(arrow_of(rows.clip(0))))
-    levels = np.array(names)
-    ordered = labels_of_values(levels, missing=levels == "NA")
-    return Labels(np.where(rows < 0, -1, ordered.codes[codes]), ordered.levels)
+    distinct = text_labels(names, ALL)
+    if order:
+        places = {level: place for place, level in enumerate(order)}
+        distinct = Labels(
+            np.array([places.get(name, -1) for name in names]), np.array(order), is_ordered=True
+        )
+    return distinct._replace(codes=np.where(rows < 0, -1, distinct.codes[codes]))
