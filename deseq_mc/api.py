@@ -82,7 +82,8 @@ def _with_keywords(
     def decorate(function: Callable[..., Returned]) -> Any:
         signature = inspect.signature(function)
         keywords = dict(inspect.signature(definition).parameters)
-        keywords.pop("method_flag", None)
+        for internal in ("method_flag", "both_factors"):
+            keywords.pop(internal, None)
         frames = [parameter for name, parameter in signature.parameters.items() if name != "options"]
 
         @functools.wraps(function)

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from deseq_mc.errors import UsageError
 from deseq_mc.methods import COLUMN, METHODS, PRIOR
-from deseq_mc.model.checks import ContrastChecks
+from deseq_mc.model.checks import ContrastChecks, LatentComparison
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import Design, tested_design
 from deseq_mc.model.diagnostics import SharedVariation
@@ -93,13 +93,33 @@ def _analyzed(table: CountTable, options: RunOptions, rule: HitRule | None) -> A
         return _adjusted(*tests, adjusting)[1]
 
     own_test = staged if adjusting.scope == "staged" else None
-    question = Question(pairwise_options, adjusting, rule or HitRule(adjusting.alpha), own_test)
+    question = Question(
+        replace(pairwise_options, both_factors=False), adjusting, rule or HitRule(adjusting.alpha), own_test
+    )
     shared = shared_variation(fitted)
     checked, checks = _checked(fitted, pairwise, question, shared, replace(options, seed=seed))
     return Analysis(normalized, fitted, multi, pairwise, sets, is_one_question, shared, checks, checked)
 
 
 def _checked(
+    fitted: CountTable, pairwise: Results, question: Question, shared: SharedVariation, options: RunOptions
+) -> tuple[Results | None, dict[str, ContrastChecks]]:
+    """Check the contrasts of the factor under test: its labels are what the checks shuffle and protect."""
+    factor, records = tested_design(fitted).factor, pairwise.records
+    second = [
+        name for name, each in records.items() if options.both_factors and each.hypothesis.factor != factor
+    ]
+    own = pairwise
+    if second:  # Their rows come last.
+        kept = {name: each for name, each in records.items() if name not in second}
+        own = replace(pairwise, table=pairwise.table[: pairwise.contrasts[second[0]].rows[0]], records=kept)
+    checked, checks = _own_checks(fitted, own, question, shared, options)
+    unchecked = LatentComparison(False, obstacle=f"that is done only for '{factor}', the factor under test")
+    hits = question.hits_in(pairwise)
+    return checked, checks | {name: ContrastChecks(int(hits[name].sum()), unchecked) for name in second}
+
+
+def _own_checks(
     fitted: CountTable, pairwise: Results, question: Question, shared: SharedVariation, options: RunOptions
 ) -> tuple[Results | None, dict[str, ContrastChecks]]:
     """Compare the hits with those of `--latent`, and with `--check` make the other checks too."""
@@ -130,12 +150,15 @@ def _method(options: RunOptions, step: str) -> dict[str, Any]:
 
 
 def _for_two_factors(options: RunOptions, design: Design) -> RunOptions:
-    """Unless the options say where to look: the interaction, and the factor at each level of the other."""
+    """Ask for the interaction and for each factor at each level of the other, unless the options ask."""
     partners = [name for name in design.tested_variables if name != design.factor]
     if not partners or options.within or options.interaction or options.coef:
         return options
     categories = [name for name in partners if not design.is_numeric(name)]
-    options = replace(options, within=dict.fromkeys(categories))
+    is_chosen = options.contrast or options.compare or options.each_vs_rest or options.level
+    # Under another scope the contrasts are adjusted together, so that more of them would change every padj.
+    both_factors = not is_chosen and options.scope in (None, "contrast")
+    options = replace(options, within=dict.fromkeys(categories), both_factors=both_factors)
     # The screen of `--scope staged` has to ask what the pairs confirm.
     if options.reduced or options.level or options.compare or options.scope == "staged":
         return options

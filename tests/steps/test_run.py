@@ -9,6 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from deseq_mc import api
 from deseq_mc.errors import UsageError
+from deseq_mc.io.frames import results_from_frame
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +31,35 @@ def test_two_factors_give_the_interaction_and_the_factor_at_each_level(crossed):
     tables = api.run(*crossed, design="~ strain * time", reference="t0")
     assert tables["multi"]["contrast"].unique().tolist() == ["strain:time"]
     expected = [f"{time}_vs_t0_in_{strain}" for strain in ("wt", "mut") for time in ("t1", "t2")]
+    expected += [f"mut_vs_wt_in_{time}" for time in ("t0", "t1", "t2")]
     assert tables["pairwise"]["contrast"].unique().tolist() == expected
+
+
+@pytest.mark.parametrize("factor", ["time", "strain"])
+def test_each_of_two_crossed_factors_has_the_numbers_of_its_own_test(crossed, factor):
+    both = api.run(*crossed, design="~ strain * time")["pairwise"]
+    other = {"time": "strain", "strain": "time"}[factor]
+    alone = api.adjust(api.test_pairwise(*crossed, design="~ strain * time", factor=factor, within=other))
+    rows = both[both.contrast.isin(alone.contrast)].reset_index(drop=True)
+    columns = ["gene", "contrast", "log2FoldChange", "pvalue", "padj"]
+    assert_frame_equal(rows[columns], alone[columns], rtol=1e-6)
+
+
+def test_the_hypotheses_say_as_data_what_they_test(crossed):
+    tables = api.run(*crossed, design="~ strain * time")
+    multi, pairwise = (results_from_frame(tables[kind]).records for kind in ("multi", "pairwise"))
+    joint, pair = multi["strain:time"].hypothesis, pairwise["mut_vs_wt_in_t2"].hypothesis
+    assert (joint.factor, joint.partners, joint.terms) == ("time", ("strain",), (("strain", "time"),))
+    assert (pair.factor, pair.sides, pair.where) == ("strain", ("mut", "wt"), {"time": "t2"})
+    assert joint.is_difference_of_changes and not pair.is_difference_of_changes
+
+
+def test_factors_with_the_same_levels_get_different_names(crossed):
+    sheet = crossed[1].assign(a=np.repeat(["no", "yes"], 9), b=["no", "yes"] * 9)
+    names = api.run(crossed[0], sheet, design="~ a * b", ignore=["condition", "time"])["pairwise"].contrast
+    assert list(names.unique()) == [
+        f"{start}yes_vs_no_in_{at}" for start in ("", "a_") for at in ("no", "yes")
+    ]
 
 
 def test_two_conditions_get_one_answer():

@@ -69,6 +69,14 @@ class Design:
         return tuple(name for name in self.variables if name in joined)
 
     @property
+    def crossed_factors(self) -> tuple[str, ...]:
+        """The categories that have a main effect and interact with the factor, if that has one too."""
+        if not self.terms.has((self.factor,)):
+            return ()
+        partners = (name for name in self.tested_variables if name != self.factor)
+        return tuple(name for name in partners if self.terms.has((name,)) and not self.is_numeric(name))
+
+    @property
     def cells(self) -> Integers:
         """Each sample's cell of the factor and the categories that it interacts with."""
         return self.sheet.codes([name for name in self.tested_variables if not self.is_numeric(name)])

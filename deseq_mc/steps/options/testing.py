@@ -58,6 +58,7 @@ class ContrastOptions(QuestionOptions):
     coef: Sequence[str] = option(
         "Test a coefficient, by DESeq2's name. Repeatable.", "NAME", (), repeatable=True
     )
+    both_factors: bool = False  # set by `run`: also compare each factor that is crossed with the tested one
 
 
 class EffectOptions(Options):

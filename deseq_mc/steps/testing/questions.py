@@ -1,5 +1,6 @@
 """Turn the options that ask a question into contrasts, or into a null model."""
 
+import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from deseq_mc.errors import UsageError
+from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.design.comparison import Weights, parse_comparison
 from deseq_mc.model.design.contrasts import (
     Contrast,
@@ -26,9 +27,12 @@ from deseq_mc.model.design.testable import testable, testable_null
 from deseq_mc.options import flag_of
 from deseq_mc.steps.options.testing import ContrastOptions, NullOptions, QuestionOptions
 
+log = logging.getLogger(__name__)
+
 # Beyond this many rows, results no longer fit in the memory of a usual machine.
 MOST_ROWS, MOST_CONTRASTS = 50_000_000, 2_000
 MOST_CURVE_POINTS = 12
+MOST_UNASKED = 100  # contrasts of a second factor, which `run` adds to those of the first
 
 Question = Callable[[Mapping[str, str]], Contrast]  # at these levels of other variables
 
@@ -45,7 +49,10 @@ def contrasts_of(design: Design, options: ContrastOptions, genes: int) -> list[C
     if len({contrast.name for contrast in contrasts}) < len(contrasts):
         contrasts = [contrast.renamed(_plain_name(contrast, options)) for contrast in contrasts]
     is_named = bool(options.contrast or options.compare or options.coef)
-    return testable(design, contrasts, may_skip=not is_named or None in options.within_levels.values())
+    contrasts = testable(design, contrasts, may_skip=not is_named or None in options.within_levels.values())
+    for partner in design.crossed_factors if options.both_factors else ():
+        contrasts += _of_partner(replace(design, factor=partner), {each.name for each in contrasts})
+    return contrasts
 
 
 def null_model_of(design: Design, options: NullOptions) -> Reduced:
@@ -64,6 +71,40 @@ def null_model_of(design: Design, options: NullOptions) -> Reduced:
     if options.within or options.interaction:
         return _narrowed(design, reduced, options)
     return testable_null(design, reduced)
+
+
+def _of_partner(design: Design, taken: set[str]) -> list[Contrast]:
+    """Compare the levels of a second factor, here the design's own, at each level of what it is crossed with.
+
+    Nobody asked for these by name, so those that the samples cannot show are left out without a warning.
+    """
+    if design.experiment.latent:
+        log.info(
+            f"--latent adjusts one factor. To compare the levels of '{design.factor}', give it as --factor."
+        )
+        return []
+    others = [
+        name for name in design.tested_variables if name != design.factor and not design.is_numeric(name)
+    ]
+    places = math.prod(len(design.sheet.levels(name)) for name in others)
+    has_all_pairs = places * math.comb(len(design.levels), 2) <= MOST_UNASKED
+    if places * (len(design.levels) - 1) > MOST_UNASKED:
+        log.info(
+            f"The levels of '{design.factor}' make many contrasts. To compare them, give it as --factor."
+        )
+        return []
+    options = ContrastOptions(
+        within=dict.fromkeys(others), reference=None if has_all_pairs else design.levels[0]
+    )
+    contrasts = _asked(design, _questions(design, options, genes=0), options)
+    if taken & {each.name for each in contrasts}:  # Both factors may have the levels `yes` and `no`.
+        contrasts = [each.renamed(f"{design.factor}_{each.name}") for each in contrasts]
+    try:
+        estimable = [each for each in contrasts if design.matrix.can_estimate(each.weights)]
+        return testable(design, estimable, may_skip=False) if estimable else []
+    except DataError as error:
+        log.info(f"The levels of '{design.factor}' are not compared with each other. {error}")
+        return []
 
 
 def _require_one(options: QuestionOptions, *names: str) -> None:
