@@ -9,7 +9,7 @@ from deseq_mc.arrays import Flags
 from deseq_mc.errors import listing
 from deseq_mc.model.results import contrast_key
 
-MANY_GO = 0.2  # of the hits
+MANY_GO = 1 / 6  # of the hits. A list that is a fifth false loses most of its false hits, but not all.
 FEWEST_GONE = 2  # One gene near the limit can go for any reason.
 MORE_FOUND, FEWEST_GAINED = 1.1, 5
 SHUFFLE_LEVEL = 0.05

@@ -6,6 +6,7 @@ from deseq_mc.arrays import Floats
 
 POWER_COLUMNS = ("replicates", "fold_change", "depth", "power", "low", "high")
 WANTED_POWER = 0.8  # the convention of grant applications
+FEW_HITS = 20  # With fewer, a report says what change could have been found.
 
 
 @dataclass(frozen=True)

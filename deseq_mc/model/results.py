@@ -34,6 +34,8 @@ NUMBER_COLUMNS = (
     "lfcLow",
     "lfcHigh",
     "padj",
+    "padjLatent",
+    "leaveOneOut",
 )
 SET, SET_NUMBER_COLUMNS = "set", ("size", "effect")
 LABEL_COLUMNS = (

@@ -17,11 +17,11 @@ from deseq_mc.model.results import OWN_COLUMNS, Results, TestRecord, contrast_ke
 from deseq_mc.steps.adjust.stacking import concatenated
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.options.experiment import ExperimentOptions
-from deseq_mc.steps.options.testing import ContrastOptions, QuestionOptions
+from deseq_mc.steps.options.testing import ContrastOptions, LevelOptions
 
 log = logging.getLogger(__name__)
 
-Asked = TypeVar("Asked", bound=QuestionOptions)
+Asked = TypeVar("Asked", bound=LevelOptions)
 Found = TypeVar("Found")
 
 
@@ -105,7 +105,7 @@ def _parts(table: CountTable, column: str) -> Iterator[tuple[str, CountTable | s
             yield level, str(error)
 
 
-def _shortage(table: CountTable, options: QuestionOptions) -> str | None:
+def _shortage(table: CountTable, options: LevelOptions) -> str | None:
     try:
         design = design_of(table)
     except DataError as error:

@@ -23,9 +23,9 @@ def _scaled_residuals(logs: Floats, model: LinearModel) -> Floats:
 
 
 def positions(logs: Floats, matrix: Floats, left_out: Flags, changes: Floats) -> Floats:
-    """Place each left-out sample on genes that change: at 0 if it is as predicted, at 1 if `changes` higher.
+    """Place each left-out sample on each gene: at 0 if it is as predicted, at 1 if it is `changes` higher.
 
     The prediction is that of least squares on the other samples.
     """
     coefficients = np.linalg.lstsq(matrix[~left_out], logs[~left_out], rcond=None)[0]
-    return np.median((logs[left_out] - matrix[left_out] @ coefficients) / changes, axis=1)
+    return (logs[left_out] - matrix[left_out] @ coefficients) / changes

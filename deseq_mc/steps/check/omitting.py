@@ -22,7 +22,10 @@ from deseq_mc.steps.check.shared import compare_with_latent
 
 FEWEST_HITS = 10  # that can speak for or against a sample
 MOST_WITNESSES = 500  # hits on which a sample is placed
-OTHER_GROUP_FROM = 0.6  # of the way from a sample's own group to the other
+# The share of those on which a sample is nearer to the other group: from this it is mislabelled, and below
+# that it is in its own. In between, it may only lie on the far side of a hidden batch.
+OTHER_GROUP_FROM, OWN_GROUP_BELOW = 0.8, 0.3
+SURE_SHARE = 0.5  # of the hits without a sample, that must also stand without the shared variation
 HINDERS_FROM, CARRIES_BELOW = 2.0, 0.25  # the hits without a sample, over those without any of its peers
 
 
@@ -52,7 +55,7 @@ class LeaveOneOut:
         self._design = design_of(table)
         self._units = units_of(self._design)
         self._answers: dict[int, dict[str, Answer]] = {}
-        self._standing: dict[int, dict[str, Flags]] = {}
+        self._standing: dict[int, dict[str, int]] = {}
         self._chosen = self._standing_out_most(most)
 
     def fit(self, count_fit: Callable[[], None]) -> None:
@@ -116,40 +119,32 @@ class LeaveOneOut:
         observed, cells = int(self._full[contrast.name].hits.sum()), self._design.cells
         for unit, count in counts.items():
             members = self._units == unit
-            peers = [
-                counts[each]
-                for each in set(self._units[np.isin(cells, cells[members])]) - {unit}
-                if each in counts
-            ]
-            if (misplaced := self._misplaced(unit, contrast, answers[unit])).any():
-                yield Influence(self._samples(misplaced), "mislabelled", count)
-            elif count >= max(HINDERS_FROM * max([observed, *peers]), observed + FEWEST_HITS) and (
-                self._sure_hits(unit, contrast.name).sum() >= max(HINDERS_FROM * observed, FEWEST_HITS)
-            ):
-                yield Influence(self._samples(members), "hinders", count)
-            elif len(peers) > 1 and max(count, FEWEST_HITS / 2) < CARRIES_BELOW * min([observed, *peers]):
+            # Every sample of a small group is missed, so a unit is held against those of its own group.
+            like = set(self._units[np.isin(cells, cells[members])]) - {unit}
+            peers = [observed, *(counts[each] for each in like if each in counts)]
+            votes = self._votes(members, contrast, answers[unit])
+            if votes.max() >= OTHER_GROUP_FROM:
+                if self._sure_hits(unit, contrast.name) >= max(SURE_SHARE * count, FEWEST_HITS):
+                    yield Influence(self._samples(votes >= OTHER_GROUP_FROM), "mislabelled", count)
+            elif votes.max() < OWN_GROUP_BELOW and count >= HINDERS_FROM * max(*peers, FEWEST_HITS):
+                if self._sure_hits(unit, contrast.name) >= HINDERS_FROM * max(*peers, FEWEST_HITS):
+                    yield Influence(self._samples(members), "hinders", count)
+            elif len(peers) > 2 and max(count, FEWEST_HITS / 2) < CARRIES_BELOW * min(peers):
                 yield Influence(self._samples(members), "carries", count)
 
-    def _misplaced(self, unit: int, contrast: Contrast, answer: Answer) -> Flags:
-        """Mark the unit's samples that lie nearer to the other group, on the hits that the others give."""
-        misplaced, members = np.zeros(len(self._units), dtype=bool), self._units == unit
-        if contrast.hypothesis.kind != Kind.LEVELS or len(contrast.groups) != 2:
-            return misplaced
-        towards_other = contrast.groups[1].astype(int) - contrast.groups[0]
-
-        def on(genes: Flags) -> Flags:
-            if np.count_nonzero(genes := genes & (answer.changes != 0)) < FEWEST_HITS:
-                return np.zeros(np.count_nonzero(members), dtype=bool)
-            rows, logs = self._logs(genes)
+    def _votes(self, members: Flags, contrast: Contrast, answer: Answer) -> Floats:
+        """Give for each left-out sample the share of hits on which it is nearer to the other group."""
+        votes, witnesses = np.zeros(len(members)), answer.hits & (answer.changes != 0)
+        is_pair = contrast.hypothesis.kind == Kind.LEVELS and len(contrast.groups) == 2
+        if is_pair and np.count_nonzero(witnesses) >= FEWEST_HITS:
+            towards_other = (contrast.groups[1].astype(int) - contrast.groups[0])[members, None]
+            rows, logs = self._logs(witnesses)
             places = positions(logs, self._design.matrix.values, members, answer.changes[rows])
-            return places * towards_other[members] >= OTHER_GROUP_FROM
+            votes[members] = np.mean(places * towards_other > 0.5, axis=1)
+        return votes
 
-        if on(answer.hits).any():
-            misplaced[members] = on(self._sure_hits(unit, contrast.name))
-        return misplaced
-
-    def _sure_hits(self, unit: int, name: str) -> Flags:
-        """Mark the hits without the unit that stand without the shared variation.
+    def _sure_hits(self, unit: int, name: str) -> int:
+        """Count the hits without the unit that stand without the shared variation.
 
         Leaving out a sound sample can line the groups up with that variation, and so make a list.
         """
@@ -157,7 +152,7 @@ class LeaveOneOut:
             table = self._without(unit)
             found = compare_with_latent(table, self._question.answer(table), self._question).comparisons
             self._standing[unit] = {
-                key: self._answers[unit][key].hits if each.stands is None else each.stands
+                key: int(self._answers[unit][key].hits.sum()) if each.stands is None else each.standing
                 for key, each in found.items()
             }
         return self._standing[unit][name]

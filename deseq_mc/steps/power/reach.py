@@ -1,6 +1,6 @@
 """The change that an experiment with few hits, or none, could have found."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -17,14 +17,16 @@ GENES = 300  # for each fold change
 MOST_SIZES = 3  # of groups, each of which takes a simulation
 
 
-def reaches_of(table: CountTable, hypotheses: Iterable[Hypothesis], alpha: float) -> dict[str, Reach]:
+def reaches_of(table: CountTable, hypotheses: Mapping[str, Hypothesis], alpha: float) -> dict[str, Reach]:
     """Estimate, by name, the reach of the contrasts between two levels of a normalised table's factor.
 
     Other contrasts have none, nor has a table without replicates or with too few genes.
     """
-    pairs = [each for each in hypotheses if each.kind == Kind.LEVELS and not each.level_weights]
+    pairs = {
+        name: each for name, each in hypotheses.items() if each.kind == Kind.LEVELS and not each.level_weights
+    }
     try:
-        sizes = {each.name: size for each in pairs if (size := _replicates(design_of(table), each))}
+        sizes = {name: size for name, each in pairs.items() if (size := _replicates(design_of(table), each))}
         pilot = pilot_of(table) if sizes else None
     except DeseqMcError:
         return {}
@@ -37,7 +39,7 @@ def reaches_of(table: CountTable, hypotheses: Iterable[Hypothesis], alpha: float
 def _replicates(design: Design, hypothesis: Hypothesis) -> int:
     """Give the size of two equal groups that compare as precisely as the contrast's; 0 if below two."""
     sheet = design.sheet
-    if hypothesis.factor != design.factor or design.is_numeric(design.factor):
+    if hypothesis.factor not in ("", design.factor) or design.is_numeric(design.factor):
         return 0
     units = np.arange(len(sheet.samples)) if design.subjects is None else design.subjects
     chosen = np.ones(len(units), dtype=bool)

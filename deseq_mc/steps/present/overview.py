@@ -11,6 +11,7 @@ from deseq_mc.model.counts import CountTable
 from deseq_mc.model.diagnostics import Filtering, Overview, Profiles, SharedVariation
 from deseq_mc.model.history import last_settings
 from deseq_mc.model.hits import DEFAULT_PADJ, ContrastResults
+from deseq_mc.model.power import FEW_HITS, Reach
 from deseq_mc.model.results import Results
 from deseq_mc.steps.adjust.padj import ALL_CONTRASTS, filtering_curves
 from deseq_mc.steps.dispersion import ensure_dispersions, estimate_dispersion
@@ -80,7 +81,22 @@ def overview_of(
         sets=tuple(sets),
         shared=shared,
         without_factors=for_display(table).counts if is_adjusted else None,
+        reaches=_reaches(table, contrasts),
     )
+
+
+def _reaches(table: CountTable, contrasts: Sequence[ContrastResults]) -> dict[str, Reach]:
+    """Estimate the change that could have been found, for the plain tests that found few hits or none."""
+    weak = {
+        each.name: each.hypothesis
+        for each in contrasts
+        if not each.is_multi and not each.test.get("lfc_threshold") and each.hits.sum() < FEW_HITS
+    }
+    if not weak:
+        return {}
+    from deseq_mc.steps.power.reach import reaches_of
+
+    return reaches_of(table, weak, contrasts[0].rule.padj or DEFAULT_PADJ)
 
 
 def _profiles(
