@@ -17,6 +17,7 @@ import pandas as pd
 
 from deseq_mc.errors import UsageError, listing
 from deseq_mc.io.frames import (
+    annotation_from_frame,
     counts_from_frame,
     frame_of,
     indexed_grid,
@@ -25,10 +26,10 @@ from deseq_mc.io.frames import (
     sets_from,
     sheet_from_frame,
 )
-from deseq_mc.io.inputs.annotation import read_gtf
+from deseq_mc.io.inputs.annotation import read_annotation_table, read_gtf
 from deseq_mc.io.inputs.cells.in_memory import cells_in_memory
 from deseq_mc.io.inputs.cells.read import open_cells, with_cell_table
-from deseq_mc.io.inputs.lengths import AS_THEY_ARE
+from deseq_mc.io.inputs.lengths import AS_THEY_ARE, read_factors
 from deseq_mc.io.inputs.ontology import read_ontology
 from deseq_mc.io.options import ReadingOptions, ReadOptions
 from deseq_mc.io.read import read_counts, read_table, with_sheet
@@ -64,6 +65,7 @@ from deseq_mc.steps.testing.pairwise import compare_pairs
 
 Frame = pd.DataFrame
 Keywords = ParamSpec("Keywords")
+Normalizing = TypeVar("Normalizing", "_Normalize", "_Run")
 Returned = TypeVar("Returned", covariant=True)
 WithSets = TypeVar("WithSets", bound=SetOptions)
 
@@ -156,7 +158,7 @@ def pseudobulk(data: Any, cells: Frame | None = None, *, options: PseudobulkOpti
 @_with_keywords(_Normalize)
 def normalize(counts: Frame, samples: Frame | None = None, *, options: _Normalize) -> Frame:
     """Normalised counts."""
-    return frame_of(normalizing.normalize(_counts(counts, samples, options), options))
+    return frame_of(normalizing.normalize(_counts(counts, samples, options), _with_factors(options)))
 
 
 @_with_keywords(_Dispersion)
@@ -205,7 +207,7 @@ def run(counts: Frame, samples: Frame | None = None, *, options: _Run) -> dict[s
     With `by`, only the results, stacked.
     """
     table = _counts(counts, samples, options)
-    options = _with_sets(options)
+    options = _with_annotation(_with_factors(_with_sets(options)))
     tables: dict[str, Any]
     if options.by:
         tables = stacked_results(options.by, by_level(analyze, table, options)[0])
@@ -262,6 +264,22 @@ def _with_sets(options: WithSets) -> WithSets:
         ontology=None if options.ontology is None else read_ontology(options.ontology),
         gtf=None if options.gtf is None else read_gtf(options.gtf),
     )
+
+
+def _with_factors(options: Normalizing) -> Normalizing:
+    """Read the `normalization_factors`, which are a frame or a path."""
+    if (source := options.normalization_factors) is None:
+        return options
+    factors = read_factors(source, counts_from_frame if isinstance(source, Frame) else read_counts)
+    return replace(options, normalization_factors=factors)
+
+
+def _with_annotation(options: _Run) -> _Run:
+    """Read the `table` of facts about the genes, which is a frame or a path."""
+    if (source := options.table) is None:
+        return options
+    read = annotation_from_frame if isinstance(source, Frame) else read_annotation_table
+    return replace(options, table=read(source))
 
 
 def _either(frame: Frame, samples: Frame | None, options: _Input) -> CountTable | Results:

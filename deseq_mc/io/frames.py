@@ -83,6 +83,12 @@ def sets_from(sets: FilePath | pd.DataFrame | Mapping[str, Iterable[str]] | None
     return None if sets is None else read_gene_sets(sets)
 
 
+def annotation_from_frame(frame: pd.DataFrame) -> pa.Table:
+    """Turn a frame of facts about genes into text, as `annotate --table` reads it."""
+    columns = frame if _numbers_rows(frame.index) else _index_first(frame, "gene_id")
+    return _arrow_table(columns.convert_dtypes().astype("string").fillna(""))
+
+
 def _set_columns(sets: pd.DataFrame) -> pa.Table:
     if sets.empty:
         raise DataError("The input is empty: `sets` holds no genes.")

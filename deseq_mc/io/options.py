@@ -39,3 +39,4 @@ class ReadingOptions(ObjectOptions):
 class ReadOptions(ReadingOptions):
     sheet: "SampleSheet | None" = None  # only its samples' columns are read, if they are all there
     keeps_fractions: bool = False  # for --lengths, which rounds the estimates once they are scaled
+    holds_factors: bool = False  # for --normalization-factors, whose faults have other remedies

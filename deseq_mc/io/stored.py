@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 
 from deseq_mc import __version__
 from deseq_mc.errors import DataError
+from deseq_mc.io.stored_factors import describe_factors, factor_column_names, factor_columns, restore_factors
 from deseq_mc.model.columns import Column, arrow_of, numpy_of
-from deseq_mc.model.counts import CountTable, DispersionFit, Normalization
+from deseq_mc.model.counts import CountTable, DispersionFit
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.model.hidden_factors import HiddenFactors, LearnedFactors
 from deseq_mc.model.history import History, Step
@@ -28,7 +29,7 @@ from deseq_mc.observations import FactorBin
 
 Metadata = dict[str, Any]
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METADATA_KEY = "deseq-mc"
 COUNTS, RESULTS = "counts", "results"
 COMMENT = re.compile(r"# deseq-mc (\w+): (.*)")
@@ -47,7 +48,7 @@ def describe_counts(table: CountTable) -> Metadata:
         totals=[int(total) for total in table.counts.sum(axis=1)],
         digest=digest_of(table),
         experiment=table.experiment and asdict(table.experiment),
-        normalization=table.normalization and asdict(table.normalization),
+        **describe_factors(table),
         fit=fit
         and {**fit, "columns": list(fit["columns"]), "latent": fit["latent"] and asdict(fit["latent"])},
         history=[asdict(step) for step in table.history],
@@ -56,13 +57,18 @@ def describe_counts(table: CountTable) -> Metadata:
 
 
 def digest_of(table: CountTable) -> str:
-    """A checksum of the columns that the samples' totals do not vouch for: the text and the fit."""
+    """A checksum of the columns that the samples' totals do not vouch for: text, fit and factors."""
     digest = 0
     for column in table.genes.columns:
         digest = zlib.crc32("\n".join(column.to_pylist()).encode(), digest)
-    for values in table.fit.columns.values() if table.fit else ():
+    for values in _trailing_columns(table):
         digest = zlib.crc32(np.where(np.isnan(values), -1, values).astype("<f8").tobytes(), digest)
     return f"{digest:08x}"
+
+
+def _trailing_columns(table: CountTable) -> list[NDArray[np.float64]]:
+    """Return the numbers that follow the samples' columns."""
+    return [*(table.fit.columns.values() if table.fit else ()), *factor_columns(table)]
 
 
 def describe_results(results: Results) -> Metadata:
@@ -81,17 +87,19 @@ def restore_results(metadata: Metadata | None, table: pa.Table) -> Results:
 
 def column_names(metadata: Metadata) -> list[str]:
     """A count table's header. A sample named like another column gets a suffix here, and only here."""
-    texts, fitted = metadata["text_columns"], fit_columns(metadata)
-    return [*texts, *made_unique(metadata["samples"], taken=[*texts, *fitted]), *fitted]
+    texts = metadata["text_columns"]
+    trailing = [*fit_columns(metadata), *made_unique(factor_column_names(metadata), taken=texts)]
+    return [*texts, *made_unique(metadata["samples"], taken=[*texts, *trailing]), *trailing]
 
 
 def fit_columns(metadata: Metadata) -> list[str]:
     return metadata["fit"]["columns"] if metadata["fit"] else []
 
 
-def size_factors_of(metadata: Metadata) -> NDArray[np.float64]:
-    stored = metadata["normalization"]
-    return np.array(stored["size_factors"], dtype=float) if stored else np.ones(len(metadata["samples"]))
+def factors_of(metadata: Metadata, trailing: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return what the counts of some rows were divided by, given the numbers that follow them."""
+    normalization, _ = restore_factors(metadata, list(trailing[len(fit_columns(metadata)) :]))
+    return normalization.factors if normalization else np.ones((len(metadata["samples"]), 1))
 
 
 def history_of(metadata: Metadata | None) -> History:
@@ -99,22 +107,30 @@ def history_of(metadata: Metadata | None) -> History:
 
 
 def restore_counts(
-    metadata: Metadata, genes: pa.Table, counts: NDArray[np.float64], fitted: Sequence[NDArray[np.float64]]
+    metadata: Metadata, genes: pa.Table, counts: NDArray[np.float64], trailing: Sequence[NDArray[np.float64]]
 ) -> CountTable:
-    experiment = normalization = fit = None
+    experiment = fit = None
+    fitted = trailing[: len(fit_columns(metadata))]
+    normalization, given = restore_factors(metadata, trailing[len(fitted) :])
     if stored := metadata["experiment"]:
         columns, orders = (_with_tuples(stored["sheet"].get(key, {})) for key in ("columns", "level_orders"))
         sheet = SampleSheet(tuple(stored["sheet"]["samples"]), columns, level_orders=orders)
         experiment = Experiment(**{**_with_tuples(stored), "sheet": sheet})
-    if stored := metadata["normalization"]:
-        normalization = Normalization(**{**_with_tuples(stored), "size_factors": size_factors_of(metadata)})
     if stored := metadata["fit"]:
         columns = dict(zip(stored["columns"], fitted, strict=True))
         latent = _restore_hidden_factors(stored["latent"]) if stored.get("latent") else None
         fit = DispersionFit(**{**stored, "columns": columns, "latent": latent})
     samples, unassigned = tuple(metadata["samples"]), metadata.get("unassigned", {})
     return CountTable(
-        genes, samples, counts, experiment, normalization, fit, history_of(metadata), unassigned
+        genes,
+        samples,
+        counts,
+        experiment,
+        normalization,
+        fit,
+        history_of(metadata),
+        unassigned,
+        given_factors=given,
     )
 
 
@@ -204,11 +220,10 @@ def layout_of(table: CountTable | Results | pa.Table) -> Layout:
 
 def _count_layout(table: CountTable) -> Layout:
     def columns(rows: slice) -> list[Column]:
-        counts = table.counts[:, rows]
-        normalized = counts / table.size_factors[:, None] if table.normalization else counts.astype(np.int64)
-        fitted = [values[rows] for values in table.fit.columns.values()] if table.fit else []
-        return [*table.genes[rows].columns, *map(arrow_of, [*normalized, *fitted])]
+        values = table.normalized(rows) if table.normalization else table.counts[:, rows].astype(np.int64)
+        return [*table.genes[rows].columns, *map(arrow_of, [*values, *(each[rows] for each in trailing)])]
 
+    trailing = _trailing_columns(table)
     metadata = describe_counts(table)
     return Layout(column_names(metadata), table.genes.num_rows, columns, metadata)
 

@@ -11,11 +11,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from deseq_mc.arrays import Flags, Floats
-from deseq_mc.model.columns import arrow_of
+from deseq_mc.arrays import Flags, Floats, Integers
+from deseq_mc.model.columns import Column, arrow_of
 from deseq_mc.model.design.sheet import Experiment, factor_of, formula_of
 from deseq_mc.model.hidden_factors import HiddenFactors
 from deseq_mc.model.history import History, Step, last_settings
+from deseq_mc.model.normalization import GivenFactors, Normalization
 from deseq_mc.observations import Observations
 
 # By sample, and by the kinds of `sample_file.UNASSIGNED_KINDS`, the reads that the counter gave to no gene.
@@ -24,16 +25,6 @@ Unassigned = dict[str, dict[str, int]]
 
 LARGEST_FITTED = 1e10  # Beyond this count a likelihood loses its digits.
 NOISELESS = 1e6  # Beyond this, counting adds no noise that could be measured.
-
-
-@dataclass(frozen=True)
-class Normalization:
-    """The size factors, and the settings that give them again for other samples."""
-
-    size_factors: NDArray[np.float64]
-    method: str  # ratio, poscounts, tmm, total or given
-    control_genes: tuple[str, ...] | None = None
-    sheet_column: str | None = None  # where given factors came from
 
 
 @dataclass(frozen=True)
@@ -74,14 +65,22 @@ class CountTable:
     history: History = ()
     unassigned: Unassigned = field(default_factory=dict)  # may lack samples, and have others
     bundled: Bundled | None = None
+    given_factors: GivenFactors | None = None  # for every normalisation; may have other samples too
+    measures: dict[str, Column] = field(default_factory=dict)  # as text, such as lengths; not in results
 
     @property
     def size_factors(self) -> NDArray[np.float64]:
+        """Each sample's depth, to be shown. Counts are divided by `factors`, which may differ by gene."""
         return self.normalization.size_factors if self.normalization else np.ones(len(self.samples))
 
+    @property
+    def factors(self) -> Floats:
+        """What each count is divided by: samples × genes, or one column that holds for all genes."""
+        return self.normalization.factors if self.normalization else np.ones((len(self.samples), 1))
+
     def data(self) -> Observations:
-        """For fits, which compare a gene's samples and so do not mind its scale."""
-        return Observations(self._counts_within_precision, self.size_factors[:, None])
+        """Give the counts and their offsets to a fit. It compares a gene's samples, whatever its scale."""
+        return Observations(self._counts_within_precision, self.factors)
 
     @cached_property
     def _counts_within_precision(self) -> NDArray[np.float64]:
@@ -89,8 +88,9 @@ class CountTable:
             return self.counts
         return np.ceil(self.counts / np.clip(self.counts.max(axis=0) / NOISELESS, 1, excess))
 
-    def normalized(self) -> NDArray[np.float64]:
-        return self.counts / self.size_factors[:, None]
+    def normalized(self, genes: slice | Integers = slice(None)) -> Floats:
+        """Return the counts of all genes, or of these, divided by their factors."""
+        return Observations(self.counts, self.factors).of_genes(genes).normalized()
 
     def expressed(self) -> NDArray[np.bool_]:
         """Which genes have a read."""
@@ -102,7 +102,7 @@ class CountTable:
         # Sample by sample, so that a gene's mean has the same bits wherever its row is.
         total = np.zeros(self.genes.num_rows)
         for sample in samples:
-            total += self.counts[sample] / self.size_factors[sample]
+            total += self.counts[sample] / self.factors[sample]
         return total / len(samples)
 
     def take(self, rows: NDArray[np.intp]) -> Self:
@@ -110,8 +110,16 @@ class CountTable:
         fit = self.fit
         if fit is not None:
             fit = replace(fit, columns={name: values[rows] for name, values in fit.columns.items()})
-        genes = self.genes.take(arrow_of(rows))
-        return replace(self, genes=genes, counts=self.counts.take(rows, axis=1), fit=fit)
+        given = self.given_factors
+        return replace(
+            self,
+            genes=self.genes.take(arrow_of(rows)),
+            counts=self.counts.take(rows, axis=1),
+            normalization=self.normalization and self.normalization.of_genes(rows),
+            given_factors=given and replace(given, values=given.values.take(rows, axis=1)),
+            measures={name: values.take(arrow_of(rows)) for name, values in self.measures.items()},
+            fit=fit,
+        )
 
     def of_samples(self, rows: NDArray[np.intp]) -> Self:
         """Keep some of the samples, normalised as they were among all. The fit is dropped."""
@@ -121,7 +129,7 @@ class CountTable:
             samples=tuple(self.samples[row] for row in rows),
             counts=self.counts[rows],
             experiment=experiment and replace(experiment, sheet=experiment.sheet.take(rows.tolist())),
-            normalization=normalization and replace(normalization, size_factors=self.size_factors[rows]),
+            normalization=normalization and normalization.of_samples(rows),
             fit=None,
         )
 
@@ -137,6 +145,8 @@ class CountTable:
         facts: list[object] = [samples, str(formula), sorted(self.experiment.numeric), fitted]
         if formula and (self.experiment.latent or (self.fit and self.fit.noise)):
             facts += [self.experiment.latent, factor_of(formula, self.experiment)]
+        if self.normalization and self.normalization.is_by_gene:
+            facts.append([(each.name, each.knots.tolist()) for each in self.normalization.curves])
         return f"{zlib.crc32(json.dumps(facts).encode()):08x}"
 
     def after(self, step: str, **settings: Any) -> Self:

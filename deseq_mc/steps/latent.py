@@ -131,7 +131,7 @@ def for_display(table: CountTable) -> CountTable:
     """With `--latent`, give the counts as they would be without the factors, no longer whole numbers."""
     if not is_latent(table):
         return table
-    return replace(table, counts=adjusted(table.data(), table).normalized() * table.size_factors[:, None])
+    return replace(table, counts=adjusted(table.data(), table).normalized() * table.factors)
 
 
 def require_adjusted(design: Design, asked: Sequence[Floats] | ModelMatrix) -> None:

@@ -10,11 +10,14 @@ import numpy as np
 from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.methods import COLUMN, METHODS
-from deseq_mc.model.counts import CountTable, Normalization
+from deseq_mc.model.counts import CountTable
 from deseq_mc.model.genes import find_genes
 from deseq_mc.model.history import last_settings
+from deseq_mc.model.normalization import GivenFactors, Normalization
+from deseq_mc.options import flag_of
 from deseq_mc.stats.samples import size_factors as estimators
 from deseq_mc.steps.experiment.composition import corrected_for_composition
+from deseq_mc.steps.experiment.given_factors import with_factors_of_file
 from deseq_mc.steps.options.fitting import NormalizeOptions
 
 log = logging.getLogger(__name__)
@@ -32,17 +35,21 @@ FARTHEST_GIVEN_SCALE = 100
 
 
 def normalize(table: CountTable, options: NormalizeOptions) -> CountTable:
-    """Estimate size factors, or take them from a sheet column. Any fit is dropped."""
+    """Estimate the factors, or take them from the sheet or a file. Any fit is dropped."""
+    _refuse_rivals(options)
     controls = options.control_genes
     notes: dict[str, Any] = {}
-    if options.size_factors is None:
-        normalization, notes = _estimated(table, options)
-    elif options.method is None and controls is None:
-        normalization = _given(table, options.size_factors)
+    if options.normalization_factors is not None:
+        table = with_factors_of_file(table, options.normalization_factors)
+    elif options.given() and (options.size_factors or _has_whole_factors(table)) and table.given_factors:
+        log.info("The factors that came with the table are left out, since the options ask for others.")
+        table = replace(table, given_factors=None)
+    if options.size_factors is not None:
+        normalization = _of_sheet(table, options.size_factors)
+    elif (given := _own_factors(table)) and given.include_depth:
+        normalization = _as_given(given)
     else:
-        raise UsageError(
-            f"--size-factors gives the values, so leave out {options.method_flag} and --control-genes."
-        )
+        normalization, notes = _estimated(table, options)
     return replace(table, normalization=normalization, fit=None).after(
         "normalize",
         method=normalization.method,
@@ -50,6 +57,28 @@ def normalize(table: CountTable, options: NormalizeOptions) -> CountTable:
         size_factors=options.size_factors,
         **notes,
     )
+
+
+def _refuse_rivals(options: NormalizeOptions) -> None:
+    flags = {name: options.method_flag if name == "method" else flag_of(name) for name in options.given()}
+    if options.control_genes is not None:
+        flags["control_genes"] = "--control-genes"
+    for name in ("normalization_factors", "size_factors"):
+        if name in flags and (others := [flag for other, flag in flags.items() if other != name]):
+            raise UsageError(f"{flags[name]} gives the values, so leave out {' and '.join(others)}.")
+
+
+def _has_whole_factors(table: CountTable) -> bool:
+    return table.given_factors is not None and table.given_factors.include_depth
+
+
+def _own_factors(table: CountTable) -> GivenFactors | None:
+    """Return the given factors of just the table's samples."""
+    given = table.given_factors
+    if given is None or given.samples == table.samples:
+        return given
+    rows = [given.samples.index(sample) for sample in table.samples]
+    return replace(given, samples=table.samples, values=given.values[rows])
 
 
 def ensure_normalized(table: CountTable) -> CountTable:
@@ -61,7 +90,7 @@ def ensure_normalized(table: CountTable) -> CountTable:
         log.info("The table has no size factors: running `normalize` with its defaults.")
         return normalize(table, NormalizeOptions())
     controls, column = settings.get("control_genes"), settings.get("size_factors")
-    method = None if column else settings.get("method")
+    method = None if settings.get("method") == "given" else settings.get("method")
     again = normalize(table, NormalizeOptions(method=method, control_genes=controls, size_factors=column))
     if table.normalization is None:
         return again
@@ -91,6 +120,8 @@ def ensure_normalized_for(table: CountTable, method: str) -> CountTable:
 
 def normalize_as_published(table: CountTable) -> CountTable:
     """By `ratio`, or by `poscounts` where nearly every gene has a zero."""
+    if _has_whole_factors(table):
+        return normalize(table, NormalizeOptions())
     shortage = _shortage(table.counts, "genes")
     method = "poscounts" if shortage else "ratio"
     log.info(f"{shortage or 'The table has no size factors'}: running `normalize --method {method}`.")
@@ -113,6 +144,9 @@ def _estimated(table: CountTable, options: NormalizeOptions) -> tuple[Normalizat
     """Also what the history should note."""
     method = options.method or "stable"
     control_genes = None if options.control_genes is None else tuple(options.control_genes)
+    given = _own_factors(table)
+    if given:
+        table = replace(table, counts=table.counts / given.of(table.samples))
     counts = table.counts if control_genes is None else _control_counts(table, control_genes)
     kind = "genes" if control_genes is None else "control genes"
     empty = [sample for sample, row in zip(table.samples, counts, strict=True) if not row.any()]
@@ -124,7 +158,7 @@ def _estimated(table: CountTable, options: NormalizeOptions) -> tuple[Normalizat
     if method == "ratio":
         _check_ratio(counts, kind, options.method_flag)
     if method != "stable":
-        return Normalization(ESTIMATORS[method](counts), method, control_genes), {}
+        return Normalization(ESTIMATORS[method](counts), method, control_genes, given=given), {}
 
     factors, replaced = estimators.supported_ratios(counts)
     notes: dict[str, Any] = {"corrections": []}
@@ -137,7 +171,7 @@ def _estimated(table: CountTable, options: NormalizeOptions) -> tuple[Normalizat
         if (corrected := corrected_for_composition(table, factors)) is not None:
             factors = corrected
             notes["corrections"].append("one-sided")
-    return Normalization(factors, method, control_genes), notes
+    return Normalization(factors, method, control_genes, given=given), notes
 
 
 def _control_counts(table: CountTable, control_genes: tuple[str, ...]) -> Floats:
@@ -163,7 +197,7 @@ def _check_ratio(counts: Floats, kind: str, flag: str) -> None:
         log.warning(f"{cause}, so the size factors rest on very little. Use {flag} stable.")
 
 
-def _given(table: CountTable, column: str) -> Normalization:
+def _of_sheet(table: CountTable, column: str) -> Normalization:
     if table.experiment is None:
         raise UsageError("--size-factors names a column of the sample sheet. Give the sheet with -s.")
     column = table.experiment.sheet.column_name(column)
@@ -171,10 +205,20 @@ def _given(table: CountTable, column: str) -> Normalization:
     if values.min() <= 0:
         sample = table.samples[values.argmin()]
         raise DataError(f"The size factor of sample '{sample}' is {values.min():g}. Give a number above 0.")
-    scale = estimators.geometric_mean(values)
+    _warn_of_scale(values, f"The size factors in '{column}'")
+    return Normalization(values, "given", sheet_column=column)
+
+
+def _as_given(given: GivenFactors) -> Normalization:
+    depths = np.array([estimators.geometric_mean(sample) for sample in given.values])
+    _warn_of_scale(depths, "The normalisation factors")
+    return Normalization(depths, "given", given=given)
+
+
+def _warn_of_scale(factors: Floats, subject: str) -> None:
+    scale = estimators.geometric_mean(factors)
     if not 1 / FARTHEST_GIVEN_SCALE <= scale <= FARTHEST_GIVEN_SCALE:
         log.warning(
-            f"The size factors in '{column}' are around {scale:.3g}, not 1, so normalised counts "
+            f"{subject} are around {scale:.3g}, not 1, so normalised counts "
             "are not on the scale of reads. If they are library sizes, divide them by their mean."
         )
-    return Normalization(values, "given", sheet_column=column)

@@ -66,8 +66,9 @@ def analyze(table: CountTable, options: RunOptions, rule: HitRule | None = None)
 
 def _analyzed(table: CountTable, options: RunOptions, rule: HitRule | None) -> Analysis:
     tested_design(table)
-    if options.gtf is not None:
-        table = cast(CountTable, annotate(table, options.gtf))
+    for annotation in (options.gtf, options.table):
+        if annotation is not None:
+            table = cast(CountTable, annotate(table, annotation))
     if (gene_filter := CountFilterOptions.taken_from(options)).given():
         table = filter_counts(table, gene_filter)
     normalized = _normalized(table, options)

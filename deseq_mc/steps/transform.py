@@ -74,7 +74,7 @@ def _regularized(trend: Trend, table: CountTable) -> Floats:
 
 def stabilized_by(trend: Trend, table: CountTable) -> Floats:
     if trend.kind == "local":
-        return stabilized_numerically(table.normalized(), trend, float(np.mean(1 / table.size_factors)))
+        return stabilized_numerically(table.normalized(), trend, float(np.mean(1 / table.factors)))
     return stabilized(table.normalized(), trend.intercept, trend.slope)
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 import tempfile
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +26,7 @@ AWKWARD = [
     "",
     " x ",
     "#7",
-    "# deseq-mc format: 2",
+    "# deseq-mc format: 3",
     '"',
     "a,b",
     "a\tb",
@@ -70,7 +70,7 @@ def assert_same(table, other):
     assert (table.genes, table.samples) == (other.genes, other.samples)
     assert (table.experiment, table.history) == (other.experiment, other.history)
     np.testing.assert_array_equal(table.counts, other.counts)
-    np.testing.assert_equal(vars(table.normalization), vars(other.normalization))
+    np.testing.assert_equal(asdict(table.normalization), asdict(other.normalization))
     np.testing.assert_equal(vars(table.fit), vars(other.fit))
 
 

@@ -45,6 +45,7 @@ class Roles:
     texts: list[int]  # one of which holds the gene ids
     samples: list[int]
     sample_names: list[str]
+    measures: tuple[int, ...] = ()  # such as the genes' lengths, which `--bias` can use
 
 
 def find_roles(grid: Grid, wanted: Sequence[str]) -> Roles:
@@ -72,7 +73,9 @@ def find_roles(grid: Grid, wanted: Sequence[str]) -> Roles:
     if is_chosen:
         note_left_out([names[column] for column in sorted(set(samples) - set(found))])
         samples = found
-    return Roles(texts, samples, [names[column] for column in samples])
+    dropped = (column for column in columns if kinds[column] == Kind.DROPPED)
+    measures = tuple(column for column in dropped if MEASURE.fullmatch(plain_name(names[column])))
+    return Roles(texts, samples, [names[column] for column in samples], measures)
 
 
 def note_left_out(samples: Sequence[str]) -> None:

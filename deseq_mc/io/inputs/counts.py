@@ -40,6 +40,7 @@ class Matrix:
     samples: list[str]
     values: NDArray[np.float64]  # samples × genes
     lines: NDArray[np.int64]
+    measure_names: tuple[str, ...] = ()  # of the last columns of `genes`, which are not to be written
 
     def without(self, rows: NDArray[np.intp]) -> Self:
         kept = np.delete(np.arange(len(self.lines)), rows)
@@ -67,7 +68,10 @@ def read_raw_counts(grid: Grid, options: ReadOptions, roles: Roles | None = None
     if not options.assume_counts:
         refuse_scaled(values, matrix.samples, grid.name)
     counts = values if options.keeps_fractions else rounded(values, grid.name)
-    return CountTable(genes, tuple(matrix.samples), counts, unassigned=unassigned)
+    texts = genes.num_columns - len(matrix.measure_names)
+    measures = dict(zip(matrix.measure_names, genes.columns[texts:], strict=True))
+    genes = genes.select(range(texts))
+    return CountTable(genes, tuple(matrix.samples), counts, unassigned=unassigned, measures=measures)
 
 
 def _refuse_other_files(grid: Grid, options: ReadOptions) -> None:
@@ -108,13 +112,18 @@ def _without_totals(matrix: Matrix, source_name: str) -> tuple[Matrix, Unassigne
     return matrix.without(rows), unassigned
 
 
-def check_counts(grid: Grid, batch: Batch, columns: list[int]) -> None:
+def check_counts(grid: Grid, batch: Batch, columns: list[int], holds_factors: bool = False) -> None:
     values = batch.numbers
     if not values.size or (values.min() >= 0 and values.max() <= LARGEST_COUNT):
         return
     row, sample = np.argwhere(~((values >= 0) & (values <= LARGEST_COUNT)).T)[0]
     value = values[sample, row]
-    if np.isnan(value):
+    if holds_factors:
+        cause = "A factor is empty or missing" if np.isnan(value) else f"A factor is {value:g}"
+        remedy = (
+            "Give numbers above 0. Offsets, as edgeR and cqn have them, are logs: take exp() of them first."
+        )
+    elif np.isnan(value):
         cause, remedy = "A count is empty or missing", "Write 0 if no read was counted, or remove the gene."
     elif value < 0:
         cause, remedy = f"A count is negative ({value:g})", "Give raw counts, not logged or corrected values."
@@ -125,16 +134,20 @@ def check_counts(grid: Grid, batch: Batch, columns: list[int]) -> None:
 
 def _read_matrix(grid: Grid, roles: Roles, options: ReadOptions) -> Matrix:
     batches = []
-    read = grid.batches(roles.texts, roles.samples, guess_style=True)
+    read = grid.batches([*roles.texts, *roles.measures], roles.samples, guess_style=True)
     for batch in grid.bounded(read, lambda rows: _check_size(grid, rows, len(roles.samples), options)):
-        check_counts(grid, batch, roles.samples)
+        check_counts(grid, batch, roles.samples, options.holds_factors)
         is_whole = (batch.numbers == np.rint(batch.numbers)).all()
         batches.append(
             replace(batch.stripped(), numbers=compact(batch.numbers) if is_whole else batch.numbers)
         )
-    headings = [grid.header[column] for column in roles.texts]
-    genes = gene_ids.gene_table(headings, text_table(batches, headings).columns, grid.name)
-    matrix = Matrix(genes, roles.sample_names, number_matrix(batches, len(roles.samples)), lines_of(batches))
+    headings, texts = [grid.header[column] for column in (*roles.texts, *roles.measures)], len(roles.texts)
+    columns = text_table(batches, headings).columns
+    genes = gene_ids.gene_table(headings[:texts], columns[:texts], grid.name)
+    measure_names = tuple(heading.strip() for heading in headings[texts:])
+    genes = pa.Table.from_arrays([*genes.columns, *columns[texts:]], [*genes.column_names, *measure_names])
+    values = number_matrix(batches, len(roles.samples))
+    matrix = Matrix(genes, roles.sample_names, values, lines_of(batches), measure_names)
     _check_rows(grid, matrix)
     return matrix
 

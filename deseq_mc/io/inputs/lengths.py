@@ -1,5 +1,10 @@
-"""Read the average transcript lengths that go with a merged table of estimates."""
+"""Read numbers for each gene and sample that are no counts: transcript lengths, or normalisation factors."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from deseq_mc.errors import DataError
 from deseq_mc.io.options import ReadOptions
 from deseq_mc.io.read import read_counts
 from deseq_mc.io.streams import FilePath
@@ -9,5 +14,19 @@ AS_THEY_ARE = ReadOptions(assume_counts=True, keeps_fractions=True)
 
 
 def read_lengths(path: FilePath) -> CountTable:
-    """They have the form of a table of counts, and stand in one."""
+    """Read the lengths, which have the form of a table of counts and stand in one."""
     return read_counts(path, AS_THEY_ARE)
+
+
+def read_factors(source: Any, read: Callable[[Any, ReadOptions], CountTable] = read_counts) -> CountTable:
+    """Read normalisation factors likewise. `read` is for a source that is no file."""
+    try:
+        table = read(source, replace(AS_THEY_ARE, holds_factors=True))
+    except DataError as error:
+        raise DataError(f"--normalization-factors: {error}") from error
+    if table.history:
+        raise DataError(
+            "--normalization-factors names a count table that deseq-mc wrote. It brings its own factors, so "
+            "give it as the input, or give a plain table of factors."
+        )
+    return table

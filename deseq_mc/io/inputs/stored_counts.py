@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs.gene_ids import refuse_duplicates
-from deseq_mc.io.stored import Metadata, column_names, digest_of, restore_counts, size_factors_of
+from deseq_mc.io.stored import Metadata, column_names, digest_of, factors_of, restore_counts
 from deseq_mc.io.tabular.grid import Batch, Grid, lines_of, number_matrix, text_table
+from deseq_mc.model.columns import text_of
 from deseq_mc.model.counts import CountTable
 
 REMEDY = "Make it again from the raw counts; `deseq-mc filter` selects genes, and -s selects samples."
@@ -20,10 +21,9 @@ def read_stored_counts(grid: Grid, metadata: Metadata, whole: bool = True) -> Co
     """Unless `whole`, the caller vouches for the rows, which may be only some."""
     _check_header(grid, metadata)
     texts, samples = len(metadata["text_columns"]), len(metadata["samples"])
-    size_factors = size_factors_of(metadata)
     counted, fitted = [], []
     for batch in grid.bounded(grid.batches(range(texts), range(texts, len(grid.header))), grid.check_genes):
-        counted.append(replace(batch, numbers=_raw_counts(grid, batch, size_factors)))
+        counted.append(replace(batch, numbers=_raw_counts(grid, batch, metadata)))
         fitted.append(replace(batch, numbers=batch.numbers[samples:].copy()))
     genes, counts = text_table(counted, metadata["text_columns"]), number_matrix(counted, samples)
     fit_columns = number_matrix(fitted, len(grid.header) - texts - samples)
@@ -32,6 +32,8 @@ def read_stored_counts(grid: Grid, metadata: Metadata, whole: bool = True) -> Co
         _check_whole(grid, metadata, table)
     else:
         refuse_duplicates(genes.column(0), lines_of(counted), grid, REMEDY)
+    if "measures" in metadata and (whole or digest_of(table) == metadata["digest"]):
+        return replace(table, measures={name: text_of(each) for name, each in metadata["measures"].items()})
     return table
 
 
@@ -49,9 +51,10 @@ def _check_header(grid: Grid, metadata: Metadata) -> None:
         )
 
 
-def _raw_counts(grid: Grid, batch: Batch, size_factors: NDArray[np.float64]) -> np.ndarray:
-    with np.errstate(invalid="ignore", over="ignore"):
-        scaled = batch.numbers[: len(size_factors)] * size_factors[:, None]
+def _raw_counts(grid: Grid, batch: Batch, metadata: Metadata) -> np.ndarray:
+    samples = len(metadata["samples"])
+    with np.errstate(all="ignore"):
+        scaled = batch.numbers[:samples] * factors_of(metadata, batch.numbers[samples:])
         counts = np.rint(scaled)
         sound = (np.abs(scaled - counts) <= ROUNDING * counts) & (counts < 2.0**53)
     if not sound.all():
@@ -73,7 +76,7 @@ def _check_whole(grid: Grid, metadata: Metadata, table: CountTable) -> None:
         fault = "was damaged or edited: the samples' totals are not those that it was written with"
     elif digest_of(table) != metadata["digest"]:
         fault = (
-            "was damaged, sorted or edited: its genes or dispersions are not those that it was written with"
+            "was damaged, sorted or edited: its genes, fit or factors are not those that it was written with"
         )
     else:
         return

@@ -33,7 +33,7 @@ def counts(
     upright = bool(names) and slots * canvas.room_for(names) > 0.9 * (width - 1)
     height = 2.6 + (canvas.room_for(names) if upright else 0)
     figure = canvas.new_figure((columns * width, lines * height + 0.3))
-    values = table.counts[:, rows] / table.size_factors[:, None]
+    values = table.normalized(rows)
     for place, label in enumerate(gene_labels(table.genes, rows)):
         axes = figure.add_subplot(lines, columns, place + 1)
         _samples(axes, np.log10(values[:, place] + 0.5), conditions, course, subjects)

@@ -19,13 +19,13 @@ def deseq1_dispersions(
 
     Every gene has a read, and some group has replicates.
     """
-    means, gene_wise = pooled_moments(data.normalized(), data.shot_noise().item(), groups)
+    means, gene_wise = pooled_moments(data.normalized(), data.shot_noise(), groups)
     gene_wise = np.maximum(gene_wise, SMALLEST_DISPERSION)
     trend = fit_trend(means, without_bias(gene_wise, len(groups)))
     return gene_wise, trend, np.maximum(gene_wise, trend(means))
 
 
-def pooled_moments(normalized: Floats, shot_noise: float, groups: Integers) -> tuple[Floats, Floats]:
+def pooled_moments(normalized: Floats, shot_noise: Floats | float, groups: Integers) -> tuple[Floats, Floats]:
     """Each gene's mean, and the α that solves `variance within groups = shot_noise·mean + α·mean²`."""
     levels = np.unique(groups)
     squares = sum(np.var(normalized[groups == level], axis=0) * np.sum(groups == level) for level in levels)

@@ -25,15 +25,19 @@ def classic_null(
 ) -> tuple[Floats, Floats, Floats]:
     """Totals, means and sizes (conditions x genes) of Evans et al., equations 4 to 6.
 
-    `counts` is samples x genes, and `groups` gives each sample's condition, counted from 0.
+    `counts` is samples x genes, and `groups` gives each sample's condition, counted from 0. The size factors
+    are one for each sample, or samples x genes.
     """
-    depth = np.bincount(groups, size_factors)
-    squared_depth = np.bincount(groups, size_factors**2)
-    totals = np.stack([counts[groups == group].sum(axis=0, dtype=np.float64) for group in range(depth.size)])
+    factors = size_factors.reshape(len(counts), -1)
+    members = [groups == group for group in range(groups.max() + 1)]
+    depth, squared_depth = (
+        np.stack([add_up(each[rows]) for rows in members]) for each in (factors, factors**2)
+    )
+    totals = np.stack([counts[rows].sum(axis=0, dtype=np.float64) for rows in members])
     # The paper prints equation 5 as a sum; it has to be the mean.
-    expression = add_up(counts / size_factors[:, None]) / len(counts)
-    sizes = (depth**2 / squared_depth)[:, None] / np.broadcast_to(dispersion, expression.shape)
-    return totals, depth[:, None] * expression, sizes
+    expression = add_up(counts / factors) / len(counts)
+    sizes = depth**2 / squared_depth / np.broadcast_to(dispersion, expression.shape)
+    return totals, depth * expression, sizes
 
 
 def add_up(rows: Iterable[Floats]) -> Floats:

@@ -12,8 +12,8 @@ from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.design.sheet import CONDITION, Experiment, SampleSheet, factor_of, formula_of
 from deseq_mc.options import flag_of
 from deseq_mc.steps.experiment.bundled import unbundled
+from deseq_mc.steps.experiment.given_factors import scaled_for_length
 from deseq_mc.steps.experiment.joining import collapsed_sheet, collapsed_table, join_sheet, named_sheet
-from deseq_mc.steps.experiment.lengths import scaled_for_length
 from deseq_mc.steps.experiment.screening import screen_levels, screen_replicates, screen_samples
 from deseq_mc.steps.experiment.subset import chosen_rows, levels_by_column, without_constants
 from deseq_mc.steps.options.experiment import ExperimentOptions
@@ -188,8 +188,8 @@ def _without_stale(earlier: CountTable, table: CountTable) -> CountTable:
         return replace(table, normalization=None, fit=None)
     if normalization:
         positions = {sample: position for position, sample in enumerate(earlier.samples)}
-        size_factors = normalization.size_factors[[positions[sample] for sample in table.samples]]
-        table = replace(table, normalization=replace(normalization, size_factors=size_factors))
+        rows = [positions[sample] for sample in table.samples]
+        table = replace(table, normalization=normalization.of_samples(rows))
     if earlier.fit and _fit_inputs(earlier) != _fit_inputs(table):
         log.info("Dropped the dispersions, which were estimated for another design.")
         return replace(table, fit=None)

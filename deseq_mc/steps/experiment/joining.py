@@ -118,7 +118,13 @@ def collapsed_table(table: CountTable, names: Sequence[str]) -> CountTable:
         if lane in table.unassigned:
             unassigned.setdefault(name, Counter()).update(table.unassigned[lane])
     by_name = {name: dict(reads) for name, reads in unassigned.items()}
-    return replace(table, samples=tuple(rows), counts=sums, unassigned=by_name)
+    if given := table.given_factors:
+        # Expected counts add up as the counts do. Lengths are averaged.
+        lanes, factors = [rows[name] for name in names], np.zeros_like(sums)
+        np.add.at(factors, lanes, given.of(table.samples))
+        factors /= 1 if given.include_depth else np.bincount(lanes)[:, None]
+        given = replace(given, samples=tuple(rows), values=factors)
+    return replace(table, samples=tuple(rows), counts=sums, unassigned=by_name, given_factors=given)
 
 
 def _unmatched(missing: list[str], spare: list[str], columns: Sequence[str]) -> DataError:

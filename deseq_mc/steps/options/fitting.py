@@ -1,6 +1,7 @@
 """The options of `normalize` and `dispersion`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from deseq_mc.options import MethodOptions, Options, option
 
@@ -12,6 +13,11 @@ class SizeFactorOptions(Options):
         "Estimate size factors from these genes, one a line.", "FILE", reader="gene_lists:read_gene_list"
     )
     size_factors: str | None = option("Take the size factors from this sheet column.", "COLUMN")
+    normalization_factors: Any = option(
+        "Divide the counts by these factors, genes by samples, as DESeq2's normalizationFactors.",
+        "FILE",
+        reader="lengths:read_factors",
+    )
 
 
 class NormalizeOptions(SizeFactorOptions, MethodOptions):

@@ -47,6 +47,11 @@ class RunOptions(
     CountFilterOptions,
 ):
     gtf: Any = option("Name the genes from a GTF or GFF3.", "FILE", reader="annotation:read_gtf")
+    table: Any = option(
+        "Add the columns of a table about the genes, as `annotate --table` does.",
+        "FILE",
+        reader="annotation:read_annotation_table",
+    )
     preset: str | None = option(
         "Every step as R's DESeq2, or as Evans et al. published it. Other options override it.",
         choices=tuple(PRESETS),

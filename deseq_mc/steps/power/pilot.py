@@ -9,8 +9,9 @@ from scipy.special import polygamma, stdtrit
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import DataError, DeseqMcError
 from deseq_mc.methods import COLUMN
-from deseq_mc.model.counts import CountTable, Normalization
+from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import Design, design_of
+from deseq_mc.model.normalization import GivenFactors, Normalization
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.steps.check.refit import changed, quietly
 from deseq_mc.steps.dispersion import estimate_dispersion
@@ -85,7 +86,10 @@ def _with_independent_replicates(table: CountTable) -> CountTable:
     numeric = tuple(name for name in design.experiment.numeric if any(name in term for term in kept))
     people = LinearModel.of_groups(design.subjects)
     firsts = table.of_samples(np.unique(design.subjects, return_index=True)[1])
-    normalization = Normalization(people.group_sums(table.size_factors), "given")
+    given = None
+    if table.factors.shape[1] > 1:
+        given = GivenFactors(firsts.samples, people.group_sums(table.factors), include_depth=True)
+    normalization = Normalization(people.group_sums(table.size_factors), "given", given=given)
     summed = replace(firsts, counts=people.group_sums(table.counts), normalization=normalization)
     return changed(summed, formula=str(terms.with_terms(kept)), factor=design.factor or None, numeric=numeric)
 

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.model.columns import arrow_of
-from deseq_mc.model.counts import CountTable, Normalization
+from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import CONDITION, Experiment, SampleSheet
+from deseq_mc.model.normalization import Normalization
 from deseq_mc.model.results import Results
 from deseq_mc.stats.simulation import draw_counts
 from deseq_mc.steps.adjust.padj import adjust

@@ -99,7 +99,7 @@ class ModelFit:
         return self.table.data().of_genes(self.rows[block])
 
     def means(self, block: slice) -> Floats:
-        return fitted_means(self.parameters[:, block], self.table.data(), self.model)
+        return fitted_means(self.parameters[:, block], self.data(block), self.model)
 
     @cached_property
     def rows(self) -> np.ndarray:
