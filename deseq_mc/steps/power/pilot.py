@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import polygamma, stdtrit
+from scipy.special import polygamma
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import DataError, DeseqMcError
@@ -22,8 +22,7 @@ FAINTEST_MEAN = 1  # Below it a gene is neither found nor, after independent fil
 FEWEST_COUNTED, MOST_GENES = 50, 3000
 MOST_GROUPS = 4  # Further groups add little to what is known of a gene's dispersion.
 MOST_PARTS = 12  # of the jackknife
-COVERAGE = 0.8
-LEAST_CHANCE = 0.2  # in the log variance, of a pilot with one residual degree of freedom
+LEAST_CHANCE = 0.3  # in the log variance, of a pilot with one residual degree of freedom
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Pilot:
     dispersions: Floats
     doubts: Floats  # the standard deviation of each log dispersion
     gene_count: int  # how many genes the selection stands for
+    df: int  # of its residuals
     groups: int
     is_paired: bool
 
@@ -65,7 +65,9 @@ def pilot_of(table: CountTable) -> Pilot:
     doubts = (1 / sampling + 1 / fit.shrinkage["prior_variance"]) ** -0.5
     groups = 2 if not design.factor or design.is_numeric(design.factor) else len(design.levels)
     is_paired = _pairs_of(design) is not None
-    return Pilot(table, means[chosen], dispersions, doubts, len(genes), min(groups, MOST_GROUPS), is_paired)
+    return Pilot(
+        table, means[chosen], dispersions, doubts, len(genes), df, min(groups, MOST_GROUPS), is_paired
+    )
 
 
 def _fitted(table: CountTable) -> CountTable:
@@ -105,8 +107,8 @@ def _pairs_of(design: Design) -> Integers | None:
     return None
 
 
-def noise_margin(pilot: Pilot) -> float:
-    """Give the half-width of an 80% interval for the log variance of all genes together.
+def noise_error(pilot: Pilot) -> float:
+    """Give the standard error of the log variance of all genes together.
 
     A pilot can be tight or loose as a whole by chance, so the jackknife leaves out samples, not genes.
     """
@@ -120,6 +122,5 @@ def noise_margin(pilot: Pilot) -> float:
             fit = _fitted(table.of_samples(np.flatnonzero(parts != part))).fit
             assert fit is not None
             levels.append(np.nanmean(np.log(fit.columns["dispersion"] + 1 / pilot.means)[counted]))
-    df = len(table.samples) - design.matrix.rank
     jackknife = (len(levels) - 1) * np.var(levels) if levels else 0
-    return float(stdtrit(df, 0.5 + COVERAGE / 2) * np.sqrt(jackknife + LEAST_CHANCE**2 / df))
+    return float(np.sqrt(jackknife + LEAST_CHANCE**2 / pilot.df))

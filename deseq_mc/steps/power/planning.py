@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from deseq_mc.arrays import Floats
 from deseq_mc.errors import UsageError
@@ -20,12 +20,14 @@ from deseq_mc.steps.experiment.audit import audited
 from deseq_mc.steps.latent import is_latent
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options.trust import PowerOptions
-from deseq_mc.steps.power.pilot import COUNTED_MEAN, COVERAGE, Pilot, noise_margin, pilot_of
+from deseq_mc.steps.power.pilot import COUNTED_MEAN, Pilot, noise_error, pilot_of
 from deseq_mc.steps.power.study import Study, simulate_study
 
 log = logging.getLogger(__name__)
 
-GENES = 3000  # for each fold change
+FEWEST_GENES, MOST_GENES, SIMULATED_COUNTS = 1000, 6000, 100_000  # for each fold change
+COVERAGE = 0.8
+MODEL_ERROR = 0.02  # Real genes vary together, and the simulated ones do not.
 DIGITS = 3
 
 
@@ -46,11 +48,11 @@ def estimate_power(table: CountTable, options: PowerOptions) -> pa.Table:
             raise UsageError(f"{reason}. Leave out --latent.")
         log.info(f"{reason}.")
     pilot = pilot_of(ensure_normalized(audited(table)))
-    margin, fold_changes = noise_margin(pilot), options.listed("fold_change")
+    error, fold_changes = noise_error(pilot), options.listed("fold_change")
     studies, rows = list(product(options.listed("replicates"), options.listed("depth"))), []
     for done, (replicates, depth) in enumerate(studies, 1):
         study = Study(int(replicates), depth, options.changed, options.alpha)
-        estimates = _with_interval(pilot, study, fold_changes, margin, options.seed)
+        estimates = _with_interval(pilot, study, fold_changes, error, options.seed)
         rows += [
             (replicates, size, depth, *each) for size, each in zip(fold_changes, estimates.T, strict=True)
         ]
@@ -60,17 +62,23 @@ def estimate_power(table: CountTable, options: PowerOptions) -> pa.Table:
     return pa.table([arrow_of(replicates.astype(np.int64)), *map(arrow_of, columns)], names=POWER_COLUMNS)
 
 
-def _with_interval(pilot: Pilot, study: Study, fold_changes: list[float], margin: float, seed: int) -> Floats:
-    """Give the power, and that of a noisier and a tighter study, widened by the simulation's error."""
+def _with_interval(pilot: Pilot, study: Study, fold_changes: list[float], error: float, seed: int) -> Floats:
+    """Give the power, and the ends of its interval from a noisier and a tighter study."""
+    genes = int(np.clip(SIMULATED_COUNTS / (pilot.groups * study.replicates), FEWEST_GENES, MOST_GENES))
+    errors = stdtrit(pilot.df, 0.5 + COVERAGE / 2)
     usual, noisier, tighter = (
-        simulate_study(pilot, study._replace(noise=np.exp(shift)), fold_changes, GENES, seed)
-        for shift in (0, margin, -margin)
+        simulate_study(pilot, study._replace(noise=np.exp(shift * error)), fold_changes, genes, seed)
+        for shift in (0, errors, -errors)
     )
-    power = usual.shares
-    smoothed = (usual.hits + 1) / (usual.genes + 2)
-    error = ndtri(0.5 + COVERAGE / 2) * np.sqrt(smoothed * (1 - smoothed) / usual.genes)
+    # The planned study will be tight or loose by chance too, and its power is the mean over that.
+    study_df = (pilot.groups - pilot.is_paired) * (study.replicates - 1)
+    weight = min(pilot.df / study_df / errors**2 / 2, 1 / 3)
+    power = (1 - 2 * weight) * usual.shares + weight * (noisier.shares + tighter.shares)
+    inexact = np.hypot(
+        ndtri(0.5 + COVERAGE / 2) * np.sqrt(np.abs(power * (1 - power)) / usual.genes), MODEL_ERROR
+    )
     below, above = (
-        np.hypot(np.maximum(gap, 0), error) for gap in (power - noisier.shares, tighter.shares - power)
+        np.hypot(np.maximum(gap, 0), inexact) for gap in (power - noisier.shares, tighter.shares - power)
     )
     return np.clip([power, power - below, power + above], 0, 1).round(DIGITS)
 
