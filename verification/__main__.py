@@ -22,6 +22,8 @@ MODULES = (
     "intervals_and_tail",
     "repeated_measures",
     "gene_sets",
+    "gene_ontology",
+    "either_way",
     "latent",
 )
 

@@ -31,16 +31,17 @@ def seeds(count):
     return range(trials.FIRST_REPORTED_SEED, trials.FIRST_REPORTED_SEED + count)
 
 
-def human_go(context):
-    if not (path := context.work / "human_go.gmt").exists():
-        run_r(HERE / "gene_sets_go.R", path)
+def human_go(context, data="montgomery"):
+    ids = "SYMBOL" if data == "blood" else "ENSEMBL"
+    if not (path := context.work / f"human_go_{ids}.gmt").exists():
+        run_r(HERE / "gene_sets_go.R", path, ids)
     return path
 
 
 @cache
 def go_sets(data, context):
     """A GMT of the sets that a split can test, and their genes by name."""
-    source = context.real("yeast_go_slim.gmt") if data == "yeast48" else human_go(context)
+    source = context.real("yeast_go_slim.gmt") if data == "yeast48" else human_go(context, data)
     pool, sets = trials.replicates(data, context), {}
     known = set(pool.index[pool.sum(axis=1) >= 10])
     for name, _, *genes in (line.split("\t") for line in source.read_text().splitlines()):
@@ -62,8 +63,8 @@ def null_split(data, sizes, seed, context, **options):
     )
 
 
-def planted_split(data, size, seed, context):
-    """A trial in which half the genes of some sets move one way, and the names of those sets."""
+def planted_split(data, size, seed, context, fold_change, both_ways=False):
+    """A trial in which half the genes of some sets move, and the names of those sets."""
     trial, rng = null_split(data, (size, size), seed, context), np.random.default_rng([seed, 1])
     sets, pool = go_sets(data, context)[1], trials.replicates(data, context)
     counted = set(pool.index[pool.mean(axis=1) >= 2])
@@ -71,7 +72,7 @@ def planted_split(data, size, seed, context):
     chosen, effects = rng.choice(choices, PLANTED_SETS, replace=False), np.zeros(len(pool))
     for name in chosen:
         moved = pool.index.isin(sets[name]) & (rng.random(len(pool)) < 0.5)
-        effects[moved] = rng.choice([-1, 1]) * np.log2(PLANTED[data, size])
+        effects[moved] = rng.choice([-1, 1], moved.sum() if both_ways else None) * np.log2(fold_change)
     return thinned(trial, np.exp2(np.outer(effects, trial.groups) - effects.clip(0)[:, None]), rng), set(
         chosen
     )
@@ -117,7 +118,8 @@ def beside_camera(data, size, context):
     )
 
     splits, planted = zip(
-        *(planted_split(data, size, seed, context) for seed in seeds(OTHER_SPLITS)), strict=True
+        *(planted_split(data, size, seed, context, PLANTED[data, size]) for seed in seeds(OTHER_SPLITS)),
+        strict=True,
     )
 
     def power(hits):

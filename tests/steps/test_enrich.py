@@ -81,6 +81,22 @@ def test_donors_that_differ_in_a_pathway_are_no_finding_and_hide_none_within_the
     assert within["pvalue"].idxmin() == ("post_vs_pre", "s00")
 
 
+def test_either_way_finds_a_set_whose_changes_cancel():
+    effects = np.zeros((8, len(IDS)))
+    effects[4:, :30], effects[4:, 30:60] = np.resize([1, -1], 30), -1
+    counts, options = (
+        counts_of(np.random.default_rng(4), effects),
+        {"sets": SETS, "conditions": list("AAAABBBB")},
+    )
+    assert hits(api.adjust(api.enrich(counts, **options))).loc["B_vs_A"].index.tolist() == ["s01"]
+    found = api.adjust(api.enrich(counts, either_way=True, **options))
+    rows = hits(found).loc["B_vs_A"]
+    assert rows["direction"].to_dict() == {"s00": "mixed", "s01": "down", "twin": "mixed"}
+    assert rows["effect"][:2].tolist() == pytest.approx([0.8, 0.8], abs=0.1)
+    assert set(rows.loc["s00", "genes"].split(";")) <= set(IDS[:30])
+    assert set(found.query("effect < 0")["direction"]) == {"none"}
+
+
 def test_ora_is_the_hypergeometric_test_against_the_tested_genes():
     rng = np.random.default_rng(2)
     padj = np.where(rng.random(1200) < 0.2, np.nan, rng.random(1200) ** 3)
@@ -122,6 +138,7 @@ def test_what_cannot_be_tested_is_refused(fit, found):
         (api.filter(results), {"method": "ora"}, "needs every tested gene"),
         (found, {"method": "ora"}, "results of gene sets"),
         (fit, {"padj": 0.1}, "--padj applies to --method ora"),
+        (results, {"method": "ora", "either_way": True}, "Leave out --either-way"),
         (fit, {"min_size": 31}, "they have 30 to 30"),
         (unreplicated, {}, "no replicates"),
     ]:

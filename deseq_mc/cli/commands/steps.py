@@ -107,12 +107,16 @@ enrich = step_command(
     "enrich",
     "enrich.dispatch:enrich",
     EnrichOptions,
-    """Test whether the genes of a set, such as a pathway, change more than other genes.
+    """Test whether the genes of a set, such as a pathway, go up or down together.
+
+    Each set is compared with all the other genes. Changes in opposite directions cancel, unless you
+    add --either-way.
 
     \b
     Examples:
       deseq-mc enrich fit.parquet --sets go.gmt --contrast treated control | deseq-mc adjust \\
         | deseq-mc filter --per-group --sort
+      deseq-mc enrich fit.parquet --sets eggnog.tsv --ontology go-basic.obo --namespace BP | deseq-mc adjust
       deseq-mc enrich multi.tsv --sets biomart.tsv --method ora | deseq-mc adjust > sets.tsv
     """,
     takes_results=True,

@@ -33,8 +33,12 @@ def enrich(table: CountTable | Results, options: EnrichOptions) -> Results:
             "`enrich` needs the counts, to see which genes vary together, and this table holds test results. "
             "Give it the table that the test read. If you have only results, add --method ora."
         )
-    settings = {"method": options.method, "min_size": options.min_size, "max_size": options.max_size}
-    settings["sets_file"] = options.sets.file
+    settings = {
+        "method": "either-way" if options.either_way else options.method,
+        "min_size": options.min_size,
+        "max_size": options.max_size,
+        "sets_file": options.sets.file,
+    }
     if options.ontology is not None:
         settings |= {"ontology": options.ontology.release, "namespace": list(options.namespace)}
     return results.after("enrich", **settings)
@@ -43,6 +47,8 @@ def enrich(table: CountTable | Results, options: EnrichOptions) -> Results:
 def _check(options: EnrichOptions) -> None:
     if options.sets is None:
         raise UsageError("Give the gene sets with --sets: a GMT, or a table of genes and terms.")
+    if options.either_way and options.method == "ora":
+        raise UsageError("--method ora already counts hits that go either way. Leave out --either-way.")
     foreign, other = (ContrastOptions, "correlated") if options.method == "ora" else (OraOptions, "ora")
     for name in foreign.taken_from(options).given():
         raise UsageError(f"{flag_of(name)} applies to --method {other}, not {options.method}. Leave it out.")

@@ -21,7 +21,7 @@ from deseq_mc.stats.samples.ordination import high_groups
 from deseq_mc.stats.sets.hypergeometric import upper_tail
 from deseq_mc.stats.sets.overlap import in_order
 from deseq_mc.steps.enrich.matching import matched_sets
-from deseq_mc.steps.enrich.rows import DOWN, MIXED, NONE, UP, TestedSets, gene_spellings, set_rows
+from deseq_mc.steps.enrich.rows import TestedSets, gene_spellings, majority_directions, set_rows
 from deseq_mc.steps.enrich.sets import GeneSets
 from deseq_mc.steps.export import require_all_genes
 from deseq_mc.steps.options.enrich import EnrichOptions
@@ -30,7 +30,6 @@ from deseq_mc.steps.present.contrasts import hit_rule, require_columns, split_by
 log = logging.getLogger(__name__)
 
 MOST_PATTERNS, FEWEST_HITS = 10, 10  # of a pattern
-CLEAR_MAJORITY = 2 / 3
 
 
 class HitList(NamedTuple):
@@ -70,12 +69,11 @@ def _tested(sets: GeneSets, hit_list: HitList) -> TestedSets:
     places, signs = np.cumsum(hit_list.tested) - 1, hit_list.signs[hit_list.tested]
     hits, genes = len(hit_list.hits), len(signs)
     carriers = in_order(sets.members, places[hit_list.hits])
-    found, up, down = np.diff(carriers.indptr), carriers @ (signs > 0), carriers @ (signs < 0)
-    kinds = [up + down == 0, up >= CLEAR_MAJORITY * found, down >= CLEAR_MAJORITY * found]
+    found = np.diff(carriers.indptr)
     with np.errstate(divide="ignore", invalid="ignore"):
         effects = np.log2(found / (sets.sizes * (hits / genes)))
     pvalues = upper_tail(found, sets.sizes, hits, genes)
-    return TestedSets(np.select(kinds, [NONE, UP, DOWN], MIXED), effects, found, pvalues, carriers)
+    return TestedSets(majority_directions(carriers, signs), effects, found, pvalues, carriers)
 
 
 def _distinct_genes(results: Results) -> pa.Table:

@@ -16,6 +16,7 @@ from deseq_mc.steps.enrich.sets import GeneSets
 
 DIRECTIONS = ("up", "down", "mixed", "none")
 UP, DOWN, MIXED, NONE = range(4)
+CLEAR_MAJORITY = 2 / 3
 GROUPED_BELOW = 0.05  # a set with a larger p-value is no finding, and stays alone
 
 
@@ -27,6 +28,13 @@ class TestedSets(NamedTuple):
     stats: Floats
     pvalues: Floats
     carriers: csr_array  # sets × genes, each row with its strongest gene first
+
+
+def majority_directions(carriers: csr_array, signs: Floats) -> Integers:
+    """Return for each set the way that most of these genes go. A sign of 0 is no direction."""
+    found, up, down = np.diff(carriers.indptr), carriers @ (signs > 0), carriers @ (signs < 0)
+    kinds = [up + down == 0, up >= CLEAR_MAJORITY * found, down >= CLEAR_MAJORITY * found]
+    return np.select(kinds, [NONE, UP, DOWN], MIXED)
 
 
 def gene_spellings(genes: pa.Table) -> pa.Table:

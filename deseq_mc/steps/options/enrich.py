@@ -64,8 +64,13 @@ class OraOptions(HitOptions):
 
 class EnrichOptions(OraOptions, ContrastOptions, SetOptions, MethodOptions):
     method: str = option(
-        "correlated reads counts, and allows for genes that vary together. ora reads adjusted results and "
-        "counts their hits; it does not, and so finds false sets.",
+        "correlated asks whether a set's genes go up together, or down together, more than other genes. "
+        "It reads counts, and allows for genes that vary together. ora asks whether a set holds more hits "
+        "than expected. It reads adjusted results, makes no such allowance, and so finds false sets.",
         default="correlated",
         choices=("correlated", "ora"),
+    )
+    either_way: bool = option(
+        "Ask whether a set's genes change more than other genes, even if some go up and others down.",
+        default=False,
     )

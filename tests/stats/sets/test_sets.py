@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import integrate, stats
 from scipy.sparse import csr_array
 
 from deseq_mc.stats.sets.correlated import CorrelatedTest
 from deseq_mc.stats.sets.directions import LogLinearFit
+from deseq_mc.stats.sets.either_way import EitherWayTest, shared_variance, sum_tail
 from deseq_mc.stats.sets.hypergeometric import upper_tail
 from deseq_mc.stats.sets.overlap import BLOCK, carriers_of, leaders_of
 
@@ -21,10 +22,10 @@ def two_groups(size):
     return np.column_stack([np.ones(2 * size), np.repeat([0, 1], size)])
 
 
-def pvalues(values, members=DISJOINT):
+def pvalues(values, members=DISJOINT, kind=CorrelatedTest):
     fit = LogLinearFit(values, two_groups(len(values) // 2), np.ones(len(values)), None)
     effects = fit.effects(np.array([0, 1]))
-    test = CorrelatedTest(members, np.resize([50.0, 300, 5000], GENES), effects.residuals)
+    test = kind(members, np.resize([50.0, 300, 5000], GENES), effects.residuals)
     return test.test(effects.estimates, effects.scale).pvalues
 
 
@@ -49,6 +50,54 @@ def test_correlated_sets_have_calibrated_pvalues(samples):
     found = np.concatenate([pvalues(correlated(rng, samples)) for _ in range(40)])
     assert 0.035 < np.mean(found < 0.05) < 0.06
     assert np.mean(found < 0.002) < 0.004
+
+
+@pytest.mark.parametrize("samples", [4, 6, 20])
+def test_genes_that_vary_together_with_either_sign_make_no_set_either_way(samples):
+    rng = np.random.default_rng(7)
+    signs = rng.choice([-1, 1], GENES)
+    found = np.concatenate([pvalues(signs * correlated(rng, samples), kind=EitherWayTest) for _ in range(30)])
+    assert 0.01 < np.mean(found < 0.05) < 0.06
+    assert np.mean(found < 0.01) < 0.012
+
+
+def test_either_way_allows_for_a_factor_with_heavier_tails_than_normal():
+    rng, found = np.random.default_rng(8), []
+    for _ in range(40):
+        shared = 0.7 * rng.standard_t(3, size=(8, GENES // SIZE))
+        values = rng.normal(size=(8, GENES)) + np.repeat(shared, SIZE, axis=1)
+        found.append(pvalues(values, kind=EitherWayTest))
+    assert np.mean(np.array(found) < 0.01) < 0.005  # Real splits need this margin of two.
+
+
+def test_changes_that_cancel_are_found_only_either_way():
+    values = np.random.default_rng(9).normal(size=(8, GENES))
+    values[4:, :SIZE] += np.resize([2, -2], SIZE)
+    values[4:, SIZE] += 100
+    found = pvalues(values, kind=EitherWayTest)
+    assert pvalues(values)[0] > 0.05
+    assert found[0] < 1e-5
+    assert found[1] > 0.01
+
+
+@pytest.mark.parametrize("df", [4, 60])
+def test_the_variance_that_genes_share_is_recovered(df):
+    rng = np.random.default_rng(10)
+    shared = np.repeat(rng.normal(size=(df, GENES // SIZE)), SIZE, axis=1) * rng.choice([-1, 1], GENES)
+    residuals = (np.sqrt(0.7) * rng.normal(size=(df, GENES)) + np.sqrt(0.3) * shared) / np.sqrt(df)
+    shares = shared_variance(DISJOINT, residuals, np.ones(GENES), df)
+    assert np.sqrt(np.mean(shares**2)) == pytest.approx(0.3, rel=0.15)
+
+
+@pytest.mark.parametrize("factor", [0.0, 0.02, 0.5])
+@pytest.mark.parametrize("excess", [-0.4, 0, 1, 6])
+def test_the_tail_of_a_gamma_and_a_factor_is_that_of_their_convolution(factor, excess):
+    x, gamma = 1 + factor + excess, stats.gamma(10, scale=0.1)
+    grid = np.linspace(0, 30, 3001)
+    exact = integrate.trapezoid(2 * stats.norm.pdf(grid) * gamma.sf(x - factor * grid**2), grid)
+    assert sum_tail(np.array(x), np.array(1.0), np.array(0.1), np.array(factor)) == pytest.approx(
+        exact, rel=0.1, abs=0
+    )
 
 
 def test_a_lone_set_gets_its_own_t_test():
