@@ -9,7 +9,7 @@ import functools
 import inspect
 import os
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
@@ -28,13 +28,14 @@ from deseq_mc.io.frames import (
 )
 from deseq_mc.io.inputs.annotation import read_annotation_table, read_gtf
 from deseq_mc.io.inputs.cells.in_memory import cells_in_memory
-from deseq_mc.io.inputs.cells.read import open_cells, with_cell_table
+from deseq_mc.io.inputs.cells.read import open_cell_table, open_cells, with_cell_table
 from deseq_mc.io.inputs.lengths import AS_THEY_ARE, read_factors
 from deseq_mc.io.inputs.ontology import read_ontology
-from deseq_mc.io.options import ReadingOptions, ReadOptions
+from deseq_mc.io.options import ObjectOptions, ReadingOptions, ReadOptions
 from deseq_mc.io.read import read_counts, read_table, with_sheet
 from deseq_mc.io.stored import METADATA_KEY
 from deseq_mc.io.streams import FilePath
+from deseq_mc.io.tabular.grid import Grid
 from deseq_mc.io.write import write_table
 from deseq_mc.model.counts import CountTable, plain_table
 from deseq_mc.model.design.resolved import design_of
@@ -105,6 +106,9 @@ def _with_keywords(
 class _Input(ExperimentOptions, ReadingOptions): ...
 
 
+class _Pseudobulk(ObjectOptions, PseudobulkOptions): ...
+
+
 class _Normalize(_Input, NormalizeOptions): ...
 
 
@@ -146,13 +150,19 @@ def write(frame: Frame, path: FilePath, file_format: str | None = None) -> None:
     write_table(_either(frame, None, _Input()) if is_ours else plain_from_frame(frame), path, file_format)
 
 
-@_with_keywords(PseudobulkOptions)
-def pseudobulk(data: Any, cells: Frame | None = None, *, options: PseudobulkOptions) -> Frame:
+@_with_keywords(_Pseudobulk)
+def pseudobulk(data: Any, cells: Frame | FilePath | None = None, *, options: _Pseudobulk) -> Frame:
     """Counts that carry their sheet, from an AnnData or a path. `cells` has a row for each barcode."""
     is_path = isinstance(data, str | os.PathLike)
-    with open_cells(data) if is_path else nullcontext(cells_in_memory(data)) as opened:
-        described = opened if cells is None else with_cell_table(opened, indexed_grid(cells))
-        return frame_of(summing.pseudobulk(described, options))
+    with ExitStack() as stack:
+        grid: Grid | None = indexed_grid(cells) if isinstance(cells, Frame) else None
+        objects = options.object
+        if isinstance(cells, str | os.PathLike):
+            grid, objects = stack.enter_context(open_cell_table(cells, data if is_path else None, objects))
+        if objects and not is_path:
+            raise UsageError("`object` chooses within a file of R. Give its path, or leave it out.")
+        opened = stack.enter_context(open_cells(data, objects)) if is_path else cells_in_memory(data)
+        return frame_of(summing.pseudobulk(with_cell_table(opened, grid) if grid else opened, options))
 
 
 @_with_keywords(_Normalize)

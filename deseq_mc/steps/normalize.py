@@ -158,7 +158,10 @@ def _estimated(table: CountTable, options: NormalizeOptions) -> tuple[Normalizat
     if method == "ratio":
         _check_ratio(counts, kind, options.method_flag)
     if method != "stable":
-        return Normalization(ESTIMATORS[method](counts), method, control_genes, given=given), {}
+        factors = ESTIMATORS[method](counts)
+        if given:  # DESeq2 gives each gene's factors a geometric mean of 1.
+            factors = factors / estimators.geometric_mean(factors)
+        return Normalization(factors, method, control_genes, given=given), {}
 
     factors, replaced = estimators.supported_ratios(counts)
     notes: dict[str, Any] = {"corrections": []}

@@ -27,6 +27,7 @@ from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
 from deseq_mc.steps.options.results import AdjustOptions, CountFilterOptions
 from deseq_mc.steps.options.run import RunOptions
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions, SamplingOptions
+from deseq_mc.steps.saved_analysis import with_saved_analysis
 from deseq_mc.steps.testing.multi import as_joint_test, compare_conditions
 from deseq_mc.steps.testing.pairwise import compare_pairs
 
@@ -66,6 +67,7 @@ def analyze(table: CountTable, options: RunOptions, rule: HitRule | None = None)
 
 def _analyzed(table: CountTable, options: RunOptions, rule: HitRule | None) -> Analysis:
     tested_design(table)
+    options = with_saved_analysis(table, options)
     for annotation in (options.gtf, options.table):
         if annotation is not None:
             table = cast(CountTable, annotate(table, annotation))

@@ -84,7 +84,7 @@ dataset <- function(design, rows = 1:12) {
   suppressMessages(DESeqDataSetFromMatrix(counts[, rows], droplevels(sheet[rows, ]), design, rowData = about))
 }
 answer(dataset(~ batch + condition), "dds")
-answer(dataset(~ batch + condition), "dds-lrt", test = "LRT", reduced = ~condition)
+answer(dataset(~ batch + condition), "dds-lrt", test = "LRT", reduced = ~condition, fitType = "mean")
 answer(dataset(~ batch * condition, 5:12), "dds-interaction")
 answer(dataset(~ batch + dose), "dds-slope")
 dds <- dataset(~condition)

@@ -194,3 +194,18 @@ def test_another_assay_of_seurat_can_be_chosen(name):
 def test_cells_that_cannot_be_chosen_or_read_are_refused(name, message):
     with pytest.raises(DataError, match=message):
         api.pseudobulk(R / name, group="batch", min_cells=1)
+
+
+def test_python_takes_the_paths_of_cells_and_their_table():
+    found = api.pseudobulk(R / "cells-sparse.rds", R / "cells-table.rds", group=["donor", "stim"])
+    assert found[R_SUMS.columns].to_dict() == R_SUMS.to_dict()
+
+
+def test_the_manuals_study_has_its_stated_conclusion(testdata):
+    sums = api.pseudobulk(testdata / "cells" / "study.h5ad", group=["donor", "cell_type"])
+    hits = api.adjust(api.test_pairwise(sums, design="~ disease", where={"cell_type": "monocyte"})).query(
+        "padj < 0.05"
+    )
+    is_raised = hits["gene"].isin((testdata / "cells" / "raised.txt").read_text().split())
+    assert is_raised.sum() >= 25
+    assert is_raised.mean() >= 0.9

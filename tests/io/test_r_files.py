@@ -160,3 +160,40 @@ def test_zstd_is_read_too(tmp_path):
         pa.compress((R / "matrix-plain.rds").read_bytes(), "zstd", asbytes=True)
     )
     assert_counts(read_counts(tmp_path / "packed"))
+
+
+def assert_as_in_r(found, name, columns=("baseMean", "log2FoldChange", "lfcSE", "stat")):
+    expected = pd.read_csv(R / f"{name}.tsv.gz", sep="\t", index_col=0)
+    found = found.set_index("gene")
+    assert list(found.index) == list(expected.index)
+    for column in columns:
+        np.testing.assert_allclose(found[column], expected[column], rtol=0.005, atol=0.002)
+    np.testing.assert_allclose(np.log10(found["padj"]), np.log10(expected["padj"]), rtol=0.01, atol=0.005)
+
+
+@pytest.mark.parametrize(
+    ("name", "contrast"),
+    [
+        ("dds", "high_vs_none"),
+        ("dds-interaction", "batch1.conditionlow"),
+        ("dds-slope", "dose"),
+        *((f"dds-{kind}", "high_vs_none") for kind in ("size-factors", "factors", "lengths")),
+    ],
+)
+def test_the_preset_gives_what_results_gives(name, contrast):
+    found = api.run(R / f"{name}.rds", preset="deseq2")["pairwise"]
+    assert_as_in_r(found[found["contrast"] == contrast], name)
+
+
+def test_tximports_list_gives_what_its_dataset_gives():
+    found = api.run(R / "tximport.rds", R / "sheet.rds", preset="deseq2")["pairwise"]
+    assert_as_in_r(found[found["contrast"] == "high_vs_none"], "dds-lengths")
+
+
+def test_a_fitted_dataset_gives_the_default_results_of_its_tables():
+    tables = api.test_pairwise(COUNTS, R / "sheet.rds", design="~ batch + condition")
+    assert api.test_pairwise(R / "dds.rds")["pvalue"].equals(tables["pvalue"])
+
+
+def test_a_likelihood_ratio_test_keeps_its_null_model_and_trend():
+    assert_as_in_r(api.run(R / "dds-lrt.rds", preset="deseq2")["multi"], "dds-lrt", ["baseMean", "stat"])

@@ -139,7 +139,12 @@ def _object_counts(
     size_factors = None if model.factors else model.size_factors
     bundled = Bundled(experiment, design_fault, factors, model.factors is None, size_factors)
     return replace(table, genes=genes, bundled=bundled).after(
-        "object", kind=saved.r_class.name, layer=layer, design=model.design, reduced=model.reduced
+        "object",
+        kind=saved.r_class.name,
+        layer=layer,
+        design=model.design,
+        reduced=model.reduced,
+        trend=model.trend,
     )
 
 

@@ -23,6 +23,7 @@ class Model:
     design: str | None = None
     has_model_matrix: bool = False  # in place of a formula
     reduced: str | None = None  # the null model of a likelihood-ratio test that was run on it
+    trend: str | None = None  # of the dispersions, if they were estimated
     factor: str | None = None
     lengths: Matrix | None = None  # of the transcripts, which the counts are not yet scaled for
     factors: Matrix | None = None  # of normalisation, for each gene and sample
@@ -83,7 +84,9 @@ def _deseq_dataset(value: Value) -> Dataset:
     dataset, design = _summarized_experiment(value), value.slot("design")
     lengths, factors = (dataset.assays.get(name) for name in ("avgTxLength", "normalizationFactors"))
     size_factors = value.slot("colData", "listData")["sizeFactor"]
+    trend = "".join(value.slot("dispersionFunction", "fitType").texts())
     unused = {
+        "dispersions by glmGamPoi": trend == "glmGamPoi",
         "observation weights": "weights" in dataset.assays,
         "prior on the fold changes (betaPrior)": value.slot("betaPrior").texts() == ["TRUE"],
     }
@@ -91,14 +94,22 @@ def _deseq_dataset(value: Value) -> Dataset:
     model = Model(
         None if has_own_matrix else design.formula(),
         bool(has_own_matrix),
-        value.slot("reduced").formula() if "formula" in value.slot("reduced").classes else None,
-        lengths=matrix_of(lengths) if lengths else None,
+        _null_model(value),
+        trend if trend in ("parametric", "local", "mean") else None,
+        lengths=matrix_of(lengths) if lengths and not size_factors else None,
         factors=matrix_of(factors) if factors else None,
         size_factors=size_factors.numbers() if size_factors else None,
         unused=tuple(name for name, is_there in unused.items() if is_there),
     )
     samples = dataset.samples.without("sizeFactor", "replaceable")
     return replace(dataset, samples=samples, model=model, counts_assay=COUNTS)
+
+
+def _null_model(dataset: Value) -> str | None:
+    """Return the reduced formula of a likelihood-ratio test. DESeq2 keeps it only in a description."""
+    about = (dataset.slot("rowRanges") or dataset).slot("elementMetadata", "elementMetadata", "listData")
+    found = (re.fullmatch(r"LRT statistic: '~.*' vs '(~.*)'", text) for text in about["description"].texts())
+    return next((match[1] for match in found if match), None)
 
 
 def _dge_list(value: Value) -> Dataset:
