@@ -15,6 +15,10 @@ class UsageError(DeseqMcError):
     """The options contradict each other or cannot apply (exit status 2)."""
 
 
+class UnanswerableError(DataError):
+    """The chosen samples cannot answer a question that other samples of the sheet may."""
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Names quoted for a message, cut short when there are many."""
     quoted = [f"'{name}'" for name in names]

@@ -222,7 +222,9 @@ def _record_from_columns(results: Results, name: str, rows: Integers) -> TestRec
         for column in ("numerator", "denominator", "method", "alternative")
         if results.has(column) and len(rows) and (text := results.column(column)[rows[0]].as_py()) != "NA"
     }
-    settings = {column: labels[column] for column in ("method", "alternative") if column in labels}
+    settings: dict[str, Any] = {
+        column: labels[column] for column in ("method", "alternative") if column in labels
+    }
     header = results.table.column_names
     if not _has_direction(results, rows, is_pair="numerator" in labels):
         levels = tuple(column.removeprefix(MEAN_PREFIX) for column in mean_columns(header))

@@ -2,22 +2,22 @@
 
 import functools
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from deseq_mc.errors import DataError, DeseqMcError, UsageError, listing
+from deseq_mc.errors import DataError, DeseqMcError, UnanswerableError, UsageError, listing
 from deseq_mc.model.columns import labels_of
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.design.confounding import refuse_confounding
 from deseq_mc.model.design.resolved import design_of, tested_design
 from deseq_mc.model.names import made_unique
 from deseq_mc.model.results import OWN_COLUMNS, Results, TestRecord, contrast_key
 from deseq_mc.steps.adjust.stacking import concatenated
-from deseq_mc.steps.experiment.attach import set_experiment
-from deseq_mc.steps.options.experiment import ExperimentOptions
-from deseq_mc.steps.options.testing import ContrastOptions, LevelOptions
+from deseq_mc.steps.experiment.subset import at_level
+from deseq_mc.steps.options.testing import LevelOptions
 
 log = logging.getLogger(__name__)
 
@@ -42,20 +42,22 @@ def at_each_level(step: Callable[[Any, Asked], Results]) -> Callable[[Any, Asked
 def by_level(
     step: Callable[[CountTable, Asked], Found], table: CountTable | Results, options: Asked
 ) -> tuple[dict[str, Found], dict[str, str]]:
-    """What the step gives at each level, and why the other levels were skipped."""
+    """Run the step at each level. Return what it gave, and why any other levels were skipped."""
     if not isinstance(table, CountTable):
         raise UsageError("--by divides the samples of a count table, and these are results. Leave it out.")
+    column = _checked_column(table, options.by or "")
     found, skipped = {}, {}
-    for level, part in _parts(table, options.by or ""):
-        if reason := part if isinstance(part, str) else _shortage(part, options):
-            skipped[level] = reason
-            log.info(f"Skipped {options.by} '{level}': {reason}")
-        elif isinstance(part, CountTable):
-            log.info(f"Analysing {options.by} '{level}', with {len(part.samples)} samples.")
-            try:
-                found[level] = step(part, replace(options, by=None))
-            except DeseqMcError as error:
-                raise type(error)(f"At {options.by} '{level}': {error}") from error
+    for level in tested_design(table).sheet.levels(column):
+        try:
+            part = _of_level(table, column, level)
+            log.info(f"Analysing {column} '{level}', with {len(part.samples)} samples.")
+            found[level] = step(part, replace(options, by=None))
+            _warn_of_lacking_levels(part, options, f"{column} '{level}'")
+        except UnanswerableError as error:
+            skipped[level] = str(error)
+            log.warning(f"Skipped {column} '{level}'. {error}")
+        except DeseqMcError as error:
+            raise type(error)(f"At {column} '{level}': {error}") from error
     if not found:
         level, reason = next(iter(skipped.items()))
         raise DataError(f"No level of '{options.by}' can be analysed. For example '{level}': {reason}")
@@ -79,50 +81,41 @@ def stack_levels(column: str, parts: Mapping[str, Results]) -> Results:
     return replace(concatenated(labelled), records=records, by=name)
 
 
-def _parts(table: CountTable, column: str) -> Iterator[tuple[str, CountTable | str]]:
-    """Each level's table, or why it has none."""
+def _checked_column(table: CountTable, name: str) -> str:
     design = tested_design(table)
-    sheet, column = design.sheet, design.sheet.column_name(column)
-    if column == design.factor:
+    if (column := design.sheet.column_name(name)) == design.factor:
         raise UsageError(
             f"--by {column} leaves nothing to compare: it is the variable under test. "
             "Choose another with --factor."
         )
-    # In this order every level has the same reference, and so the same direction of its fold changes.
-    order = np.argsort(design.groups, kind="stable")
-    for level in sheet.levels(column):
-        rows = [row for row in order if sheet.values(column)[row] == level]
-        if len(set(design.groups[rows])) < 2:
-            yield level, f"all its samples have the same '{design.factor}'."
-            continue
-        own = sheet.take(rows)
-        try:
-            yield (
-                level,
-                set_experiment(_of_samples(table, rows), own, ExperimentOptions(where={column: level})),
-            )
-        except DataError as error:
-            yield level, str(error)
+    return column
 
 
-def _shortage(table: CountTable, options: LevelOptions) -> str | None:
+def _of_level(table: CountTable, column: str, level: str) -> CountTable:
+    """Choose the level's samples as `--where` does, if they can be analysed at all."""
+    whole = tested_design(table)
+    if len(set(whole.groups[np.equal(whole.sheet.values(column), level)])) < 2:
+        raise UnanswerableError(f"All its samples have the same '{whole.factor}'.")
     try:
-        design = design_of(table)
+        part = at_level(table, column, level)
+        refuse_confounding(design := design_of(part))
     except DataError as error:
-        return str(error)
-    if design.matrix.rank >= len(table.samples):
-        return f"its {len(table.samples)} samples leave no replicates under '{design.formula}'."
-    if design.is_numeric(design.factor):
-        return None
-    if np.count_nonzero(np.bincount(design.groups) > 1) < 2:
-        return f"fewer than two levels of '{design.factor}' have replicates."
-    asked = ContrastOptions.taken_from(options)
-    named = {asked.reference, *(side for pair in asked.contrast for side in pair)} - {None}
-    absent = sorted(map(str, named - set(design.levels)))
-    return f"it has no samples of {listing(absent)}." if absent else None
+        raise UnanswerableError(str(error)) from error
+    if design.matrix.rank >= len(part.samples):
+        raise UnanswerableError(
+            f"Its {len(part.samples)} samples leave no replicates under '{design.formula}'."
+        )
+    if not design.is_numeric(design.factor) and np.count_nonzero(np.bincount(design.groups) > 1) < 2:
+        raise UnanswerableError(f"Fewer than two levels of '{design.factor}' have replicates.")
+    return part
 
 
-def _of_samples(table: CountTable, rows: list[int]) -> CountTable:
-    """Size factors and a fit are those of all samples, so each level gets its own."""
-    samples = tuple(table.samples[row] for row in rows)
-    return replace(table, samples=samples, counts=table.counts[rows], normalization=None, fit=None)
+def _warn_of_lacking_levels(table: CountTable, options: LevelOptions, place: str) -> None:
+    """A question that names its levels has had a warning of its own, if it needed one."""
+    design = design_of(table)
+    lacked = design.experiment.dropped_levels.get(design.factor)
+    is_named = {"contrast", "compare", "coef", "level"} & set(options.given())
+    if lacked and not is_named and not design.is_numeric(design.factor):
+        log.warning(
+            f"The {place} has no samples of {listing(lacked)}, so only its other levels are compared."
+        )

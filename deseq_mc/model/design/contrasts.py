@@ -1,13 +1,15 @@
 """Hypotheses as numbers: weights on the coefficients."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deseq_mc.errors import DataError, UsageError, listing
+from deseq_mc.errors import DataError, UnanswerableError, UsageError, listing
 from deseq_mc.model.design.comparison import Weights, side_words
 from deseq_mc.model.design.hypothesis import Hypothesis, Kind, where_clause
 from deseq_mc.model.design.matrix import ModelMatrix, Variable
@@ -22,6 +24,8 @@ MOST_NAMED = 4  # levels in the words for one side
 
 @dataclass(frozen=True)
 class Contrast:
+    """A hypothesis with one number to test, and the samples that the number rests on."""
+
     hypothesis: Hypothesis
     numerator: str  # as the results' columns give them
     denominator: str
@@ -36,6 +40,7 @@ class Contrast:
         return self.hypothesis.name
 
     def renamed(self, name: str) -> "Contrast":
+        """Return the same contrast under another name."""
         return replace(self, hypothesis=replace(self.hypothesis, name=name))
 
 
@@ -45,23 +50,36 @@ class _Side:
     value: float
 
 
+class _Place(NamedTuple):
+    """The values of the factor's partners at which its effect is taken."""
+
+    setting: Setting
+    where: dict[str, str]  # the same, by label
+    at_mean: tuple[str, ...]
+
+    @property
+    def clause(self) -> str:
+        return f" {where_clause(self.where, self.at_mean)}" if self.where else ""
+
+
 def level_contrast(design: Design, pair: tuple[str, str] | None, within: Mapping[str, str]) -> Contrast:
-    """One level of the factor over another; without a pair, one unit more of a numeric factor."""
+    """Set one level of the factor over another or, without a pair, one unit more of a numeric factor."""
     high, low = _sides(design, design.factor, pair)
-    context, where = _context(design, within)
+    context, where, at_mean = place = _place(design, within)
     top, bottom = (context | {design.factor: side.value} for side in (high, low))
     name = design.factor if pair is None else f"{high.label}_vs_{low.label}"
     # R looks at both levels as a whole, even where an interaction narrows the comparison.
-    chosen = {variable: context[variable] for variable in within}
+    chosen = {variable: value for variable, value in context.items() if variable in within}
     compared = [_samples(design, chosen | {design.factor: side.value}) for side in (high, low)]
     adjusted = _adjustment(design, [*context, design.factor])
     hypothesis = Hypothesis(
         name + _suffix(within),
         Kind.SLOPE if pair is None else Kind.LEVELS,
-        f"log2 of {_ratio(design, high, low)}{_clause(where)}{adjusted}",
+        f"log2 of {_ratio(design, high, low)}{place.clause}{adjusted}",
         design.factor,
         (high.label, low.label),
         where,
+        at_mean=at_mean,
     )
     return Contrast(
         hypothesis,
@@ -74,24 +92,25 @@ def level_contrast(design: Design, pair: tuple[str, str] | None, within: Mapping
 
 
 def weighted_contrast(design: Design, name: str, weights: Weights, within: Mapping[str, str]) -> Contrast:
-    """A weighted sum of the levels' logarithms."""
+    """Make the contrast that is a weighted sum of the levels' log means."""
     above, below = ({level: abs(w) for level, w in weights.items() if w * sign > 0} for sign in (1, -1))
     sides = side_words(above), side_words(below)
     if len(weights) == 2 and set(weights.values()) == {1, -1}:
         return level_contrast(design, sides, within).renamed(name + _suffix(within))
     if len(below) == len(design.levels) - 1 > MOST_NAMED and set(below.values()) == {Fraction(1, len(below))}:
         sides = sides[0], f"the mean of the other {len(below)} levels"
-    context, where = _context(design, within)
+    context, where, at_mean = place = _place(design, within)
     settings = [context | {design.factor: _value(design, design.factor, level)} for level in weights]
     groups = [_samples(design, setting) for setting in settings]
     hypothesis = Hypothesis(
         name + _suffix(within),
         Kind.LEVELS,
         f"the difference in log2 expression between levels of {design.factor} "
-        f"({sides[0]}, against {sides[1]}){_clause(where)}{_adjustment(design, [*context, design.factor])}",
+        f"({sides[0]}, against {sides[1]}){place.clause}{_adjustment(design, [*context, design.factor])}",
         design.factor,
         sides,
         where,
+        at_mean=at_mean,
         level_weights={level: float(weight) for level, weight in weights.items()},
     )
     rows = np.array([_row(design, setting) for setting in settings])
@@ -105,7 +124,7 @@ def interaction_contrast(
     within: Mapping[str, str],
     interaction: Sequence[str],
 ) -> Contrast:
-    """How much larger a contrast is at one level of another variable than at a second."""
+    """Ask how much larger a contrast is at one level of another variable than at a second."""
     column, *levels = interaction
     if column in within or levels[0] == levels[1]:
         raise UsageError(f"--interaction compares two different levels of '{column}', not fixed by --within.")
@@ -129,16 +148,18 @@ def interaction_contrast(
 
 
 def coefficient_contrast(design: Design, name: str) -> Contrast:
+    """Test one coefficient, by DESeq2's name. It holds at the first levels, and where numbers are 0."""
     coefficients = design.matrix.coefficients + design.matrix.aliased
     names = [coefficient.name for coefficient in coefficients[1:]]
     if names.count(name) != 1:
         fault = "several coefficients" if name in names else "no coefficient"
-        raise DataError(
+        raise (UnanswerableError if design.experiment.where else DataError)(
             f"The design '{design.formula}' has {fault} '{name}'. "
             f"Its coefficients are {listing(design.matrix.names[1:], most=100)}."
         )
     position = names.index(name) + 1
     levels = coefficients[position].levels
+    _require_references(design, name, tuple(levels))
     weights = np.eye(len(names) + 1)[position] / coefficients[position].unit(design.variables)
     # Variables whose reference level has a coefficient of its own only say where the effect applies.
     varied = [v for v in levels if design.terms.has(tuple(other for other in levels if other != v))]
@@ -148,7 +169,7 @@ def coefficient_contrast(design: Design, name: str) -> Contrast:
         return Contrast(hypothesis, name, "intercept", weights)
     steps = {variable: _step(design, variable, levels[variable]) for variable in varied}
     fixed = {v: _label(design, v, level or 0) for v, level in levels.items() if v not in varied}
-    context, where = _context(design, fixed, varied)
+    context, where, _ = place = _place(design, fixed, varied)
     corners = [context]
     for variable, sides in steps.items():
         corners = [corner | {variable: side.value} for corner in corners for side in sides]
@@ -156,11 +177,25 @@ def coefficient_contrast(design: Design, name: str) -> Contrast:
     change = "".join(f"the change, for {other}, in " for other in others)
     numerator, denominator = (name, "no interaction") if others else (s.label for s in steps[varied[0]])
     kind = Kind.COEFFICIENT if others else Kind.SLOPE if design.is_numeric(varied[0]) else Kind.LEVELS
-    meaning = f"{change}log2 of {first}{_clause(where)}{_adjustment(design, [*context, *varied])}"
+    meaning = f"{change}log2 of {first}{place.clause}{_adjustment(design, [*context, *varied])}"
     hypothesis = Hypothesis(
         name, kind, meaning, varied[0], (numerator, denominator), where, partners=tuple(varied[1:])
     )
     return Contrast(hypothesis, numerator, denominator, weights, [_samples(design, at) for at in corners])
+
+
+def _require_references(design: Design, name: str, variables: tuple[str, ...]) -> None:
+    """A coefficient's name leaves most of its reference levels unsaid, so they must be the whole sheet's."""
+    unsaid = {other for term in design.terms.terms if set(variables) <= set(term) for other in term}
+    unsaid -= set(variables) if len(variables) == 1 else set()
+    unsaid |= set(design.experiment.held if design.factor in variables else ())
+    for variable in sorted(filter(design.experiment.has_lost_reference, unsaid)):
+        if variable not in design.variables or not design.is_numeric(variable):
+            raise UnanswerableError(
+                f"The coefficient '{name}' is measured from {variable} "
+                f"'{design.experiment.whole_levels(variable)[0]}', which these samples lack. "
+                "Ask with --contrast and --within."
+            )
 
 
 def _sides(design: Design, variable: str, pair: tuple[str, str] | None) -> tuple[_Side, _Side]:
@@ -184,7 +219,7 @@ def _value(design: Design, variable: str, text: str) -> float:
     labels, values = design.sheet.values(variable), design.variables[variable].values
     value = values[labels.index(text)] if text in labels else number_of(text, f"value given for '{variable}'")
     if variable in design.terms.splines and not values.min() <= value <= values.max():
-        raise UsageError(
+        raise (UnanswerableError if design.experiment.where else UsageError)(
             f"The curve of '{variable}' is not known at {text}. "
             f"Give a value from {values.min():g} to {values.max():g}."
         )
@@ -192,7 +227,7 @@ def _value(design: Design, variable: str, text: str) -> float:
 
 
 def _start(variable: Variable) -> float:
-    """The first level, 0 for a slope, or where a curve begins."""
+    """Return where the coefficients are measured from: the first level, 0, or the start of a curve."""
     return 0 if variable.knots is None else variable.knots[0]
 
 
@@ -200,11 +235,17 @@ def _label(design: Design, variable: str, value: float) -> str:
     return f"{value:g}" if design.is_numeric(variable) else design.variables[variable].levels[int(value)]
 
 
-def _context(
-    design: Design, within: Mapping[str, str], varied: Sequence[str] = ()
-) -> tuple[Setting, dict[str, str]]:
-    """Where the effect is taken, also by label: at the values given, or else at the first levels."""
-    varied = varied or [design.factor]
+def _place(design: Design, within: Mapping[str, str], coefficient: Sequence[str] = ()) -> _Place:
+    """Take the factor's effect at the values given, or else at first levels and at the means of numbers.
+
+    The effect of a coefficient, given by its variables, is by definition that at 0.
+    """
+    varied = coefficient or [design.factor]
+    held = {name: level for name, level in within.items() if name in design.experiment.held}
+    for name, level in held.items():
+        if (level,) != design.sheet.levels(name):
+            raise UnanswerableError(f"These samples have no {name} '{level}'.")
+    within = {name: level for name, level in within.items() if name not in held}
     terms = [term for term in design.terms.terms if set(varied) <= set(term)]
     partners = [name for name in design.variables if name not in varied and any(name in t for t in terms)]
     if stray := [name for name in within if name not in partners]:
@@ -215,17 +256,31 @@ def _context(
             f"In the design '{design.formula}' the effect of '{varied[0]}' does not depend on '{stray[0]}'. "
             f"To let it, give --design '{wider}' --factor '{varied[0]}'."
         )
-    context = {name: _start(design.variables[name]) for name in partners}
-    context |= {name: _value(design, name, level) for name, level in within.items()}
-    return context, {name: _label(design, name, value) for name, value in context.items()}
+    at_mean = tuple(
+        name for name in partners if design.is_numeric(name) and not (coefficient or name in within)
+    )
+    setting = {name: _start(design.variables[name]) for name in partners}
+    setting |= {name: _mean(design, name) for name in at_mean}
+    setting |= {name: _value(design, name, level) for name, level in within.items()}
+    return _Place(
+        setting, {name: _label(design, name, value) for name, value in setting.items()} | held, at_mean
+    )
+
+
+def _mean(design: Design, variable: str) -> float:
+    values = design.variables[variable].values
+    mean = design.experiment.whole_means.get(variable, math.fsum(values) / len(values))
+    if not values.min() <= mean <= values.max():
+        raise UnanswerableError(
+            f"The effect of '{design.factor}' depends on '{variable}', and these samples do not reach its "
+            f"mean in the whole sheet ({mean:g}). Choose a value from {values.min():g} to {values.max():g}, "
+            f"as in --within '{variable}={values.mean():.3g}'."
+        )
+    return mean
 
 
 def _suffix(within: Mapping[str, str]) -> str:
     return "".join(f"_in_{level}" for level in within.values())
-
-
-def _clause(where: Mapping[str, str]) -> str:
-    return f" {where_clause(where)}" if where else ""
 
 
 def _ratio(design: Design, high: _Side, low: _Side, variable: str | None = None) -> str:
@@ -258,5 +313,7 @@ def _samples(design: Design, setting: Setting) -> Samples:
 
 @dataclass(frozen=True)
 class Reduced:
+    """The simpler model that a joint test sets against the design, and what that asks."""
+
     matrix: ModelMatrix
     hypothesis: Hypothesis  # its factor and sides are those whose means the results show

@@ -1,6 +1,6 @@
 """What a test asks. It travels with the results."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Self
@@ -35,6 +35,7 @@ class Hypothesis:
         tuple[str, ...], ...
     ] = ()  # that a joint test leaves out of the design, each by its variables
     partners: tuple[str, ...] = ()  # the variables on which the factor's effect is tested to depend
+    at_mean: tuple[str, ...] = ()  # the measurements in `where` that stand at their mean
 
     @property
     def is_difference_of_changes(self) -> bool:
@@ -45,13 +46,17 @@ class Hypothesis:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """Rebuild a hypothesis from the JSON that was stored with a table."""
         values = {name: _as_tuples(value) for name, value in stored.items()}
-        return cls(**values | {"kind": Kind(stored["kind"])})
+        values["kind"] = Kind(stored["kind"])
+        return cls(**values)
 
 
 def _as_tuples(value: Any) -> Any:
     return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
-def where_clause(where: Mapping[str, str]) -> str:
+def where_clause(where: Mapping[str, str], at_mean: Collection[str] = ()) -> str:
     """Put levels of variables into words, as in "where strain is 'wt'"."""
-    return "where " + " and ".join(f"{name} is '{level}'" for name, level in where.items())
+    return "where " + " and ".join(
+        f"{name} is at its mean ({level})" if name in at_mean else f"{name} is '{level}'"
+        for name, level in where.items()
+    )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from deseq_mc.errors import UsageError
+from deseq_mc.errors import UnanswerableError, UsageError
 from deseq_mc.model.design.contrasts import Contrast, Reduced
 from deseq_mc.model.design.formula import Formula, Term, parse_formula
 from deseq_mc.model.design.hypothesis import Hypothesis, Kind
@@ -45,6 +45,7 @@ def from_contrasts(design: Design, contrasts: Sequence[Contrast]) -> Reduced:
         wheres[0] if wheres.count(wheres[0]) == len(wheres) else {},
         hypotheses[0].between,
         partners=hypotheses[0].partners,
+        at_mean=hypotheses[0].at_mean,
     )
     return Reduced(design.matrix.constrained(np.array([each.weights for each in contrasts])), hypothesis)
 
@@ -52,12 +53,15 @@ def from_contrasts(design: Design, contrasts: Sequence[Contrast]) -> Reduced:
 def from_formula(design: Design, text: str) -> Reduced:
     """Make the model that `--reduced` gives, which must be a simpler case of the design."""
     full, terms = design.terms, parse_formula(text, design.sheet.column_name)
-    if terms.subject and set(terms.subject) != set(full.subject):
+    is_unrepeated = design.experiment.where and not full.subject  # The design lost its own random term.
+    if terms.subject and set(terms.subject) != set(full.subject) and not is_unrepeated:
         raise UsageError(
             f"--reduced cannot add a random term to the design '{design.formula}'. "
             f"Give --reduced '{replace(terms, subject=())}'."
         )
     terms = replace(terms, subject=full.subject)
+    if design.experiment.where:
+        terms = _among_chosen_samples(design, terms)
     matrix = design.matrix_of(terms)
     is_nested = design.matrix.contains(matrix.values)
     dropped = [t for t in full.terms if not matrix.contains(design.matrix_of(full.with_terms([t])).values)]
@@ -80,6 +84,17 @@ def from_formula(design: Design, text: str) -> Reduced:
             hypothesis, name=name, meaning=f"{hypothesis.meaning} that '{terms}' does not fit"
         )
     return Reduced(matrix, hypothesis)
+
+
+def _among_chosen_samples(design: Design, null: Formula) -> Formula:
+    """Drop from a null model, as from the design, the variables that `--where` has made constant."""
+    constant = [name for name in null.variables if len(design.sheet.levels(name)) == 1]
+    kept = null.with_terms(tuple(name for name in term if name not in constant) for term in null.terms)
+    if constant and all(map(kept.has, design.terms.terms)) and kept.splines == design.terms.splines:
+        raise UnanswerableError(
+            f"These samples all have the same '{constant[0]}', so --reduced '{null}' leaves nothing to test."
+        )
+    return kept
 
 
 def _simpler(design: Design) -> Formula:

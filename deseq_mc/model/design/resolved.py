@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deseq_mc.arrays import Integers
-from deseq_mc.errors import DataError, UsageError, listing
+from deseq_mc.errors import DataError, UnanswerableError, UsageError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.formula import Formula
 from deseq_mc.model.design.matrix import ModelMatrix, Variable, indicators, measurement, model_matrix
@@ -100,6 +100,8 @@ class Design:
 
     def level_index(self, variable: str, level: str) -> int:
         levels = self.variables[variable].levels
+        if level in self.experiment.dropped_levels.get(variable, ()):
+            raise UnanswerableError(f"These samples have no {variable} '{level}'.")
         if level not in levels:
             raise DataError(
                 f"'{variable}' has no level '{level}'. Its levels are {listing(levels, most=50)}."

@@ -98,7 +98,21 @@ class Experiment:
     ignore: tuple[str, ...] = ()
     where: dict[str, list[str]] = field(default_factory=dict)  # the levels that chose the sheet's samples
     latent: bool = False
+    # What the whole sheet settled, before `where` dropped samples. A name keeps its meaning through these.
+    dropped_levels: dict[str, list[str]] = field(default_factory=dict, repr=False)  # see `whole_levels`
+    whole_means: dict[str, float] = field(default_factory=dict, repr=False)  # of the columns of numbers
+    held: tuple[str, ...] = field(default=(), repr=False)  # the factor's partners that no longer vary
     is_audited: bool = field(default=False, compare=False, repr=False)
+
+    def whole_levels(self, name: str) -> tuple[str, ...]:
+        """Return a column's levels in order, with those that `where` lost by choosing on other columns."""
+        levels = [*self.sheet.levels(name), *self.dropped_levels.get(name, ())]
+        ordered = [level for level in self.sheet.level_orders.get(name, ()) if level in levels]
+        return tuple(dict.fromkeys([*ordered, *levels]))
+
+    def has_lost_reference(self, name: str) -> bool:
+        """Tell whether the chosen samples lack the level that comes first in the whole sheet."""
+        return self.whole_levels(name)[0] != self.sheet.levels(name)[0]
 
 
 def number_of(text: str, place: str, has_decimal_comma: bool = False) -> float:

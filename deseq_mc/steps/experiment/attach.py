@@ -15,7 +15,7 @@ from deseq_mc.steps.experiment.bundled import unbundled
 from deseq_mc.steps.experiment.given_factors import scaled_for_length
 from deseq_mc.steps.experiment.joining import collapsed_sheet, collapsed_table, join_sheet, named_sheet
 from deseq_mc.steps.experiment.screening import screen_levels, screen_replicates, screen_samples
-from deseq_mc.steps.experiment.subset import chosen_rows, levels_by_column, without_constants
+from deseq_mc.steps.experiment.subset import levels_by_column, of_chosen_samples, without_constants
 from deseq_mc.steps.options.experiment import ExperimentOptions
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,8 @@ def set_experiment(table: CountTable, sheet: SampleSheet | None, options: Experi
     experiment = _merged(earlier, _given(sheet, options))
     changed = _with_experiment(table, experiment, collapse)
     assert changed.experiment is not None
-    experiment = _completed(changed.experiment, earlier, _model_of(experiment) != _model_of(table.experiment))
+    is_new_model = _model_of(experiment) != _model_of(table.experiment)
+    experiment = _completed(changed.experiment, earlier, is_new_model, None if collapse else sheet)
     changed = replace(changed, experiment=experiment)
     if options.design or options.factor or options.numeric:
         refuse_confounding(design_of(changed))  # A faulty design stops the step that it was given to.
@@ -91,9 +92,11 @@ def _merged(earlier: Experiment | None, given: Experiment) -> Experiment:
     """The options given now, and those of the earlier ones that still apply."""
     if earlier is None:
         return given
+    if given.sheet == earlier.sheet:
+        given = replace(given, dropped_levels=earlier.dropped_levels, whole_means=earlier.whole_means)
     if not given.formula and earlier.formula:
         if _has_columns(given.sheet, _variables(earlier)):
-            given = replace(given, formula=earlier.formula)
+            given = replace(given, formula=earlier.formula, held=earlier.held)
         else:
             log.warning(
                 f"The new sample sheet lacks variables of the design '{earlier.formula}', which is dropped."
@@ -121,13 +124,20 @@ def _model_of(experiment: Experiment | None) -> object:
     return experiment and (experiment.sheet.columns, formula_of(experiment), experiment.numeric)
 
 
-def _completed(experiment: Experiment, earlier: Experiment | None, is_new_model: bool) -> Experiment:
-    """Measurements become slopes only when a model is given, so that a table keeps the one it came with."""
+def _completed(
+    experiment: Experiment, earlier: Experiment | None, is_new_model: bool, whole: SampleSheet | None
+) -> Experiment:
+    """Measurements become slopes only when a model is given, so that a table keeps the one it came with.
+
+    They are known by the `whole` sheet, since among a few chosen samples doses may look like measurements.
+    """
     ignore = tuple(name for name in experiment.ignore if name in experiment.sheet.columns)
     experiment = without_constants(replace(experiment, ignore=ignore))
     if not is_new_model:
         return experiment
-    known, experiment = {*experiment.numeric, *(earlier.numeric if earlier else ())}, with_slopes(experiment)
+    known = {*experiment.numeric, *(earlier.numeric if earlier else ())}
+    judged = with_slopes(replace(experiment, sheet=whole or experiment.sheet))
+    experiment = replace(experiment, numeric=judged.numeric)
     for name in experiment.numeric:
         if name not in known:
             log.info(
@@ -148,7 +158,8 @@ def _variables(experiment: Experiment) -> tuple[str, ...]:
 
 
 def _with_experiment(table: CountTable, experiment: Experiment, collapse: str | None) -> CountTable:
-    sheet, positions = join_sheet(chosen_rows(experiment), table.samples, _variables(experiment))
+    experiment = of_chosen_samples(experiment)
+    sheet, positions = join_sheet(experiment.sheet, table.samples, _variables(experiment))
     if left_out := [table.samples[i] for i in sorted(set(range(len(table.samples))) - set(positions))]:
         cause = "--where does not choose" if experiment.where else "the sample sheet does not list"
         log.info(f"Left out the count columns that {cause}: {listing(left_out)}.")

@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -10,7 +11,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from deseq_mc.errors import DataError, UsageError
+from deseq_mc.errors import DataError, UnanswerableError, UsageError, listing
 from deseq_mc.model.design.comparison import Weights, parse_comparison
 from deseq_mc.model.design.contrasts import (
     Contrast,
@@ -38,39 +39,74 @@ Question = Callable[[Mapping[str, str]], Contrast]  # at these levels of other v
 
 
 def contrasts_of(design: Design, options: ContrastOptions, genes: int) -> list[Contrast]:
+    """List the contrasts that the options ask for. Of a subset of the samples, those that it can have."""
     _require_one(options, "reference", "contrast", "compare", "each_vs_rest", "coef")
     if options.coef:
         if options.within or options.interaction:
             raise UsageError("--coef names a whole comparison, so leave out --within and --interaction.")
-        contrasts = [coefficient_contrast(design, name) for name in dict.fromkeys(options.coef)]
+        contrasts = _answerable(
+            [partial(coefficient_contrast, design, name) for name in dict.fromkeys(options.coef)]
+        )
     else:
         contrasts = _asked(design, _questions(design, options, genes), options)
     # Levels that hold "_vs_" or "_in_" can give two contrasts one name, and `adjust` would pool them.
     if len({contrast.name for contrast in contrasts}) < len(contrasts):
         contrasts = [contrast.renamed(_plain_name(contrast, options)) for contrast in contrasts]
     is_named = bool(options.contrast or options.compare or options.coef)
-    contrasts = testable(design, contrasts, may_skip=not is_named or None in options.within_levels.values())
+    contrasts = _testable(design, contrasts, may_skip=not is_named or None in options.within_levels.values())
     for partner in design.crossed_factors if options.both_factors else ():
         contrasts += _of_partner(replace(design, factor=partner), {each.name for each in contrasts})
     return contrasts
 
 
 def null_model_of(design: Design, options: NullOptions) -> Reduced:
+    """Make the simpler model that the options ask a joint test to set against the design."""
     _require_one(options, "level", "reduced", "compare")
+    if options.compare:
+        contrasts = _asked(design, _comparisons(design, options.compare), options)
+        return from_contrasts(design, _testable(design, contrasts, may_skip=False))
     if options.reduced is not None:
         if options.within or options.interaction:
             raise UsageError("--reduced gives the whole null model, so leave out --within and --interaction.")
-        return testable_null(design, from_formula(design, options.reduced))
-    if options.compare:
-        contrasts = _asked(design, _comparisons(design, options.compare), options)
-        return from_contrasts(design, testable(design, contrasts, may_skip=False))
-    levels = _tested_levels(design, options)
-    reduced = (
-        with_levels_merged(design, levels) if len(levels) < len(design.levels) else without_factor(design)
-    )
+        reduced = from_formula(design, options.reduced)
+    elif options.level:
+        reduced = _among_levels(design, options.level)
+    else:
+        reduced = without_factor(design)
     if options.within or options.interaction:
         return _narrowed(design, reduced, options)
-    return testable_null(design, reduced)
+    with _blaming_subset(design):
+        return testable_null(design, reduced)
+
+
+def _answerable(makers: Sequence[Callable[[], Contrast]]) -> list[Contrast]:
+    """Make each contrast. One that the chosen samples cannot have is a warning, unless none is left."""
+    contrasts, reasons = [], []
+    for make in makers:
+        try:
+            contrasts.append(make())
+        except UnanswerableError as error:
+            reasons.append(str(error))
+    said = " ".join(dict.fromkeys(reasons))
+    if not contrasts:
+        raise UnanswerableError(said)
+    if reasons:
+        log.warning(f"Left out {len(reasons)} of the {len(makers)} contrasts. {said}")
+    return contrasts
+
+
+def _testable(design: Design, contrasts: Sequence[Contrast], may_skip: bool) -> list[Contrast]:
+    with _blaming_subset(design):
+        return testable(design, contrasts, may_skip or bool(design.experiment.where))
+
+
+@contextmanager
+def _blaming_subset(design: Design) -> Iterator[None]:
+    """Terms may be confounded in some of the samples only, and `--by` then goes on with the others."""
+    try:
+        yield
+    except DataError as error:
+        raise UnanswerableError(str(error)) if design.experiment.where else error from None
 
 
 def _of_partner(design: Design, taken: set[str]) -> list[Contrast]:
@@ -96,10 +132,10 @@ def _of_partner(design: Design, taken: set[str]) -> list[Contrast]:
     options = ContrastOptions(
         within=dict.fromkeys(others), reference=None if has_all_pairs else design.levels[0]
     )
-    contrasts = _asked(design, _questions(design, options, genes=0), options)
-    if taken & {each.name for each in contrasts}:  # Both factors may have the levels `yes` and `no`.
-        contrasts = [each.renamed(f"{design.factor}_{each.name}") for each in contrasts]
     try:
+        contrasts = _asked(design, _questions(design, options, genes=0), options)
+        if taken & {each.name for each in contrasts}:  # Both factors may have the levels `yes` and `no`.
+            contrasts = [each.renamed(f"{design.factor}_{each.name}") for each in contrasts]
         estimable = [each for each in contrasts if design.matrix.can_estimate(each.weights)]
         return testable(design, estimable, may_skip=False) if estimable else []
     except DataError as error:
@@ -120,15 +156,18 @@ def _questions(design: Design, options: ContrastOptions, genes: int) -> list[Que
     if design.is_numeric(design.factor):
         raise UsageError(f"'{design.factor}' is a number, so it has no levels. Leave out --each-vs-rest.")
     rest = dict.fromkeys(design.levels, Fraction(-1, len(design.levels) - 1))
+    lacked = design.experiment.dropped_levels.get(design.factor)
+    others = f"rest_without_{'_'.join(lacked)}" if lacked else "rest"
     return [
-        partial(weighted_contrast, design, f"{level}_vs_rest", rest | {level: Fraction(1)}) for level in rest
+        partial(weighted_contrast, design, f"{level}_vs_{others}", rest | {level: Fraction(1)})
+        for level in rest
     ]
 
 
 def _comparisons(design: Design, texts: Sequence[str]) -> list[Question]:
     by_name: dict[str, Weights] = {}
     for text in texts:
-        name, weights = parse_comparison(text, design.levels)
+        name, weights = parse_comparison(text, design.experiment.whole_levels(design.factor))
         if by_name.setdefault(name, weights) != weights:
             raise UsageError(f"Two sums of --compare are named '{name}'. Give each a name of its own.")
     return [partial(weighted_contrast, design, name, weights) for name, weights in by_name.items()]
@@ -164,11 +203,15 @@ def _curve_pairs(design: Design, reference: str | None) -> list[tuple[str, str]]
 
 
 def _asked(design: Design, questions: Sequence[Question], options: QuestionOptions) -> list[Contrast]:
-    """Each question, at each level that --within asks for."""
-    choices = {
-        design.sheet.column_name(column): design.sheet.levels(column) if level is None else [str(level)]
-        for column, level in options.within_levels.items()
+    """Put each question at each level that --within asks for."""
+    asked = {design.sheet.column_name(column): level for column, level in options.within_levels.items()}
+    choices: dict[str, Sequence[str]] = {
+        name: design.experiment.whole_levels(name) if level is None else [str(level)]
+        for name, level in asked.items()
     }
+    choices |= _other_references(
+        design, [*choices, *map(design.sheet.column_name, (options.interaction or ())[:1])]
+    )
     if (count := len(questions) * math.prod(map(len, choices.values()))) > max(
         MOST_CONTRASTS, len(questions)
     ):
@@ -178,11 +221,30 @@ def _asked(design: Design, questions: Sequence[Question], options: QuestionOptio
         )
     places = [dict(zip(choices, levels, strict=True)) for levels in product(*choices.values())]
     if options.interaction is None:
-        return [question(within) for within in places for question in questions]
+        return _answerable([partial(question, within) for within in places for question in questions])
     interaction = design.sheet.column_name(options.interaction[0]), *options.interaction[1:]
-    return [
-        interaction_contrast(question, within, interaction) for within in places for question in questions
+    return _answerable(
+        [partial(interaction_contrast, each, within, interaction) for within in places for each in questions]
+    )
+
+
+def _other_references(design: Design, settled: Sequence[str]) -> dict[str, list[str]]:
+    """Find the partners whose reference level these samples lack. A name must then say what stands in."""
+    experiment = design.experiment
+    partners = [
+        name for name in design.tested_variables if name != design.factor and not design.is_numeric(name)
     ]
+    lost = [
+        name
+        for name in (*partners, *experiment.held)
+        if name not in settled and experiment.has_lost_reference(name)
+    ]
+    for name in lost:
+        log.warning(
+            f"These samples have no {name} '{experiment.whole_levels(name)[0]}', so the effect of "
+            f"'{design.factor}' is taken at '{design.sheet.levels(name)[0]}', and its name says so."
+        )
+    return {name: [design.sheet.levels(name)[0]] for name in lost}
 
 
 def _plain_name(contrast: Contrast, options: QuestionOptions) -> str:
@@ -196,11 +258,11 @@ def _narrowed(design: Design, whole: Reduced, options: QuestionOptions) -> Reduc
     """The test of the factor, at the levels of other variables that the options name."""
     first, *others = whole.hypothesis.sides
     questions = [partial(level_contrast, design, (level, first)) for level in others]
-    contrasts = testable(design, _asked(design, questions, options), may_skip=True)
+    contrasts = _testable(design, _asked(design, questions, options), may_skip=True)
     narrow, tested = from_contrasts(design, contrasts), whole.hypothesis
-    where, between = narrow.hypothesis.where, contrasts[0].hypothesis.between
-    name = tested.name + "".join(f"_in_{level}" for level in where.values())
-    meaning = f"{tested.meaning} {where_clause(where)}" if where else tested.meaning
+    where, between, at_mean = narrow.hypothesis.where, narrow.hypothesis.between, narrow.hypothesis.at_mean
+    name = tested.name + "".join(f"_in_{level}" for column, level in where.items() if column not in at_mean)
+    meaning = f"{tested.meaning} {where_clause(where, at_mean)}" if where else tested.meaning
     if between:
         name += f"_in_{between[1]}_vs_{between[2]}"
         meaning += f" that differs between {between[0]} '{between[1]}' and '{between[2]}'"
@@ -219,12 +281,18 @@ def _refuse_too_many(design: Design, pairs: int, genes: int) -> None:
         )
 
 
-def _tested_levels(design: Design, options: NullOptions) -> list[int]:
-    if not options.level:
-        return list(range(len(design.levels)))
+def _among_levels(design: Design, named: Sequence[str]) -> Reduced:
+    """Test for a difference among the levels that `--level` names, as far as the samples have them."""
     if design.is_numeric(design.factor):
         raise UsageError(f"'{design.factor}' is a number, so it has no levels to choose with --level.")
-    levels = sorted({design.level_index(design.factor, level) for level in options.level})
+    lacked = [level for level in design.experiment.dropped_levels.get(design.factor, ()) if level in named]
+    levels = sorted({design.level_index(design.factor, level) for level in named if level not in lacked})
+    absence = f"These samples have no {design.factor} {listing(lacked)}"
     if len(levels) < 2:
+        if lacked:
+            raise UnanswerableError(f"{absence}, which leaves --level nothing to compare.")
         raise UsageError("A test needs at least two conditions. Give --level once for each.")
-    return levels
+    if lacked:
+        log.warning(f"{absence}, so only the other levels of --level are tested.")
+    is_whole = len(levels) == len(design.experiment.whole_levels(design.factor))
+    return without_factor(design) if is_whole else with_levels_merged(design, levels)
