@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from anndata import AnnData
 
 from deseq_mc import api
 
@@ -57,18 +56,8 @@ def project(tmp_path):
     sets = (f"set{n}\tna\t" + "\t".join(counts.index[n::10]) + "\n" for n in range(10))
     (tmp_path / "go.gmt").write_text("".join(sets))
     write_sample_files(counts, tmp_path)
-    write_cells(counts, tmp_path)
     (tmp_path / "testdata").symlink_to(ROOT / "testdata")
     return tmp_path
-
-
-def write_cells(counts, folder):
-    """Each sample's reads, dealt out to ten cells."""
-    reads = np.random.default_rng(0).multinomial(counts.T, [0.1] * 10).transpose(0, 2, 1)
-    samples = np.repeat(np.arange(counts.shape[1]), 10)
-    cells = {"donor": samples // 2, "cell_type": samples % 2, "disease": np.where(samples < 12, "no", "yes")}
-    obs = pd.DataFrame(cells).rename(index=str)
-    AnnData(reads.reshape(len(obs), -1), obs, counts[[]]).write_h5ad(folder / "cells.h5ad")
 
 
 def write_sample_files(counts, folder):
