@@ -16,6 +16,7 @@ MODULES = (
     "transform_agreement",
     "sample_checks",
     "designs",
+    "audit",
     "size_factors",
     "multiplicity",
     "error_rates",

@@ -1,4 +1,4 @@
-"""Weighted sums and splines against DESeq2 and edgeR, and how often the audit stops real experiments."""
+"""Weighted sums and splines against DESeq2 and edgeR."""
 
 import logging
 from pathlib import Path
@@ -9,40 +9,9 @@ import pyarrow as pa
 
 from deseq_mc import api
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
-from deseq_mc.steps.experiment.audit import STOP, column_findings
 from verification.harness import Check, run_r
 
-USUAL_DESIGNS = {
-    "airway": ["cell + condition", "condition"],
-    "fission": [
-        "strain * minute",
-        "minute * strain",
-        "strain + minute",
-        "strain * spline(minute, 3)",
-        "condition",
-    ],
-    "mammary": ["cell_type * status", "cell_type + status", "condition"],
-    "montgomery": ["condition"],
-    "pasilla": ["type + condition", "condition"],
-    "stoebel_rpos8": ["condition", "rpos_percent"],
-    "wong_rpos": ["condition"],
-    "wsbim_both": ["Type * treatment", "Type + treatment", "condition"],
-    "wsbim_sirna": ["condition"],
-    "yeast48": ["condition"],
-}
-SHAPES = (
-    (2, 2),
-    (2, 3),
-    (3, 2),
-    (3, 3),
-    (4, 2),
-    (4, 3),
-    (6, 2),
-    (6, 3),
-)  # subjects a group, and samples each
-SPLITS = 50
 EARLY, LATE = "(15 + 30)/2 - (60 + 120 + 180)/3", "180 - 120"
 
 
@@ -50,7 +19,6 @@ def checks(context):
     logging.disable(logging.WARNING)
     try:
         yield from _agreement(context)
-        yield from _audit(context, np.random.default_rng(7))
     finally:
         logging.disable(logging.NOTSET)
 
@@ -116,51 +84,3 @@ def _agreement(context):
                 at_most=limit,
                 beside=f"largest {gaps.max():.2g}",
             )
-
-
-def _audit(context, generator):
-    stops, warned = 0, []
-    for name, designs in USUAL_DESIGNS.items():
-        counts, sheet = read_set(context, name)
-        for design in designs:
-            findings = _findings(table_of(counts.to_numpy().T, sheet.drop(columns="sample"), design))
-            stops += any(finding.kind == STOP for finding in findings)
-            warned += [f"{name} ~ {design}: {finding.column}" for finding in findings]
-    yield Check("real experiments stopped", stops, at_most=0, beside=f"warned of {'; '.join(warned)}")
-    pools = replicate_pools(context)
-    sham = [_split(pool, shape, 0, generator) for pool in pools for shape in SHAPES * SPLITS]
-    beside = f"{np.mean([*map(bool, sham)]):.1%} with any finding"
-    yield Check(
-        f"share of {len(sham)} splits stopped for a sham subject column",
-        _stopped(sham),
-        at_most=0.01,
-        beside=beside,
-    )
-    for correlation, least in ((0.3, 0.6), (0.5, 0.95)):
-        real = [_split(pool, (4, 3), correlation, generator) for pool in pools * SPLITS]
-        yield Check(
-            f"share stopped of 4 + 4 subjects × 3 samples, correlation {correlation}",
-            _stopped(real),
-            at_least=least,
-        )
-
-
-def _split(pool, shape, correlation, generator):
-    """On the log scale, a subject's effect is a part of another real sample."""
-    subjects = np.repeat(np.arange(2 * shape[0]), shape[1])
-    shuffled = pool[generator.permutation(len(pool))]
-    counts = shuffled[: len(subjects)]
-    if correlation:
-        shared = shuffled[len(subjects) + subjects]
-        mean = np.log1p(pool).mean(axis=0)
-        own, shared = np.log1p(counts) - mean, np.log1p(shared) - mean
-        counts = np.round(np.exp(mean + np.sqrt(1 - correlation) * own + np.sqrt(correlation) * shared))
-    return _findings(table_of(counts, {"condition": subjects // shape[0], "donor": subjects}, "~ condition"))
-
-
-def _findings(table):
-    return column_findings(table, design_of(table))
-
-
-def _stopped(experiments):
-    return np.mean([any(finding.kind == STOP for finding in findings) for findings in experiments])

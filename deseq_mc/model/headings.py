@@ -85,7 +85,8 @@ QUALIFIER_HEADING = r"qualifiers?|negation|relation"
 # Sample sheets, for `is_headed`.
 SUBJECT_WORDS = (
     "subject|subj|donor|patient|participant|person|individual|indiv|ind|animal|mouse|rat|plant|litter|"
-    "family|pair|clone|culture|cage|replicate|rep|id"
+    "family|pair|clone|culture|cage|replicate|rep|id|volunteer|pig|cow|calf|sheep|horse|dog|monkey|bird|fish|"
+    "tree|colony|tank|pen|flask|dish"
 )
 FACTOR_WORDS = "condition|group|treatment|drug|genotype|strain|tissue|arm"
 BATCH_WORDS = "batch|block|plate|lane|run|site|date"

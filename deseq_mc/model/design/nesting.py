@@ -69,7 +69,9 @@ def with_random_subjects(design: Design, subjects: FixedSubjects, group: str) ->
     # An age can tell the subjects apart too, and is then wanted as a slope.
     is_covariate = named != subjects.term and is_measurement(design.sheet, subjects.column, named)
     kept = design.terms if is_covariate else design.terms.without(subjects.column)
-    return replace(kept.with_terms([*kept.terms, (group,)]), subject=named)
+    # A formula holds one random term, so an earlier one, such as a batch, becomes a plain one.
+    earlier = () if design.sheet.determines(design.terms.subject, [group]) else design.terms.subject
+    return replace(kept.with_terms([earlier, *kept.terms, (group,)]), subject=named)
 
 
 def design_option(design: Design, formula: Formula, factor: str) -> str | None:

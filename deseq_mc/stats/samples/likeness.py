@@ -15,6 +15,8 @@ SPANNED = 1 - 1e-8  # the squared cosine of a direction that the model already h
 
 
 class Explained(NamedTuple):
+    """What one more column takes from the residuals."""
+
     share: float  # of the residual sum of squares, averaged over genes
     df: int
     residual_df: int  # before the column
@@ -22,18 +24,24 @@ class Explained(NamedTuple):
 
     @property
     def excess(self) -> float:
-        """The part of the residual variance that goes. For subjects, about their intraclass correlation."""
+        """Return the part of the residual variance that goes: for subjects, about their correlation."""
         if not 0 < self.df < self.residual_df:
             return 0
         return 1 - (1 - self.share) * self.residual_df / (self.residual_df - self.df)
 
     @property
     def z(self) -> float:
-        return (self.share - self.df / self.residual_df) / self.chance_sd if self.chance_sd > 0 else 0
+        """Return by how many standard deviations the share exceeds that of chance."""
+        return (self.share - self.chance) / self.chance_sd if self.chance_sd > 0 else 0
+
+    @property
+    def chance(self) -> float:
+        """Return the share that a column of as many degrees of freedom explains on average."""
+        return self.df / self.residual_df
 
 
 def sampled_logs(counts: Floats) -> Floats | None:
-    """Normalised log counts of well-counted genes, spread evenly over their means. None if there are few."""
+    """Return normalised log counts of well-counted genes, spread over their means; None if there are few."""
     # Unequal weights part genes of equal totals, so that the order of the rows does not choose.
     means = np.linspace(0.999, 1.001, len(counts)) @ counts / len(counts)
     counted = np.flatnonzero(means >= LEAST_MEAN)
@@ -43,6 +51,24 @@ def sampled_logs(counts: Floats) -> Floats | None:
     depths = np.maximum(chosen.sum(axis=1, keepdims=True), 1)
     logs = np.log(chosen * (depths.mean() / depths) + 2)
     return logs - np.median(logs - logs.mean(axis=0), axis=1, keepdims=True)
+
+
+def group_means(values: Floats, codes: Integers) -> Floats:
+    """Return, for each row, the mean of the rows that share its code."""
+    sums = np.zeros((codes.max() + 1, values.shape[1]))
+    np.add.at(sums, codes, values)
+    return sums[codes] / np.bincount(codes)[codes, None]
+
+
+def shares_between(effect: Floats, codes: Integers) -> Floats:
+    """Return, for independent contrasts of centred columns, the share that lies between the codes' groups.
+
+    Only the rows that share their code count.
+    """
+    is_shared = np.bincount(codes)[codes] > 1
+    contrasts, lengths, _ = np.linalg.svd(effect[is_shared], full_matrices=False)
+    means = group_means(contrasts[:, lengths > 1e-9], codes[is_shared])
+    return np.linalg.eigvalsh(means.T @ means).astype(float)
 
 
 class Leftover:
@@ -56,11 +82,17 @@ class Leftover:
         left = logs - self._basis @ (self._basis.T @ logs)
         sizes = np.linalg.norm(left, axis=0)
         self._left = left[:, sizes > 1e-8] / sizes[sizes > 1e-8] / np.sqrt(np.count_nonzero(sizes > 1e-8))
-        products = self._left @ self._left.T if len(left) < left.shape[1] else self._left.T @ self._left
-        self._unevenness = max(self.df * float(np.sum(products**2)) - 1, 0)
+        self._products = self._left @ self._left.T if len(left) < left.shape[1] else self._left.T @ self._left
+        self._unevenness = max(self.df * float(np.sum(self._products**2)) - 1, 0)
+
+    def quiet_variance(self) -> float:
+        """Return the mean share of the leftover along each of its axes, among the quietest quarter."""
+        # Axes beyond the number of genes are empty, so in a cohort fewer of the loud ones are left out.
+        louder = min(self.df, self._left.shape[1] // 2) * 3 // 4
+        return float(np.linalg.eigvalsh(self._products)[::-1][louder:].sum()) / (self.df - louder)
 
     def by(self, column: Floats | Integers) -> Explained:
-        """Of a slope on numbers, or of a mean for each code. Codes run from 0 without a gap."""
+        """Return what a slope on numbers explains, or a mean for each code. Codes are 0, 1, 2 and so on."""
         rows = np.hstack([self._basis, self._left])
         if column.dtype == float:
             centred = column - column.mean()
