@@ -32,11 +32,13 @@ from deseq_mc.io.inputs.cells.read import open_cell_table, open_cells, with_cell
 from deseq_mc.io.inputs.lengths import AS_THEY_ARE, read_factors
 from deseq_mc.io.inputs.ontology import read_ontology
 from deseq_mc.io.options import ObjectOptions, ReadingOptions, ReadOptions
+from deseq_mc.io.outputs.lists import write_json
 from deseq_mc.io.read import read_counts, read_table, with_sheet
 from deseq_mc.io.stored import METADATA_KEY
 from deseq_mc.io.streams import FilePath
 from deseq_mc.io.tabular.grid import Grid
 from deseq_mc.io.write import write_table
+from deseq_mc.model.checks import by_level_and_contrast, summary_of
 from deseq_mc.model.counts import CountTable, plain_table
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.results import Results
@@ -47,6 +49,8 @@ from deseq_mc.steps import simulate as simulating
 from deseq_mc.steps import transform as transforming
 from deseq_mc.steps.adjust import padj as adjusting
 from deseq_mc.steps.by_level import by_level
+from deseq_mc.steps.check import trust
+from deseq_mc.steps.check.shared import saying_both_ways
 from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.enrich import dispatch as enriching
 from deseq_mc.steps.experiment.attach import set_experiment
@@ -60,6 +64,8 @@ from deseq_mc.steps.options.run import RunOptions
 from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
 from deseq_mc.steps.options.transform import TransformOptions
+from deseq_mc.steps.options.trust import CheckOptions, PowerOptions
+from deseq_mc.steps.power.planning import estimate_power
 from deseq_mc.steps.run import analyze, stacked_results
 from deseq_mc.steps.testing.multi import compare_conditions
 from deseq_mc.steps.testing.pairwise import compare_pairs
@@ -130,6 +136,12 @@ class _Filter(_Input, FilterOptions): ...
 class _Run(_Input, RunOptions): ...
 
 
+class _Check(_Input, CheckOptions): ...
+
+
+class _Power(_Input, PowerOptions): ...
+
+
 class _Transform(_Input, TransformOptions): ...
 
 
@@ -180,13 +192,13 @@ def dispersion(counts: Frame, samples: Frame | None = None, *, options: _Dispers
 @_with_keywords(_Pairwise)
 def test_pairwise(counts: Frame, samples: Frame | None = None, *, options: _Pairwise) -> Frame:
     """A row per gene and contrast. For example: contrast=("B", "A"), within={"strain": "mut"}."""
-    return frame_of(compare_pairs(_counts(counts, samples, options), options))
+    return frame_of(saying_both_ways(compare_pairs)(_counts(counts, samples, options), options))
 
 
 @_with_keywords(_Multi)
 def test_multi(counts: Frame, samples: Frame | None = None, *, options: _Multi) -> Frame:
     """A row per gene."""
-    return frame_of(compare_conditions(_counts(counts, samples, options), options))
+    return frame_of(saying_both_ways(compare_conditions)(_counts(counts, samples, options), options))
 
 
 @_with_keywords(_Enrich)
@@ -214,17 +226,41 @@ def filter(frame: Frame, samples: Frame | None = None, *, options: _Filter) -> F
 def run(counts: Frame, samples: Frame | None = None, *, options: _Run) -> dict[str, Frame]:
     """The tables of the whole analysis: normalized, fitted, and the adjusted multi, pairwise and any sets.
 
-    With `by`, only the results, stacked.
+    With `by`, only the results, stacked. The `attrs["checks"]` of pairwise are those of run.json.
     """
     table = _counts(counts, samples, options)
     options = _with_annotation(_with_factors(_with_sets(options)))
     tables: dict[str, Any]
     if options.by:
-        tables = stacked_results(options.by, by_level(analyze, table, options)[0])
+        levels = by_level(analyze, table, options)[0]
+        tables = stacked_results(options.by, levels)
+        checks = by_level_and_contrast({level: each.checks for level, each in levels.items()})
     else:
         analysis = analyze(table, options)
         tables = {"normalized": analysis.normalized, "fitted": analysis.fitted} | analysis.results()
-    return {name: frame_of(each) for name, each in tables.items()}
+        checks = analysis.checks
+    frames = {name: frame_of(each) for name, each in tables.items()}
+    frames["pairwise"].attrs["checks"] = summary_of(checks)
+    return frames
+
+
+@_with_keywords(_Check)
+def check(
+    counts: Frame, samples: Frame | None = None, *, summary: FilePath | None = None, options: _Check
+) -> Frame:
+    """Test and check the contrasts. The summary is in `attrs["checks"]`, and goes to any `summary` file."""
+    results, checks = trust.check(_counts(counts, samples, options), CheckOptions.taken_from(options))
+    frame = frame_of(results)
+    frame.attrs["checks"] = summary_of(checks)
+    if summary is not None:
+        write_json(frame.attrs["checks"], summary)
+    return frame
+
+
+@_with_keywords(_Power)
+def power(counts: Frame, samples: Frame | None = None, *, options: _Power) -> Frame:
+    """Estimate from a pilot the power for each combination of `replicates`, `fold_change` and `depth`."""
+    return frame_of(estimate_power(_counts(counts, samples, options), PowerOptions.taken_from(options)))
 
 
 @_with_keywords(_Transform)

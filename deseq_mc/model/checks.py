@@ -15,10 +15,7 @@ MORE_FOUND, FEWEST_GAINED = 1.1, 5
 SHUFFLE_LEVEL = 0.05
 FEWEST_SHUFFLES = 19  # With fewer, no p-value reaches that level.
 SHARED = "the variation that replicates share"
-BATCH_OR_BIOLOGY = (
-    f"the groups differ along {SHARED}, which may be a batch or the biology itself, "
-    "and the counts cannot tell which"
-)
+BATCH_OR_BIOLOGY = "which may be a batch or the biology itself"
 
 
 def hits_in_words(count: int) -> str:
@@ -51,14 +48,11 @@ class LatentComparison:
         plain, latent = hits_in_words(self.plain_hits), hits_in_words(self.latent_hits)
         if self.is_latent:
             found = f"The test finds {latent} with --latent and {plain} without it"
-            found += f", of which {self.standing:,} are in both lists" * (self.standing > 1)
-        elif not self.plain_hits:
+            return found + f": the groups differ along {SHARED}, {BATCH_OR_BIOLOGY}" * self.is_flagged + "."
+        if not self.plain_hits:
             return f"There are no hits, and the test finds {latent} without {SHARED}."
-        else:
-            found = (
-                f"{self.standing:,} of {plain} {'stands' if self.standing == 1 else 'stand'} without {SHARED}"
-            )
-        return f"{found}: {BATCH_OR_BIOLOGY}." if self.is_flagged else f"{found}."
+        found = f"{self.standing:,} of {plain} stand{'s' * (self.standing == 1)} without {SHARED}"
+        return found + f": the groups differ along that variation, {BATCH_OR_BIOLOGY}" * self.is_flagged + "."
 
     @property
     def advice(self) -> str:

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from deseq_mc.arrays import Floats
-from deseq_mc.errors import DeseqMcError
+from deseq_mc.errors import DeseqMcError, listing
 from deseq_mc.methods import COLUMN, METHODS
 from deseq_mc.model.checks import LatentComparison
 from deseq_mc.model.counts import CountTable
@@ -24,7 +25,7 @@ from deseq_mc.steps.options.testing import PairwiseOptions
 
 log = logging.getLogger(__name__)
 
-MOST_SAID = 12  # contrasts; of more, only the flagged ones
+MOST_SAID = 6  # contrasts; more are added up
 
 
 class BothWays(NamedTuple):
@@ -86,16 +87,31 @@ def _obstacle(table: CountTable, results: Results, method: str | None) -> str:
 
 
 def say_comparisons(comparisons: Mapping[str, LatentComparison]) -> None:
-    """Give one sentence a contrast. It is a warning where `--latent` has cost the user many hits."""
-    said = [name for name, each in comparisons.items() if each.is_flagged or each.advice]
-    if len(comparisons) <= MOST_SAID:
-        said = list(comparisons)
-    elif rest := len(comparisons) - len(said := said[:MOST_SAID]):
-        log.info(f"The hits of {rest:,} contrasts were also tested both ways, and are not listed here.")
-    for name in said:
-        each = comparisons[name]
-        level = logging.WARNING if each.is_latent and each.is_flagged else logging.INFO
-        log.log(level, f"{name}: {each.sentence} {each.advice}".strip())
+    """Give one sentence a contrast, or one for many. It warns where `--latent` has cost many hits."""
+    if len(comparisons) > MOST_SAID:
+        comparisons = _pooled(comparisons)
+    for name, each in comparisons.items():
+        log.log(level_of(each), f"{name}: {each.sentence} {each.advice}".strip())
+
+
+def level_of(comparison: LatentComparison) -> int:
+    """Give the level of the message that states a comparison."""
+    return logging.WARNING if comparison.is_latent and comparison.is_flagged else logging.INFO
+
+
+def _pooled(comparisons: Mapping[str, LatentComparison]) -> dict[str, LatentComparison]:
+    """Add up the flagged contrasts, and the others."""
+    pooled = {}
+    for is_flagged in (True, False):
+        if own := {name: each for name, each in comparisons.items() if each.is_flagged == is_flagged}:
+            counts = np.sum(
+                [(each.plain_hits, each.latent_hits, each.standing) for each in own.values()], axis=0
+            )
+            plain, latent, standing = counts.tolist()
+            first = next(iter(own.values()))
+            name = f"{listing(own, most=3)}{' together' * (len(own) > 1)}"
+            pooled[name] = replace(first, plain_hits=plain, latent_hits=latent, standing=standing)
+    return pooled
 
 
 def saying_both_ways(test: Callable[[CountTable, Any], Results]) -> Callable[[CountTable, Any], Results]:

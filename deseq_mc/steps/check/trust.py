@@ -27,7 +27,7 @@ from deseq_mc.steps.adjust.padj import adjust
 from deseq_mc.steps.by_level import by_level, stack_levels
 from deseq_mc.steps.check.omitting import LeaveOneOut, answers_in, units_of
 from deseq_mc.steps.check.refit import Question, changed, quietly
-from deseq_mc.steps.check.shared import BothWays, compare_with_latent
+from deseq_mc.steps.check.shared import BothWays, compare_with_latent, level_of
 from deseq_mc.steps.check.shuffling import scheme_of, shuffled_hits
 from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.normalize import ensure_normalized_for
@@ -136,5 +136,6 @@ def _within_budget(
 
 def _say(checks: Mapping[str, ContrastChecks]) -> None:
     for name, each in checks.items():
-        level = logging.WARNING if each.latent.is_latent and each.latent.is_flagged else logging.INFO
-        log.log(level, "\n  ".join([f"{name} has {hits_in_words(each.hits)}.", *each.sentences]))
+        log.log(
+            level_of(each.latent), "\n  ".join([f"{name} has {hits_in_words(each.hits)}.", *each.sentences])
+        )
