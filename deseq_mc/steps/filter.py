@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError
-from deseq_mc.model.columns import codes_of
+from deseq_mc.model.columns import arrow_of, codes_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.genes import find_genes
 from deseq_mc.model.hits import DEFAULT_PADJ, HitRule, by_significance, signs_of_sets
@@ -42,7 +42,7 @@ def filter_table(table: CountTable | Results, options: FilterOptions) -> CountTa
 
 
 def filter_results(results: Results, options: ResultFilterOptions) -> Results:
-    """With no criterion, `padj` must be below 0.05."""
+    """Keep the rows that meet every criterion. With no criterion, `padj` must be below 0.05."""
     if set(options.given()) <= {"sort", "per_gene", "per_group"}:
         options = replace(options, padj=DEFAULT_PADJ)
     on_outcome = not set(options.given()) <= {"sort", "min_mean", "genes", "exclude_genes"}
@@ -66,19 +66,45 @@ def filter_results(results: Results, options: ResultFilterOptions) -> Results:
 
 
 def filter_counts(table: CountTable, options: CountFilterOptions) -> CountTable:
-    """Genes with a raw count of `min_count` (default 1) or more in `min_samples` (default 1) or more."""
+    """Keep the genes that meet every criterion, with any size factors and fit that all genes gave."""
+    kept, settings = chosen_genes(table, options)
+    return table.take(np.flatnonzero(kept)).after("filter", **settings)
+
+
+def chosen_genes(table: CountTable, options: CountFilterOptions) -> tuple[Flags, dict[str, Any]]:
+    """Mark the genes of a count table that meet every criterion, and give the settings for its history."""
     min_count, min_samples = options.min_count, options.min_samples
     require_range("--min-samples", min_samples, 1, len(table.samples))
     if not options.given():
         raise UsageError("For a count table, give --min-count, --min-samples, --genes or --exclude-genes.")
 
     kept = _listed(table.genes, options, is_whole=lambda: True)
+    listed_share = _share_of_well_counted(table, kept)
     if min_count is not None or min_samples is not None:
         min_count, min_samples = 1 if min_count is None else min_count, min_samples or 1
         kept &= np.count_nonzero(table.counts >= min_count, axis=0) >= min_samples
     log.info(f"Kept {np.count_nonzero(kept):,} of {len(kept):,} genes.")
     settings = {"min_count": min_count, "min_samples": min_samples} | _list_sizes(options)
-    return table.take(np.flatnonzero(kept)).after("filter", **settings)
+    return kept, settings | {"listed_share": listed_share}
+
+
+def _share_of_well_counted(table: CountTable, kept: Flags) -> float:
+    """Measure a choice on the upper half of the genes with reads, since the estimates rest on those."""
+    totals = table.counts.sum(axis=0)
+    return float(kept[totals >= np.median(totals[totals > 0])].mean()) if totals.any() else 1.0
+
+
+def with_tests_of(results: Results, genes: Flags | None) -> Results:
+    """Blank the tests of all other genes, so that `adjust` sees these alone and every row keeps its place.
+
+    Each contrast of the results has a row for every gene.
+    """
+    if genes is None:
+        return results
+    rows = np.resize(genes, results.table.num_rows)
+    for name in ("pvalue", "baseMean"):
+        results = results.with_column(name, arrow_of(np.where(rows, results.numbers(name), np.nan)))
+    return results
 
 
 def _list_sizes(options: GeneListOptions) -> dict[str, Any]:

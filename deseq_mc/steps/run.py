@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from deseq_mc.errors import UsageError
+import numpy as np
+
+from deseq_mc.arrays import Flags
+from deseq_mc.errors import DataError, UsageError
 from deseq_mc.methods import COLUMN, METHODS, PRIOR
 from deseq_mc.model.checks import ContrastChecks, LatentComparison
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.resolved import Design, tested_design
+from deseq_mc.model.design.resolved import tested_design
 from deseq_mc.model.diagnostics import SharedVariation
-from deseq_mc.model.history import last_settings
+from deseq_mc.model.history import Step, is_chosen_list, last_settings
 from deseq_mc.model.hits import HitRule
 from deseq_mc.model.results import Results
 from deseq_mc.steps.adjust.padj import adjust
@@ -19,21 +22,23 @@ from deseq_mc.steps.by_level import stack_levels
 from deseq_mc.steps.check.refit import Question
 from deseq_mc.steps.check.shared import compare_with_latent, say_comparisons
 from deseq_mc.steps.dispersion import ensure_fitted, estimate_dispersion
-from deseq_mc.steps.filter import filter_counts
+from deseq_mc.steps.filter import chosen_genes, with_tests_of
 from deseq_mc.steps.latent import shared_variation
 from deseq_mc.steps.normalize import ensure_normalized, normalize, normalize_as_published
 from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
 from deseq_mc.steps.options.results import AdjustOptions, CountFilterOptions
 from deseq_mc.steps.options.run import RunOptions
-from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions, SamplingOptions
 from deseq_mc.steps.saved_analysis import with_saved_analysis
 from deseq_mc.steps.testing.multi import as_joint_test, compare_conditions
 from deseq_mc.steps.testing.pairwise import compare_pairs
+from deseq_mc.steps.testing.plan import method_of, plan_tests
 
 
 @dataclass(frozen=True)
 class Analysis:
+    """All that one run found."""
+
     normalized: CountTable  # as `normalize` writes it
     fitted: CountTable
     multi: Results
@@ -43,8 +48,10 @@ class Analysis:
     shared: SharedVariation  # the hidden factors, whether or not they were taken out
     checks: dict[str, ContrastChecks]  # by contrast of `pairwise`
     checked: Results | None  # of `--check`: `pairwise`, with the columns of `check`
+    shown: CountTable  # what describes the samples: `fitted`, or all genes if that is only a chosen list
 
     def results(self) -> dict[str, Results]:
+        """Give the result tables, by the stems of their files."""
         tables = {"multi": self.multi, "pairwise": self.pairwise, "sets": self.sets, "check": self.checked}
         return {name: each for name, each in tables.items() if each}
 
@@ -71,37 +78,77 @@ def _analyzed(table: CountTable, options: RunOptions, rule: HitRule | None) -> A
     for annotation in (options.gtf, options.table):
         if annotation is not None:
             table = cast(CountTable, annotate(table, annotation))
+    genes, filtering = None, {}
     if (gene_filter := CountFilterOptions.taken_from(options)).given():
-        table = filter_counts(table, gene_filter)
+        genes, filtering = chosen_genes(table, gene_filter)
+        if not (genes & table.expressed()).any():
+            raise DataError("No gene with a read passes the filter. Loosen it.")
     normalized = _normalized(table, options)
-    fitted = _fitted(normalized, DispersionOptions.taken_from(options, **_method(options, "dispersion")))
+    fitted = _fitted(normalized, DispersionOptions.taken_from(options, **method_of(options, "dispersion")))
 
     design, seed = tested_design(fitted), options.seed or 0
     chosen = [METHODS[method] for method in (options.pairwise_method, options.multi_method) if method]
     if options.check and not any(method.is_exact for method in chosen):
         options = replace(options, seed=None)  # It is the shuffles', and must not choose another test.
-    options, is_one_question = _for_two_conditions(_for_two_factors(options, design), design)
-    multi_options, pairwise_options = _test_options(options)
+    options, multi_options, pairwise_options, is_one_question = plan_tests(options, design)
     pairwise = compare_pairs(fitted, pairwise_options)
     if is_one_question and options.multi_method == "moderated" and len(pairwise.records) == 1:
         multi = as_joint_test(fitted, pairwise)
     else:
         multi = compare_conditions(fitted, multi_options)
-    adjusting = AdjustOptions.taken_from(options, **_method(options, "adjust"))
-    sets = None if options.sets is None else _tested_sets(fitted, options, adjusting)
-    multi, pairwise = _adjusted(multi, pairwise, adjusting)
+    adjusting = AdjustOptions.taken_from(options, **method_of(options, "adjust"))
+    shown = fitted if genes is None else _without_others(fitted, genes, filtering)
+    shown = fitted if is_chosen_list(shown.history) else shown
+    sets = None if options.sets is None else _tested_sets(shown, options, adjusting)
+    multi, pairwise = _adjusted(multi, pairwise, adjusting, genes)
 
     def staged(table: CountTable) -> Results:
         tests = compare_conditions(table, multi_options), compare_pairs(table, pairwise_options)
-        return _adjusted(*tests, adjusting)[1]
+        return _adjusted(*tests, adjusting, genes)[1]
 
     own_test = staged if adjusting.scope == "staged" else None
     question = Question(
-        replace(pairwise_options, both_factors=False), adjusting, rule or HitRule(adjusting.alpha), own_test
+        replace(pairwise_options, both_factors=False),
+        adjusting,
+        rule or HitRule(adjusting.alpha),
+        own_test,
+        genes,
     )
     shared = shared_variation(fitted)
     checked, checks = _checked(fitted, pairwise, question, shared, replace(options, seed=seed))
-    return Analysis(normalized, fitted, multi, pairwise, sets, is_one_question, shared, checks, checked)
+    analysis = Analysis(
+        normalized, fitted, multi, pairwise, sets, is_one_question, shared, checks, checked, shown
+    )
+    return analysis if genes is None else _of_genes(analysis, genes, filtering)
+
+
+def _without_others(table: CountTable, genes: Flags, filtering: dict[str, Any]) -> CountTable:
+    return table.take(np.flatnonzero(genes)).after("filter", **filtering)
+
+
+def _of_genes(analysis: Analysis, genes: Flags, filtering: dict[str, Any]) -> Analysis:
+    """Drop the other genes' rows only now, so that choosing genes changes nothing but their padj."""
+
+    def rows_of(results: Results) -> Results:
+        place = [step.name for step in results.history].index("adjust")
+        history = (*results.history[:place], Step("filter", filtering), *results.history[place:])
+        return replace(results.take(np.flatnonzero(np.resize(genes, len(results.table)))), history=history)
+
+    def checks_of(checks: ContrastChecks) -> ContrastChecks:
+        stands = checks.latent.stands
+        return (
+            checks if stands is None else replace(checks, latent=replace(checks.latent, stands=stands[genes]))
+        )
+
+    return replace(
+        analysis,
+        normalized=_without_others(analysis.normalized, genes, filtering),
+        fitted=_without_others(analysis.fitted, genes, filtering),
+        multi=rows_of(analysis.multi),
+        pairwise=rows_of(analysis.pairwise),
+        checked=analysis.checked and rows_of(analysis.checked),
+        checks={name: checks_of(each) for name, each in analysis.checks.items()},
+    )
 
 
 def _checked(
@@ -139,7 +186,7 @@ def _own_checks(
 
 
 def stacked_results(column: str, analyses: Mapping[str, Analysis]) -> dict[str, Results]:
-    """Of `--by`. Each level was adjusted alone."""
+    """Join the tables of the levels of `--by`, each of which was adjusted alone."""
     kinds = next(iter(analyses.values())).results()
     return {
         kind: stack_levels(column, {level: each.results()[kind] for level, each in analyses.items()})
@@ -147,57 +194,8 @@ def stacked_results(column: str, analyses: Mapping[str, Analysis]) -> dict[str, 
     }
 
 
-def _method(options: RunOptions, step: str) -> dict[str, Any]:
-    method = getattr(options, f"{step}_method")
-    return {"method_flag": f"--{step}-method"} | ({"method": method} if method else {})
-
-
-def _for_two_factors(options: RunOptions, design: Design) -> RunOptions:
-    """Ask for the interaction and for each factor at each level of the other, unless the options ask."""
-    partners = [name for name in design.tested_variables if name != design.factor]
-    if not partners or options.within or options.interaction or options.coef:
-        return options
-    categories = [name for name in partners if not design.is_numeric(name)]
-    is_chosen = options.contrast or options.compare or options.each_vs_rest or options.level
-    # Under another scope the contrasts are adjusted together, so that more of them would change every padj.
-    both_factors = not is_chosen and options.scope in (None, "contrast")
-    options = replace(options, within=dict.fromkeys(categories), both_factors=both_factors)
-    # The screen of `--scope staged` has to ask what the pairs confirm.
-    if options.reduced or options.level or options.compare or options.scope == "staged":
-        return options
-    kept = [term for term in design.terms.terms if design.factor not in term or len(term) == 1]
-    if not design.terms.has((design.factor,)):  # Written as nested, the design asks for no interaction.
-        return options
-    return replace(options, reduced=str(design.terms.with_terms(kept)))
-
-
-def _for_two_conditions(options: RunOptions, design: Design) -> tuple[RunOptions, bool]:
-    """With two conditions both tests ask the same, so by default they give the same p-values."""
-    has_one_effect = design.tested_variables == (design.factor,) and design.factor not in design.terms.splines
-    narrowing = {"lfc_threshold", "alternative", "reduced", "coef", "compare"} & set(options.given())
-    if narrowing or not has_one_effect or not (len(design.levels) == 2 or design.is_numeric(design.factor)):
-        return options, False
-    pairwise = options.pairwise_method or "moderated"
-    if options.multi_method or SamplingOptions.taken_from(options).given():
-        return options, options.preset is not None and options.multi_method != "moderated"
-    return replace(options, multi_method="lrt" if pairwise == "wald" else pairwise), True
-
-
-def _test_options(options: RunOptions) -> tuple[MultiOptions, PairwiseOptions]:
-    """A sampling option goes to the tests that use it. If neither does, `test-multi` refuses it."""
-    multi, pairwise = _method(options, "multi"), _method(options, "pairwise")
-    for name, value in SamplingOptions.taken_from(options).given().items():
-        if name not in METHODS[options.pairwise_method or "moderated"].accepts:
-            pairwise[name] = None
-        elif name not in METHODS[options.multi_method or "exact"].accepts or value == "double-tail":
-            multi[name] = None
-    if not options.compare or options.reduced or options.level:  # They narrow only the joint test of sums.
-        multi |= {"compare": (), "within": None, "interaction": None}
-    return MultiOptions.taken_from(options, **multi), PairwiseOptions.taken_from(options, **pairwise)
-
-
 def _normalized(table: CountTable, run: RunOptions) -> CountTable:
-    options = NormalizeOptions.taken_from(run, **_method(run, "normalize"))
+    options = NormalizeOptions.taken_from(run, **method_of(run, "normalize"))
     if options.given():
         return normalize(table, options)
     chosen = [METHODS[method] for method in (run.pairwise_method, run.multi_method) if method]
@@ -224,7 +222,10 @@ def _tested_sets(table: CountTable, options: RunOptions, adjusting: AdjustOption
     )
 
 
-def _adjusted(multi: Results, pairwise: Results, options: AdjustOptions) -> tuple[Results, Results]:
+def _adjusted(
+    multi: Results, pairwise: Results, options: AdjustOptions, genes: Flags | None
+) -> tuple[Results, Results]:
+    multi, pairwise = with_tests_of(multi, genes), with_tests_of(pairwise, genes)
     if options.scope != "staged":
         return adjust([multi], options), adjust([pairwise], options)
     both = adjust([multi, pairwise], options)

@@ -17,6 +17,7 @@ from deseq_mc.model.results import Results, rows_by_contrast
 from deseq_mc.progress import watching_progress
 from deseq_mc.steps.adjust.padj import adjust
 from deseq_mc.steps.dispersion import estimate_dispersion
+from deseq_mc.steps.filter import with_tests_of
 from deseq_mc.steps.options.fitting import DispersionOptions
 from deseq_mc.steps.options.results import AdjustOptions
 from deseq_mc.steps.options.testing import PairwiseOptions
@@ -42,7 +43,7 @@ def changed(table: CountTable, **changes: Any) -> CountTable:
     The size factors stay, and the audit, which has seen the true sheet, does not look again.
     """
     assert table.experiment is not None
-    fitting = tuple(step for step in table.history if step.name == "dispersion")
+    fitting = tuple(step for step in table.history if step.name in ("dispersion", "filter"))
     experiment = replace(table.experiment, is_audited=True, **changes)
     return replace(table, experiment=experiment, fit=None, history=fitting)
 
@@ -62,6 +63,7 @@ class Question:
     rule: HitRule
     # In place of `test-pairwise | adjust`, for a fitted table.
     own_test: Callable[[CountTable], Results] | None = None
+    genes: Flags | None = None  # All genes are fitted and tested, but only these are adjusted.
 
     def answer(self, table: CountTable) -> Results:
         """Fit a table that `changed` gave, test it and adjust the p-values."""
@@ -69,7 +71,8 @@ class Question:
             table = refitted(table, self.options.method)
             if self.own_test:
                 return self.own_test(table)
-            return adjust([compare_pairs(table, replace(self.options, shrink=False))], self.adjusting)
+            tests = compare_pairs(table, replace(self.options, shrink=False))
+            return adjust([with_tests_of(tests, self.genes)], self.adjusting)
 
     def hits_in(self, results: Results) -> dict[str, Flags]:
         """Mark each contrast's hits, gene by gene."""

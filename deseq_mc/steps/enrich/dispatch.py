@@ -2,6 +2,7 @@
 
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.history import refuse_chosen_list
 from deseq_mc.model.results import Results
 from deseq_mc.options import flag_of
 from deseq_mc.steps.by_level import at_each_level
@@ -25,6 +26,7 @@ def enrich(table: CountTable | Results, options: EnrichOptions) -> Results:
 
         results = overrepresented_sets(table, options)
     elif isinstance(table, CountTable):
+        refuse_chosen_list(table.history, "the background of a set")
         from deseq_mc.steps.enrich.correlated import correlated_sets
 
         results = correlated_sets(table, options)

@@ -1,6 +1,7 @@
 """Take in numbers that are given for each gene and sample: normalisation factors, or transcript lengths."""
 
 import logging
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.genes import match_ids
-from deseq_mc.model.history import last_settings
+from deseq_mc.model.history import last_settings, refuse_chosen_list
 from deseq_mc.model.names import match_samples
 from deseq_mc.model.normalization import GivenFactors
 from deseq_mc.model.scale import sums_to_a_million
@@ -53,8 +54,15 @@ def scaled_for_length(table: CountTable, lengths: CountTable) -> CountTable:
 
     Only once, since every step of a pipe may get the same options. The counts may be fractional.
     """
-    if last_settings(table.history, "lengths") is not None:
+    digest = f"{zlib.crc32(np.ascontiguousarray(lengths.counts, '<f8').data):08x}"
+    if (earlier := last_settings(table.history, "lengths")) is not None:
+        if earlier.get("digest", digest) != digest:
+            raise DataError(
+                "These counts were already scaled with other --lengths. Leave the option out, or start again "
+                "from the unscaled counts."
+            )
         return table
+    refuse_chosen_list(table.history, "the library sizes that --lengths keeps")
     genes, samples = _places(table, lengths, "--lengths", LENGTHS_REMEDY)
     of_genes = lengths.counts[:, genes]
     _refuse_other_values(table, of_genes[samples], lengths.counts)
@@ -63,7 +71,9 @@ def scaled_for_length(table: CountTable, lengths: CountTable) -> CountTable:
     )
     counts = np.rint(length_scaled_counts(table.counts, abundance, of_genes))
     log.info("The counts are scaled for transcript length, as tximport's lengthScaledTPM, and rounded.")
-    return replace(table, counts=counts, normalization=None, fit=None, given_factors=None).after("lengths")
+    return replace(table, counts=counts, normalization=None, fit=None, given_factors=None).after(
+        "lengths", digest=digest
+    )
 
 
 def _places(table: CountTable, file: CountTable, flag: str, remedy: str) -> tuple[list[int], list[int]]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from deseq_mc.errors import UsageError
-from deseq_mc.options import MethodOptions, Options, option
+from deseq_mc.options import MethodOptions, Options, flag_of, option
 from deseq_mc.steps.options.results import HitOptions
 from deseq_mc.steps.options.testing import ContrastOptions
 
@@ -51,6 +51,11 @@ class SetOptions(Options):
             raise UsageError("--namespace needs --ontology, which says what branch each term is in.")
         if self.ontology is not None and self.sets is None:
             raise UsageError("--ontology holds terms, but no genes. Give each gene's terms with --sets.")
+        for name in ("set_column", "min_size", "max_size", "sets_either_way") if self.sets is None else ():
+            if name in self.given():
+                raise UsageError(
+                    f"{flag_of(name)} applies to gene sets. Give them with --sets, or leave it out."
+                )
 
 
 class OraOptions(HitOptions):

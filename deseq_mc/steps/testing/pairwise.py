@@ -11,11 +11,10 @@ from deseq_mc.errors import UsageError
 from deseq_mc.methods import METHODS
 from deseq_mc.model.columns import labels_of
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.contrasts import (
-    Contrast,
-)
+from deseq_mc.model.design.contrasts import Contrast
 from deseq_mc.model.design.hypothesis import Hypothesis
 from deseq_mc.model.design.resolved import Design, tested_design
+from deseq_mc.model.history import refuse_chosen_list
 from deseq_mc.model.results import Results, Status, TestRecord
 from deseq_mc.stats.adaptive_shrinkage import shrink
 from deseq_mc.steps.by_level import at_each_level
@@ -42,6 +41,8 @@ def compare_pairs(table: CountTable, options: PairwiseOptions) -> Results:
         raise UsageError(
             "--alternative less-abs tests for a small change: say how small with --lfc-threshold."
         )
+    if options.shrink:
+        refuse_chosen_list(table.history, "the prior of --shrink")
     contrasts = contrasts_of(design, options, table.genes.num_rows)
     require_adjusted(design, [contrast.weights for contrast in contrasts])
     audit_covariates(table, design, [contrast.hypothesis for contrast in contrasts])
