@@ -35,7 +35,7 @@ USUAL_DESIGNS = {
 }
 POOLS = {"tuning sets": ("yeast48", "montgomery"), "held-out sets": ("blood", "geuvadis")}
 SHAPES = ((2, 2), (2, 3), (3, 2), (3, 3), (4, 2), (4, 3), (6, 2), (6, 3))  # units a group, and samples each
-SPLITS, CORRECTED_SPLITS = 20, 2
+SHAM_SPLITS, SPLITS, CORRECTED_SPLITS = 100, 50, 2
 
 
 def checks(context):
@@ -112,7 +112,7 @@ def _shams(title, pools, generator):
     found = {
         layout.__name__: [
             _split(pool, layout, shape, 0, generator)
-            for pool, shape in product(pools, SHAPES * SPLITS)
+            for pool, shape in product(pools, SHAPES * SHAM_SPLITS)
             if 2 * shape[0] * shape[1] <= len(pool)
         ]
         for layout in LAYOUTS

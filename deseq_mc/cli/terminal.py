@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 SECONDS_BEFORE_SHOWN, SECONDS_BETWEEN_LINES = 0.5, 10
+# Quoted names as `errors.listing` joins them, with the marks around them.
+NAME = r"'[^'\n]*'"
+NAMES = re.compile(rf" (\(?{NAME}(?:, {NAME}){{2,}}(?: and [\d,]+ more)?[.,;:)]*) ?")
+WIDTH = 80
 
 
 class MessageHandler(logging.Handler):
@@ -33,11 +38,23 @@ class MessageHandler(logging.Handler):
 
 
 def say(command: str, kind: str, message: str) -> None:
-    """The work goes on when nobody listens any more, as after `2>&1 | head`."""
+    """Print a message. The work goes on when nobody listens any more, as after `2>&1 | head`."""
     try:
-        click.echo(f"deseq-mc {command}: {kind}: {message}", err=True)
+        click.echo(f"deseq-mc {command}: {kind}: {NAMES.sub(_set_apart, message).rstrip()}", err=True)
     except OSError:
         abandon(sys.stderr)
+
+
+def _set_apart(names: re.Match[str]) -> str:
+    """Put a long list on indented lines of its own, so that the sentences around it can be found."""
+    if len(names[1]) <= WIDTH:
+        return names[0]
+    lines = [""]
+    for name in re.split(r"(?<=',) (?=')", names[1]):
+        if lines[-1] and len(lines[-1]) + len(name) >= WIDTH:
+            lines.append("")
+        lines[-1] += f" {name}"
+    return "".join(f"\n   {line}" for line in lines) + "\n  "
 
 
 def abandon(stream: TextIO) -> None:

@@ -56,7 +56,8 @@ GENE_LIST_HEADING = re.compile(r"(?i:genes?(?:[ _.]?(?:ids?|names?))?|id|symbols
 
 # The first heading of a list of genes or cells beside a Matrix Market file, as typed.
 CELL_LIST_HEADING = re.compile(
-    r"x|(?i:bc_wells|id|(?:barcode|cell|gene|feature|ensembl)s?(?:[ _.]?(?:gene_?)?(?:id|name|symbol|barcode)s?)?)"
+    r"x|(?i:bc_wells|id|(?:barcode|cell|gene|feature|ensembl)s?"
+    r"(?:[ _.]?(?:gene_?)?(?:id|name|symbol|barcode)s?)?)"
 )
 
 # Tables of transcripts and their genes, as typed. The first of these that some heading has decides.
@@ -90,6 +91,9 @@ SUBJECT_WORDS = (
 )
 FACTOR_WORDS = "condition|group|treatment|drug|genotype|strain|tissue|arm"
 BATCH_WORDS = "batch|block|plate|lane|run|site|date"
+CONTROL_WORDS = (
+    "control|ctrl|ctl|wt|wild ?type|mock|untreated|uninfected|unstimulated|vehicle|dmso|placebo|sham|healthy"
+)
 SERIES_WORDS = "time|timepoint|minute|hour|day|week|month|year|visit|stage|dose|age"
 
 
@@ -111,6 +115,11 @@ def is_headed(name: str, words: str) -> bool:
 def names_series(heading: str) -> bool:
     """Tell whether a heading speaks of ordered steps, such as times or doses."""
     return any(re.fullmatch(f"(?:{SERIES_WORDS})s?", word) for word in _words(heading))
+
+
+def names_control(level: str) -> bool:
+    """Tell whether a level is named like a control, as `WT`, `siCtrl` and `mock_6h` are."""
+    return bool(re.search(rf"\b(?:{CONTROL_WORDS})s?\b", " ".join(_words(level))))
 
 
 def _words(name: str) -> list[str]:

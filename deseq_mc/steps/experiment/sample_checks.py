@@ -22,10 +22,14 @@ log = logging.getLogger(__name__)
 # With fewer genes, a sample's distances depend on a handful of them.
 FEWEST_GENES = 50
 COUNTED_MEAN, MOST_COUNTED = 10, 5000
+SWAP_ADVICE = (
+    "A hidden batch looks the same, and relabelling samples by their expression makes false hits. "
+    "Change the sample sheet only if the lab's records or the genotypes confirm a mistake."
+)
 
 
 def check_samples(expression: Expression) -> SampleCheck:
-    """Warn of each finding, except those that the reading of the counts or the audit warns of."""
+    """Return all findings about the samples, and warn of those that no earlier step has warned of."""
     table, design = expression.table, expression.design
     findings = shallow_libraries(table)
     shallow = np.isin(table.samples, [finding.samples[0] for finding in findings])
@@ -123,7 +127,6 @@ def _explains(codes: Integers, points: Floats, labels: Labels) -> bool:
 def _relabelled(move: Move, names: list[str], labels: Labels, conditions: Grouping) -> Finding:
     samples = tuple(names[sample] for sample in sorted(move.samples))
     own = [conditions.levels[labels.groups[sample]] for sample in sorted(move.samples)]
-    remedy = "Check the lab records, and correct the sample sheet only if they confirm it."
     if len(samples) == 2:
         cause = f"Samples '{samples[0]}' ({own[0]}) and '{samples[1]}' ({own[1]}) may be swapped"
         cause += ": each fits the other's label far better."
@@ -132,9 +135,9 @@ def _relabelled(move: Move, names: list[str], labels: Labels, conditions: Groupi
             others = tuple(names[sample] for sample in members if sample not in move.samples)
             cause += f" With two replicates, a swap of '{others[0]}' and '{others[1]}' would look the same."
             samples += others
-        return Finding("swapped", samples, f"{cause} {remedy}")
+        return Finding("swapped", samples, f"{cause} {SWAP_ADVICE}")
     other = conditions.levels[move.labels.groups[move.samples[0]]]
     cause = f"Sample '{samples[0]}' is labelled '{own[0]}' but looks like '{other}'"
     return Finding(
-        "mislabelled", samples, f"{cause}: it may be mislabelled, or its treatment failed. {remedy}"
+        "mislabelled", samples, f"{cause}: it may be mislabelled, or its treatment failed. {SWAP_ADVICE}"
     )

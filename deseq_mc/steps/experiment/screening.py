@@ -26,6 +26,7 @@ MOST_COMPARED, MOST_NAMED = 1000, 8
 
 
 def screen_samples(table: CountTable) -> None:
+    """Refuse empty and copied samples, and warn of shallow ones."""
     totals = table.counts.sum(axis=1)
     _refuse_empty(table, totals)
     _refuse_identical(table, totals)
@@ -34,7 +35,7 @@ def screen_samples(table: CountTable) -> None:
 
 
 def shallow_libraries(table: CountTable) -> list[Finding]:
-    """By the reads outside each library's few largest genes, which may be all that it holds."""
+    """Find the libraries with few reads outside their largest genes, which may be all that they hold."""
     kept = table.genes.num_rows - table.genes.num_rows // 100
     totals = np.array([np.partition(counts, kept - 1)[:kept].sum() for counts in table.counts])
     median = np.sort(totals)[len(totals) // 2]  # the upper one, since half of the libraries may have failed
@@ -51,7 +52,7 @@ def shallow_libraries(table: CountTable) -> list[Finding]:
 
 
 def screen_levels(variable: str, levels: Sequence[str]) -> None:
-    """`Control` beside `control` is more often a slip than a condition. `Aa` beside `aa` is a genotype."""
+    """Warn of `Control` beside `control`, which is mostly a slip. `Aa` beside `aa` is a genotype."""
     spellings: dict[str, str] = {}
     for level in levels:
         first = spellings.setdefault(folded(level), level)
@@ -62,8 +63,8 @@ def screen_levels(variable: str, levels: Sequence[str]) -> None:
             )
 
 
-def screen_replicates(table: CountTable, cells: Sequence[object]) -> None:
-    """`cells` is equal for the samples that the design takes for replicates."""
+def screen_replicates(table: CountTable, cells: Sequence[tuple[str, ...]]) -> None:
+    """Warn of replicates that look like lanes. `cells` has each sample's values of the design's variables."""
     genes = np.flatnonzero(table.counts.mean(axis=0) >= POISSON_MEAN)
     if len(genes) < POISSON_GENES:
         return
@@ -71,17 +72,25 @@ def screen_replicates(table: CountTable, cells: Sequence[object]) -> None:
     replicates = defaultdict(list)
     for sample, cell in enumerate(cells):
         replicates[cell].append(sample)
-    pairs = [
-        f"{table.samples[samples[a]]}' and '{table.samples[samples[b]]}"
-        for samples in replicates.values()
-        for a, b in _poisson_pairs(counts[samples[:MOST_COMPARED]])
-    ]
-    if pairs:
-        log.warning(
-            "Some replicates are as close as Poisson noise, like lanes of one library: "
-            f"{listing(pairs, most=4)}. Taken for biological replicates, lanes make p-values far too small; "
-            "sum them with --collapse."
+    pairs, lone = [], []
+    for cell, samples in replicates.items():
+        close = _poisson_pairs(counts[samples[:MOST_COMPARED]])
+        pairs += [f"{table.samples[samples[a]]}' and '{table.samples[samples[b]]}" for a, b in close]
+        if len(close) and len(set(close[:, 1])) == len(samples) - 1:
+            lone.append(":".join(cell))
+    if not pairs:
+        return
+    message = (
+        "Some replicates are as close as Poisson noise, like lanes of one library: "
+        f"{listing(pairs, most=4)}. Taken for biological replicates, lanes make p-values far too small. "
+        "If they are lanes, sum them with --collapse; that may leave a group with one sample"
+    )
+    if lone:
+        message += (
+            f", and here it would in {listing(lone, most=4)}. The baseline libraries of a screen are this "
+            "close by nature, and can stay as they are"
         )
+    log.warning(f"{message}.")
 
 
 def _poisson_pairs(counts: NDArray[np.float64]) -> NDArray[np.intp]:

@@ -25,6 +25,7 @@ from deseq_mc.model.design.hypothesis import where_clause
 from deseq_mc.model.design.null_models import from_contrasts, from_formula, with_levels_merged, without_factor
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.design.testable import testable, testable_null
+from deseq_mc.model.headings import names_control
 from deseq_mc.options import flag_of
 from deseq_mc.steps.options.testing import ContrastOptions, NullOptions, QuestionOptions
 
@@ -54,6 +55,8 @@ def contrasts_of(design: Design, options: ContrastOptions, genes: int) -> list[C
         contrasts = [contrast.renamed(_plain_name(contrast, options)) for contrast in contrasts]
     is_named = bool(options.contrast or options.compare or options.coef)
     contrasts = _testable(design, contrasts, may_skip=not is_named or None in options.within_levels.values())
+    if not (is_named or options.reference or options.each_vs_rest):
+        _note_control_on_top(design)
     for partner in design.crossed_factors if options.both_factors else ():
         contrasts += _of_partner(replace(design, factor=partner), {each.name for each in contrasts})
     return contrasts
@@ -77,6 +80,18 @@ def null_model_of(design: Design, options: NullOptions) -> Reduced:
         return _narrowed(design, reduced, options)
     with _blaming_subset(design):
         return testable_null(design, reduced)
+
+
+def _note_control_on_top(design: Design) -> None:
+    """Each level is compared with those before it in the sheet, which people often sort by name."""
+    first, *later = design.levels
+    controls = [level for level in later if names_control(level)]
+    if controls and not names_control(first):
+        log.info(
+            f"'{controls[0]}' looks like a control, but it is the numerator, since '{first}' comes first in "
+            f"the sample sheet: a positive fold change means higher in '{controls[0]}'. To compare the other "
+            f"levels with it, give --reference '{controls[0]}'."
+        )
 
 
 def _answerable(makers: Sequence[Callable[[], Contrast]]) -> list[Contrast]:
