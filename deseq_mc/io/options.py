@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from deseq_mc.errors import UsageError
 from deseq_mc.options import Options, option
 
 if TYPE_CHECKING:
@@ -23,6 +24,9 @@ class ObjectOptions(Options):
 class ReadingOptions(ObjectOptions):
     layer: str | None = option("The assay of an R object that holds the counts.", "NAME")
     transpose: bool = option("The samples are in rows and the genes in columns.", default=False)
+    long: Sequence[str] | None = option(
+        "The table has a row for each gene and sample, in these three columns.", "GENE SAMPLE COUNT", values=3
+    )
     sum_duplicates: bool = option("Add up the rows of a repeated gene id.", default=False)
     assume_counts: bool = option("Accept values that look like TPM, logged or scaled.", default=False)
     decimal: str | None = option(
@@ -33,6 +37,8 @@ class ReadingOptions(ObjectOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.long and self.transpose:
+            raise UsageError("--long names the columns of the genes and the samples. Leave out --transpose.")
         object.__setattr__(self, "decimal", DECIMAL_MARKS.get(self.decimal or "", self.decimal))
 
 

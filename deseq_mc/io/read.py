@@ -1,7 +1,6 @@
 """Read a count table or results from a file, or from standard input for `-`."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
 from deseq_mc.errors import DataError, UsageError
@@ -10,7 +9,7 @@ from deseq_mc.io.inputs.sample_sheet import named_header, sheet_of
 from deseq_mc.io.inputs.stored_counts import read_stored_counts
 from deseq_mc.io.options import ReadOptions
 from deseq_mc.io.stored import COUNTS, RESULTS
-from deseq_mc.io.streams import FilePath
+from deseq_mc.io.streams import FilePath, Source
 from deseq_mc.io.tabular.dialect import header_above_numbers
 from deseq_mc.io.tabular.formats import grid_of, is_r_file, open_grid, open_table_source
 from deseq_mc.io.tabular.grid import Grid, ObjectChoice
@@ -21,6 +20,7 @@ from deseq_mc.model.results import Results
 
 __all__ = [
     "ReadOptions",
+    "counts_in",
     "counts_of",
     "read_counts",
     "read_results",
@@ -46,8 +46,8 @@ P_VALUE_NAMES = {
 
 def read_table(source: FilePath, options: ReadOptions = DEFAULT_OPTIONS) -> CountTable | Results:
     """Read counts or results, whichever the file holds."""
-    with _opened(source, options) as grid:
-        if isinstance(grid, CountTable):
+    with open_table_source(source) as opened:
+        if isinstance(grid := _content(opened, options), CountTable):
             return grid
         if not _holds_results(grid, options):
             return counts_of(grid, options)
@@ -57,23 +57,26 @@ def read_table(source: FilePath, options: ReadOptions = DEFAULT_OPTIONS) -> Coun
 
 def read_counts(source: FilePath, options: ReadOptions = DEFAULT_OPTIONS) -> CountTable:
     """Read raw counts, or a count table that a step wrote."""
-    with _opened(source, options) as grid:
-        return grid if isinstance(grid, CountTable) else counts_of(grid, options)
+    with open_table_source(source) as opened:
+        return counts_in(opened, options)
 
 
-@contextmanager
-def _opened(path: FilePath, options: ReadOptions) -> Iterator[Grid | CountTable]:
-    """Open the file as a grid. An object of R that is more than a table is read whole."""
-    with open_table_source(path) as source:
-        if is_r_file(source):
-            from deseq_mc.io.inputs.r_counts import read_r_counts
+def counts_in(source: Source, options: ReadOptions) -> CountTable:
+    """Read the counts of a file that is open."""
+    content = _content(source, options)
+    return content if isinstance(content, CountTable) else counts_of(content, options)
 
-            yield read_r_counts(source, options)
-        elif options.object or options.layer:
-            flag = f"--object {options.object[0]}" if options.object else "--layer"
-            raise UsageError(f"{flag} chooses within a file of R, and {source.name} is none. Leave it out.")
-        else:
-            yield grid_of(source, header_above_numbers, options.decimal)
+
+def _content(source: Source, options: ReadOptions) -> Grid | CountTable:
+    """Return the file's grid. An object of R that is more than a table is read whole."""
+    if is_r_file(source):
+        from deseq_mc.io.inputs.r_counts import read_r_counts
+
+        return read_r_counts(source, options)
+    if options.object or options.layer:
+        flag = f"--object {options.object[0]}" if options.object else "--layer"
+        raise UsageError(f"{flag} chooses within a file of R, and {source.name} is none. Leave it out.")
+    return grid_of(source, header_above_numbers, options.decimal)
 
 
 def with_sheet(options: ReadOptions, path: FilePath, count_paths: Sequence[FilePath]) -> ReadOptions:
@@ -132,6 +135,6 @@ def _holds_results(grid: Grid, options: ReadOptions) -> bool:
 def _refuse_raw_options(options: ReadOptions, reason: str) -> None:
     if options.given():
         raise UsageError(
-            "--transpose, --sum-duplicates, --assume-counts and --decimal are for raw counts, and "
+            "--transpose, --long, --sum-duplicates, --assume-counts and --decimal are for raw counts, and "
             f"{reason}. Give them to the first step only."
         )

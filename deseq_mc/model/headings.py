@@ -33,6 +33,9 @@ ROW_HEADING = re.compile(r"|x|x_?1|v1|1|unnamed_0|index|no|nr|rank|row(?:_?(?:na
 DESCRIPTIVE = re.compile(
     r"(?<![a-z])(?:chr|seqnames?$|strand|start|end|stop|class|category)|type$|description"
 )
+# The samples and the counts of a long table, also as pandas' melt and R's pivot_longer head them.
+LONG_SAMPLE_HEADING = re.compile(r"(?:samples?|library|run)(?:_?(?:id|name))?|variable")
+LONG_COUNT_HEADING = re.compile(r"(?:(?:raw|read|num|est|expected)_?)?(?:counts?|reads)|values?|n|expression")
 # Headings that describe genes, and that people also give to samples.
 SUMS = ("total", "sum", "mean", "average")
 PLACES = ("pos", "start", "end", "stop", "tss")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 ALIGNMENT_FILE = re.compile(r"\.(?:bam|sam|cram)$", re.I)
 # What aligners and counters add to a sample's name.
@@ -61,6 +62,42 @@ def match_samples(wanted: Sequence[str], columns: Sequence[str]) -> list[int | N
         position if position is None or claims[position] == 1 or columns[position] == name else None
         for name, position in zip(wanted, found, strict=True)
     ]
+
+
+def pair_samples(wanted: Sequence[str], columns: Sequence[str]) -> list[int | None]:
+    """Return each of a sheet's samples' columns: by `match_samples`, or if that finds none, by an affix."""
+    found = match_samples(wanted, columns)
+    if found.count(None) == len(found) and (pairing := pairing_by_affix(wanted, columns)):
+        return list(pairing)
+    return found
+
+
+def pairing_by_affix(wanted: Sequence[str], columns: Sequence[str]) -> tuple[int, ...] | None:
+    """Pair every name with a column by one prefix or suffix, on either side, if only one pairing fits."""
+    if len(set(wanted)) < 2 or "" in wanted:
+        return None
+    pairings = set()
+    positions = {column: position for position, column in enumerate(columns) if column}
+    for column in positions:
+        is_added = len(column) > len(wanted[0])
+        short, long = (wanted[0], column) if is_added else (column, wanted[0])
+        affixes = [(long.removesuffix(short), "")] * long.endswith(short)
+        affixes += [("", long.removeprefix(short))] * long.startswith(short)
+        for prefix, suffix in affixes:
+            names = (_other_name(name, prefix, suffix, is_added) for name in wanted)
+            found = tuple(positions[name] for name in takewhile(positions.__contains__, names))
+            if len(found) == len(wanted):
+                pairings.add(found)
+    return pairings.pop() if len(pairings) == 1 else None
+
+
+def _other_name(name: str, prefix: str, suffix: str, is_added: bool) -> str:
+    """Add or take off the affix. The result is empty if that fails, or splits a number: S1 is not S10."""
+    stem = name if is_added else name.removeprefix(prefix).removesuffix(suffix)
+    joints = (prefix[-1:] + stem[:1], stem[-1:] + suffix[:1])
+    if any(len(joint) == 2 and joint.isdecimal() for joint in joints) or (stem == name and not is_added):
+        return ""
+    return prefix + name + suffix if is_added else stem
 
 
 def made_unique(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

@@ -1,4 +1,4 @@
-"""What a counter or a quantifier wrote for one sample."""
+"""What a counter or a quantifier wrote for one sample, or a table of several."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -32,6 +32,7 @@ class Tool(StrEnum):
     KALLISTO = "kallisto"
     RSEM_GENES = "RSEM (genes)"
     RSEM_ISOFORMS = "RSEM (isoforms)"
+    TABLE = "count table"
 
 
 # The column of ids, then those of the counts, the TPM and the effective length.
@@ -53,3 +54,5 @@ class SampleFile:
     values: dict[str, NDArray[np.float64]]
     unassigned: dict[str, dict[str, float]]  # for each of `values`, the reads of no gene by kind
     heading: str = ""  # of the counts, if the file has a header
+    # Of a table. Its `counts` are samples × genes, and its `unassigned` goes by these names.
+    samples: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""The `import` step: join one file a sample into a plain table of counts."""
+"""The `import` step: join the files of single samples, or tables of several, into one table of counts."""
 
 import logging
 import os
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from deseq_mc.arrays import Floats
+from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.columns import arrow_of, numpy_of, text_of
 from deseq_mc.model.names import made_unique, short_names
@@ -22,6 +22,7 @@ from deseq_mc.steps.transcripts import summed_by_gene
 log = logging.getLogger(__name__)
 
 TRANSCRIPT_TOOLS = (Tool.SALMON, Tool.KALLISTO, Tool.RSEM_ISOFORMS)
+PLAIN_COUNTS = {Tool.TABLE, Tool.HTSEQ, Tool.FEATURECOUNTS}  # A sample of these may join a table.
 # The share of the stranded counts that lies on one strand: at least the first in a stranded library,
 # at most the second in an unstranded one.
 STRANDED_SHARE, UNSTRANDED_SHARE = 0.8, 0.65
@@ -35,31 +36,37 @@ def import_samples(
     transcripts: bool = False,
     assume_counts: bool = False,
     unassigned: bool = False,
+    shared_genes: bool = False,
 ) -> pa.Table:
-    """Estimated counts are scaled for length and rounded. With `transcripts` they are not summed by gene."""
-    samples = _aligned(files)
+    """Join the files by gene id. Estimated counts are summed by gene, scaled for length and rounded."""
+    samples = _aligned(files, shared_genes)
     _check_options(samples[0].tool, tx2gene is not None, strand, transcripts)
-    names = _sample_names([sample.path for sample in samples], names)
+    names = _sample_names(samples, names)
     column = strand or _inferred_strand(samples) if samples[0].tool == Tool.STAR else "counts"
     genes, counts = samples[0].features, _matrix(samples, column)
     if "tpm" in samples[0].values:
         genes, counts = _scaled_estimates(samples, tx2gene, transcripts)
     else:
         if not assume_counts:
-            labels = [f"{os.path.basename(sample.path)} {sample.heading}".strip() for sample in samples]
+            labels = [
+                f"{os.path.basename(file.path)} {heading}".strip()
+                for file in samples
+                for heading in file.samples or [file.heading]
+            ]
             refuse_scaled(counts, labels, "the files")
         counts = rounded(counts, "the files")
     log.info(
-        f"Read {len(genes):,} rows from {len(names)} {samples[0].tool} files, as samples {listing(names)}."
+        f"Read {len(genes):,} rows from {len(samples)} {samples[0].tool} files, as samples {listing(names)}."
     )
     if unassigned:
-        genes, counts = _with_unassigned(genes, counts, [sample.unassigned[column] for sample in samples])
+        reads = [file.unassigned[key] for file in samples for key in file.samples or [column]]
+        genes, counts = _with_unassigned(genes, counts, reads)
     columns = [arrow_of(np.rint(sample).astype(np.int64)) for sample in counts]
     return pa.Table.from_arrays([*genes.columns, *columns], made_unique([*genes.column_names, *names]))
 
 
 def _matrix(samples: list[SampleFile], column: str) -> Floats:
-    return np.stack([sample.values[column] for sample in samples])
+    return np.vstack([sample.values[column] for sample in samples])
 
 
 def _with_unassigned(
@@ -89,12 +96,10 @@ def _check_options(tool: Tool, has_tx2gene: bool, strand: str | None, transcript
         require_choice("--strand", strand, STRANDS)
         if tool != Tool.STAR:
             raise UsageError(
-                f"--strand chooses a column of STAR's files, and these are from {tool}. Leave it out."
+                f"--strand chooses a column of STAR's files, and these are {tool} files. Leave it out."
             )
     if (has_tx2gene or transcripts) and tool not in TRANSCRIPT_TOOLS:
-        raise UsageError(
-            f"These files from {tool} hold genes already. Leave out --tx2gene and --transcripts."
-        )
+        raise UsageError(f"These {tool} files hold genes already. Leave out --tx2gene and --transcripts.")
     if has_tx2gene and transcripts:
         raise UsageError("--tx2gene sums transcripts and --transcripts keeps them. Give one of the two.")
     if tool in (Tool.SALMON, Tool.KALLISTO) and not (has_tx2gene or transcripts):
@@ -104,51 +109,78 @@ def _check_options(tool: Tool, has_tx2gene: bool, strand: str | None, transcript
         )
 
 
-def _aligned(files: Iterable[SampleFile]) -> list[SampleFile]:
-    """Every file in the order of the first, whose ids they then share."""
-    samples: list[SampleFile] = []
+def _aligned(files: Iterable[SampleFile], shared_genes: bool) -> list[SampleFile]:
+    """Put every file's rows in the order of the first, whose ids they then share."""
+    aligned: list[SampleFile] = []
+    lacking = []  # for each file, the rows of the first that it does not have
     for file in files:
-        first = samples[0] if samples else file
-        if file.tool != first.tool:
+        first = aligned[0] if aligned else file
+        tools = {each.tool for each in aligned} | {file.tool}
+        if len(tools) > 1 and not (Tool.TABLE in (first.tool, file.tool) and tools <= PLAIN_COUNTS):
+            other = next(each for each in aligned if each.tool != file.tool)
             raise DataError(
-                f"'{first.path}' is from {first.tool} and '{file.path}' is from {file.tool}. "
+                f"'{other.path}' ({other.tool}) and '{file.path}' ({file.tool}) are of different kinds. "
                 "Their counts cannot be compared; import the files of one tool."
             )
-        rows = _rows_like(file, first)
-        values = {name: values[rows] for name, values in file.values.items()}
-        samples.append(replace(file, features=first.features, values=values))
-    if not samples:
-        raise UsageError("No files to import. Name one file a sample.")
-    return samples
+        rows = _rows_like(file, first, shared_genes)
+        lacking.append(np.flatnonzero(rows < 0))
+        aligned.append(_with_rows(file, rows, first.features))
+    if not aligned:
+        raise UsageError("No files to import. Name the file of each sample, or the tables to join.")
+    if not shared_genes:
+        return aligned
+    genes = aligned[0].features
+    kept = np.delete(np.arange(len(genes)), np.concatenate(lacking))
+    if not len(kept):
+        raise DataError("No gene id is in all the files. Use files that were counted with one annotation.")
+    log.info(f"Kept the {len(kept):,} genes that all the files list, of the first file's {len(genes):,}.")
+    genes = genes.take(arrow_of(kept))
+    return [_with_rows(file, kept, genes) for file in aligned]
 
 
-def _rows_like(file: SampleFile, first: SampleFile) -> np.ndarray | slice:
+def _with_rows(file: SampleFile, rows: Integers, features: pa.Table) -> SampleFile:
+    values = {name: values[..., rows] for name, values in file.values.items()}
+    return replace(file, features=features, values=values)
+
+
+def _rows_like(file: SampleFile, first: SampleFile, may_differ: bool) -> Integers:
+    """Return the file's row of each id of the first, or -1 where it has none."""
     ids, first_ids = file.features.column(0), first.features.column(0)
     if ids.equals(first_ids):
-        return slice(None)
+        return np.arange(len(ids))
     rows = pc.index_in(first_ids, ids.combine_chunks())
-    if rows.null_count or len(ids) != len(first_ids):
+    if not may_differ and (rows.null_count or len(ids) != len(first_ids)):
         unshared = sorted(set(ids.to_pylist()) ^ set(first_ids.to_pylist()))
         raise DataError(
             f"'{first.path}' ({len(first_ids):,} rows) and '{file.path}' ({len(ids):,} rows) do not list the "
-            f"same ids: only one has {listing(unshared, most=3)}. One is cut short, or was counted with "
-            "another annotation; count it again."
+            f"same ids: only one has {listing(unshared, most=3)}. If one is cut short, or was counted with "
+            "another annotation, count it again. If rows were filtered out, add --shared-genes."
         )
-    return numpy_of(rows)
+    return np.nan_to_num(numpy_of(rows), nan=-1).astype(np.intp)
 
 
-def _sample_names(paths: list[str], given: Sequence[str] | None) -> list[str]:
+def _sample_names(files: Sequence[SampleFile], given: Sequence[str] | None) -> list[str]:
+    paths = [file.path for file in files]
     real = [os.path.realpath(path) for path in paths]
     if len(set(real)) < len(real):
         twice = next(path for path, same in zip(paths, real, strict=True) if real.count(same) > 1)
         raise UsageError(f"The file '{twice}' is given twice. Name each sample once.")
-    if given is None:
-        return short_names([os.path.abspath(path) for path in paths])
-    if len(set(given) - {""}) != len(paths) or len(given) != len(paths):
-        raise UsageError(
-            f"--names needs {len(paths)} different names, one for each file, in the files' order."
-        )
-    return list(given)
+    of_files = iter(short_names([os.path.abspath(file.path) for file in files if not file.samples]))
+    found = [(name, file.path) for file in files for name in file.samples or [next(of_files)]]
+    if given is not None:
+        if len(set(given) - {""}) != len(found) or len(given) != len(found):
+            raise UsageError(
+                f"--names needs {len(found)} different names, one for each sample, in the files' order."
+            )
+        return list(given)
+    sources: dict[str, str] = {}
+    for name, path in found:
+        if sources.setdefault(name, path) != path:
+            raise DataError(
+                f"Both '{sources[name]}' and '{path}' have a sample '{name}'. Give all {len(found)} samples "
+                "names of their own with --names. If these are lanes, --collapse can sum them later."
+            )
+    return list(sources)
 
 
 def _inferred_strand(samples: list[SampleFile]) -> str:

@@ -141,3 +141,30 @@ def test_a_sheet_and_a_formula_cannot_run_code(cli, saved, tmp_path):
 
 def test_a_number_may_have_both_marks(saved):
     assert read_sheet(saved("sample;dose\na;1.200,5\nb;1,200.5\n")).numbers("dose") == [1200.5, 1200.5]
+
+
+@pytest.mark.parametrize(
+    ("sheet_text", "columns", "joined"),
+    [
+        ("sample,condition\nb1fb,x\na1fb,y\n", "a1,b1,c1", ["b1", "a1"]),
+        ("sample,condition\nb,x\na,y\n", "run_a,run_b,other", ["run_b", "run_a"]),
+        ("sample,condition\n2,x\n1,y\n", "X1,X2,X11", ["X2", "X1"]),
+        ("person,condition,library\nAnn,x,b\nBo,y,a\n", "a_S,b_S,c", ["b_S", "a_S"]),
+        ("sample,condition\n1,x\n2,y\n", "wt1,wt2,ko1,ko2", None),
+        ("sample,condition\nS1,x\nS2,y\n", "S10,S20,S21", None),
+        ("sample,condition\na,x\nb,y\n", "a_1,b_2,c", None),
+        ("sample,condition\na,x\nb,y\n", "a,a_1,b_1", None),
+        ("sample,condition,number\nAnn,x,1\nBo,y,2\n", "S1,S2,c", None),
+    ],
+)
+def test_one_common_prefix_or_suffix_is_passed_over_if_only_one_pairing_fits(
+    cli, saved, sheet_text, columns, joined
+):
+    values = ",".join(map(str, range(5, 6 + columns.count(","))))
+    counts = saved(f"gene,{columns}\ng1,{values}\ng2,{values[::-1]}\n")
+    done = cli("normalize", counts, "-s", saved(sheet_text, "sheet"))
+    if joined:
+        assert list(read_counts(saved(done.stdout, "out")).samples) == joined
+        assert "one common prefix or suffix" in done.stderr
+    else:
+        assert "no count column" in done.stderr

@@ -94,6 +94,29 @@ def test_counters_files_are_joined_under_their_names(cli, files, name, content):
     assert table(cli("import", *paths)) == {"g1": {"a": 70, "b": 80}, "g2": {"a": 5, "b": 5}}
 
 
+def test_tables_of_several_samples_are_joined_by_id(cli, files):
+    paths = files(
+        {
+            "first": "gene,symbol,Length,a,b\ng1,X,900,1,2\ng2,Y,800,3,4\n",
+            "second": "Counts of 2024\ngene;1;2\ng2;7;8\ng1;5;6\n",
+            "third": FEATURECOUNTS.replace("x.bam", "x.bam\ty.bam")
+            + "g1\t1\t1\t9\t+\t9\t9\t10\ng2\t1\t1\t9\t+\t9\t11\t12\n",
+            "late.txt": "g2\t14\ng1\t13\n",
+        }
+    )
+    joined = table(cli("import", *paths))
+    assert joined["g2"] == {"symbol": "Y", "a": 3, "b": 4, "1": 7, "2": 8, "x": 11, "y": 12, "late": 14}
+    assert list(table(cli("import", *paths[:2], "--names", "p,q,r,s"))["g1"]) == ["symbol", *"pqrs"]
+
+
+def test_only_shared_genes_are_kept_if_asked(cli, files):
+    paths = files({"a": "gene,a,b\ng1,1,2\ng2,3,4\ng3,5,6\n", "b": "gene,c,d\ng4,0,1\ng3,7,8\ng1,9,10\n"})
+    assert table(cli("import", *paths, "--shared-genes")) == {
+        "g1": {"a": 1, "b": 2, "c": 9, "d": 10},
+        "g3": {"a": 5, "b": 6, "c": 7, "d": 8},
+    }
+
+
 def test_genes_are_joined_by_id(cli, files):
     paths = files({"a": "g1\tX\t1\ng2\tY\t2\n", "b": "g2\tY\t4\ng1\tX\t3\n"})
     assert table(cli("import", *paths, "--names", "p,q"))["g1"] == {"gene_name": "X", "p": 1, "q": 3}
@@ -193,8 +216,11 @@ def test_transcripts_without_a_gene_are_left_out_with_a_warning(cli, files):
         ({"a": "g\t1\n", "b": STAR_TOTALS + "g\t1\t1\t1\n"}, [], 1, "one tool"),
         ({"a": "g\t1\ng\t2\n"}, [], 1, "Duplicate"),
         ({"a": "g\t-1\n"}, [], 1, "negative"),
-        ({"a": "gene\tx\ty\ng\t1\t2\n"}, [], 1, "needs no import"),
-        ({"a": "g\t1\t2\n__no_feature\t3\t4\n"}, [], 1, "needs no import"),
+        ({"a": "gene,x,y\ng,1,2\n", "b": "gene,y,z\ng,1,2\n"}, [], 1, "have a sample 'y'"),
+        ({"a": "gene,x,y\ng,1,2\n", "b": "gene,w,z\nh,1,2\n"}, [], 1, "--shared-genes"),
+        ({"a": "gene,x,y\ng,1,2\n", "b": "gene,w,z\nh,1,2\n"}, ["--shared-genes"], 1, "No gene id"),
+        ({"t": "gene,x,y\ng,1,2\n", **quantified("{}/quant.sf")}, [], 1, "one tool"),
+        ({"a": "g\t1\t2\n__no_feature\t3\t4\n"}, [], 1, "give it a header"),
         ({"a": "Status\tx.bam\nAssigned\t9\n"}, [], 1, "Leave it out"),
         ({"a": "g\t1\n"}, ["--strand", "reverse"], 2, "Leave it out"),
         ({"a": "g\t1\n"}, ["--names", "x,y"], 2, "--names"),

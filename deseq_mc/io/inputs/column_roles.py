@@ -22,7 +22,7 @@ from deseq_mc.model.headings import (
     numbers_rows,
     plain_name,
 )
-from deseq_mc.model.names import ALIGNMENT_FILE, match_samples, short_names
+from deseq_mc.model.names import ALIGNMENT_FILE, pair_samples, short_names
 from deseq_mc.model.numbers import MISSING, is_number, plain_number
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def find_roles(grid: Grid, wanted: Sequence[str]) -> Roles:
     names = column_names(grid)
     cells = [[row[column].strip() for row in grid.preview] for column in range(len(names))]
     columns = [column for column, name in enumerate(names) if name or any(cells[column])]
-    matches = match_samples(list(dict.fromkeys(wanted)), [names[column] for column in columns])
+    matches = pair_samples(list(dict.fromkeys(wanted)), [names[column] for column in columns])
     found = sorted(columns[i] for i in matches if i is not None)
     kinds = _kinds(grid, names, cells, columns) | dict.fromkeys(found, Kind.SAMPLE)
     first = columns[0]

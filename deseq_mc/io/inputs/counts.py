@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs import gene_ids
 from deseq_mc.io.inputs.column_roles import Roles, column_names, find_roles, note_left_out
+from deseq_mc.io.inputs.long_counts import long_columns, refuse_long_header, refuse_long_rows, widened
 from deseq_mc.io.inputs.stored_counts import compact
 from deseq_mc.io.options import ReadOptions
 from deseq_mc.io.tabular import limits
@@ -21,7 +22,7 @@ from deseq_mc.model.columns import arrow_of, text_of
 from deseq_mc.model.counts import CountTable, Unassigned
 from deseq_mc.model.design.sheet_rows import names_among
 from deseq_mc.model.headings import STABLE_GENE_ID, names_samples
-from deseq_mc.model.names import match_samples
+from deseq_mc.model.names import pair_samples
 from deseq_mc.model.sample_file import ESTIMATE_COLUMNS, GDC_COLUMNS
 from deseq_mc.model.scale import refuse_scaled, rounded
 
@@ -86,15 +87,30 @@ def _refuse_other_files(grid: Grid, options: ReadOptions) -> None:
 
 
 def _oriented_matrix(grid: Grid, options: ReadOptions) -> Matrix:
+    if options.long:
+        return _read_long(grid, options.long, options)
     if options.transpose:
         return _transposed(_read_matrix(grid, find_roles(grid, ()), options), grid, options)
     wanted = names_among(options.sheet, column_names(grid))
+    refuse_long_header(grid, wanted)
     _refuse_transposed(grid, wanted, options)
     matrix = _read_matrix(grid, find_roles(grid, wanted), options)
     columns, rows = matrix.values.shape
     if not wanted and columns > max(1000, 10 * rows):
         raise _transposed_error(grid, f"it has {columns:,} columns and {rows:,} rows")
     return matrix
+
+
+def _read_long(grid: Grid, names: Sequence[str], options: ReadOptions) -> Matrix:
+    columns, batches = long_columns(grid, names), []
+    texts = [columns.gene, columns.sample, *columns.facts]
+    for batch in grid.bounded(grid.batches(texts, [columns.value], guess_style=True), grid.check_cells):
+        check_counts(grid, batch, [columns.value])
+        batches.append(batch.stripped())
+    table = text_table(batches, [grid.header[column].strip() for column in texts])
+    wide = widened(grid, table, number_matrix(batches, 1)[0], lines_of(batches), options.sum_duplicates)
+    kept = _listed_samples(wide.samples, options)
+    return Matrix(wide.genes, [wide.samples[row] for row in kept], wide.values[kept], wide.lines)
 
 
 def _without_totals(matrix: Matrix, source_name: str) -> tuple[Matrix, Unassigned]:
@@ -143,6 +159,8 @@ def _read_matrix(grid: Grid, roles: Roles, options: ReadOptions) -> Matrix:
         )
     headings, texts = [grid.header[column] for column in (*roles.texts, *roles.measures)], len(roles.texts)
     columns = text_table(batches, headings).columns
+    if len(roles.samples) == 1 and not options.transpose:
+        refuse_long_rows(grid, headings[:texts], columns[:texts], roles.sample_names[0])
     genes = gene_ids.gene_table(headings[:texts], columns[:texts], grid.name)
     measure_names = tuple(heading.strip() for heading in headings[texts:])
     genes = pa.Table.from_arrays([*genes.columns, *columns[texts:]], [*genes.column_names, *measure_names])
@@ -175,7 +193,9 @@ def _check_size(grid: Grid, rows: int, columns: int, options: ReadOptions) -> No
 
 def _refuse_transposed(grid: Grid, wanted: Sequence[str], options: ReadOptions) -> None:
     header, ids = [name.strip() for name in grid.header], [row[0].strip() for row in grid.preview]
-    if any(position is not None for position in match_samples(wanted, column_names(grid)[1:])):
+    if any(position is not None for position in pair_samples(wanted, column_names(grid)[1:])):
+        return
+    if len(set(ids)) < len(ids) and len(header) < len(ids):  # Samples repeat in a long table.
         return
     if set(ids) & set(names_among(options.sheet, ids)):
         evidence = "the sheet's samples are in its first column"
@@ -200,12 +220,18 @@ def _transposed(matrix: Matrix, grid: Grid, options: ReadOptions) -> Matrix:
     if len(set(names)) < len(names):
         lines = [line for line, name in zip(matrix.lines, names, strict=True) if names.count(name) > 1]
         raise DataError(f"Duplicate sample names in {grid.name}: {grid.unit}s {listing(lines)}. Rename them.")
-    rows = match_samples(names_among(options.sheet, names), names)
-    kept = sorted(row for row in rows if row is not None)
-    if not kept or len(set(kept)) < len(rows):
-        kept = list(range(len(names)))
-    if len(kept) < len(names):
-        note_left_out([name for row, name in enumerate(names) if row not in kept])
+    kept = _listed_samples(names, options)
     genes = pa.Table.from_arrays([text_of(matrix.samples)], ["gene"])
     values = np.ascontiguousarray(matrix.values.T[kept])
     return Matrix(genes, [names[row] for row in kept], values, np.ones(genes.num_rows, dtype=np.int64))
+
+
+def _listed_samples(names: Sequence[str], options: ReadOptions) -> list[int]:
+    """Return the places of the sheet's samples, or of all if some of the sheet's are not among them."""
+    rows = pair_samples(names_among(options.sheet, names), names)
+    kept = sorted(row for row in rows if row is not None)
+    if not kept or len(set(kept)) < len(rows):
+        return list(range(len(names)))
+    if len(kept) < len(names):
+        note_left_out([name for row, name in enumerate(names) if row not in kept])
+    return kept

@@ -1,5 +1,6 @@
-"""Read one sample's file from htseq-count, STAR, featureCounts, salmon, kallisto or RSEM."""
+"""Read a file for `import`: one sample's, from a counter or a quantifier, or a table of several samples."""
 
+import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,14 +13,19 @@ from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs import gene_ids
 from deseq_mc.io.inputs.column_roles import find_roles
 from deseq_mc.io.inputs.counts import check_counts
+from deseq_mc.io.options import ReadOptions
+from deseq_mc.io.read import DEFAULT_OPTIONS, counts_in, counts_of
 from deseq_mc.io.streams import FilePath
 from deseq_mc.io.tabular.dialect import Row, header_above_numbers
-from deseq_mc.io.tabular.formats import open_grid
+from deseq_mc.io.tabular.formats import grid_of, is_r_file, open_table_source
 from deseq_mc.io.tabular.grid import Grid, lines_of, number_matrix, text_table
 from deseq_mc.model.columns import arrow_of
-from deseq_mc.model.headings import FEATURECOUNTS, attribute_names
+from deseq_mc.model.counts import CountTable
+from deseq_mc.model.headings import FEATURECOUNTS, GENE_HEADING, attribute_names, plain_name
 from deseq_mc.model.numbers import is_number
 from deseq_mc.model.sample_file import ESTIMATE_COLUMNS, GDC_COLUMNS, STRANDS, SampleFile, Tool
+
+log = logging.getLogger(__name__)
 
 FILES_IN_A_FOLDER = ("quant.sf*", "abundance.tsv*", "*ReadsPerGene.out.tab*", "*.genes.results*")
 
@@ -31,11 +37,16 @@ class Columns:
     numbers: dict[str, int]
 
 
-def read_sample_file(path: FilePath) -> SampleFile:
-    """The tool is known by the content. `path` may be the folder that it wrote."""
+def read_sample_file(path: FilePath, options: ReadOptions = DEFAULT_OPTIONS) -> SampleFile:
+    """Read a file, whose tool is known by its content. `path` may be the folder that the tool wrote."""
     path = _file_in(os.fspath(path))
-    with open_grid(path, _header_if_any, decimal=".") as grid:
-        columns = _columns(grid, path)
+    with open_table_source(path) as source:
+        is_table = is_r_file(source) or options.given().keys() - {"assume_counts", "decimal"}
+        if is_table:
+            return _of_table(path, counts_in(source, options))
+        grid = grid_of(source, _header_if_any, options.decimal)
+        if (columns := _columns(grid, path)) is None:
+            return _of_table(path, counts_of(grid, options))
         numbers, batches = list(columns.numbers.values()), []
         for batch in grid.bounded(grid.batches(columns.texts, numbers), grid.check_genes):
             check_counts(grid, batch, numbers)
@@ -54,6 +65,18 @@ def read_sample_file(path: FilePath) -> SampleFile:
     unassigned = {name: {kind: reads[i] for kind, reads in by_kind.items()} for i, name in enumerate(by_name)}
     heading = grid.header[numbers[0]]
     return SampleFile(path, columns.tool, features.take(arrow_of(genes)), by_name, unassigned, heading)
+
+
+def _of_table(path: str, table: CountTable) -> SampleFile:
+    if table.given_factors or (table.bundled and table.bundled.gene_factors is not None):
+        log.warning(
+            f"Only the counts of '{path}' are imported, without its lengths or normalisation factors. "
+            "To keep those, give the file itself to `run` or `normalize`."
+        )
+    unassigned = {sample: dict(table.unassigned.get(sample, {})) for sample in table.samples}
+    return SampleFile(
+        path, Tool.TABLE, table.genes, {"counts": table.counts}, unassigned, samples=table.samples
+    )
 
 
 def _refuse_several_samples(grid: Grid, features: pa.Table, totals: np.ndarray) -> None:
@@ -79,10 +102,12 @@ def _file_in(path: str) -> str:
 
 def _header_if_any(rows: Sequence[Row]) -> int | None:
     first = next((row for row in rows if not row.is_comment), rows[0])
-    return None if is_number(first.cells[first.width - 1]) else header_above_numbers(rows)
+    is_headed = not first.cells[0] or GENE_HEADING.fullmatch(plain_name(first.cells[0]))
+    return header_above_numbers(rows) if is_headed or not is_number(first.cells[first.width - 1]) else None
 
 
-def _columns(grid: Grid, path: str) -> Columns:
+def _columns(grid: Grid, path: str) -> Columns | None:
+    """Return the columns of one sample's file, or None for a table of several samples."""
     header, first_row = grid.header, (grid.preview or [grid.header])[0]
     for tool, names in ESTIMATE_COLUMNS.items():
         if header[0] == names[0] and set(names) <= set(header):
@@ -95,6 +120,9 @@ def _columns(grid: Grid, path: str) -> Columns:
         return Columns(Tool.STAR, range(strands[0]), dict(zip(STRANDS, strands, strict=True)))
     if [name.lower() for name in header[1:6]] == FEATURECOUNTS:
         return _featurecounts_columns(grid)
+    numeric = [name for name, cell in zip(header[1:], first_row[1:], strict=True) if name and is_number(cell)]
+    if grid.metadata or (len(numeric) > 1 and header[0] != "Status"):
+        return None
     if len(header) > 1 and header[0] != "Status" and is_number(first_row[-1]):
         # Between the id and the count stands whatever --additional-attr asked for.
         return Columns(Tool.HTSEQ, range(len(header) - 1), {"counts": len(header) - 1})
@@ -105,8 +133,8 @@ def _not_one_sample(grid: Grid) -> DataError:
     first = grid.header if any(grid.header) else grid.preview[0]
     return DataError(
         f"{grid.name} is not one sample's counts from htseq-count, STAR, featureCounts, salmon, kallisto or "
-        f"RSEM: it starts with {listing(first, most=6)}. Leave it out; a "
-        "table of several samples needs no import."
+        f"RSEM: it starts with {listing(first, most=6)}. Leave it out or, if it is a table of several "
+        "samples, give it a header that names them."
     )
 
 
@@ -115,11 +143,8 @@ def _estimate_columns(tool: Tool, header: list[str], names: Sequence[str]) -> Co
     return Columns(tool, [0, header.index("gene_id")] if tool == Tool.RSEM_ISOFORMS else [0], numbers)
 
 
-def _featurecounts_columns(grid: Grid) -> Columns:
+def _featurecounts_columns(grid: Grid) -> Columns | None:
     roles = find_roles(grid, ())
     if len(roles.samples) > 1:
-        raise DataError(
-            f"{grid.name} has {len(roles.samples)} samples. It needs no import: "
-            "give it to any command as it is."
-        )
+        return None
     return Columns(Tool.FEATURECOUNTS, roles.texts, {"counts": roles.samples[0]})

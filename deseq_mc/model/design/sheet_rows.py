@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.design.sheet import SampleSheet
-from deseq_mc.model.names import match_samples
+from deseq_mc.model.names import match_samples, pairing_by_affix
+from deseq_mc.model.numbers import is_number
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class SheetRows(SampleSheet):
         pairings = {name: _pairing(values, count_columns) for name, values in self.all_columns().items()}
         named = {name: len(set(pairing) - {None}) for name, pairing in pairings.items()}
         best, *rivals = (name for name in named if named[name] == max(named.values()))
+        if not named[best]:
+            return self._column_with_affix(count_columns)
         # A slip in the suggested column must not hand its place to one that pairs the samples otherwise.
         suggested = zip(pairings[self.heading], pairings[best], strict=True)
         if len(set(self.samples)) == len(self.samples) and any(a not in (None, b) for a, b in suggested):
@@ -35,6 +38,18 @@ class SheetRows(SampleSheet):
                 "equally well, but in different rows. Give the right one the heading 'sample'."
             )
         return best
+
+    def _column_with_affix(self, count_columns: Sequence[str]) -> str:
+        """Any but the suggested column must hold names: a replicate's number would fit too easily."""
+        if pairing_by_affix(self.samples, count_columns):
+            return self.heading
+        found = {
+            pairing: name
+            for name, values in self.columns.items()
+            if len(set(values)) == len(values) and not any(map(is_number, values))
+            if (pairing := pairing_by_affix(values, count_columns))
+        }
+        return next(iter(found.values())) if len(found) == 1 else self.heading
 
 
 def names_among(sheet: SampleSheet | None, count_columns: Sequence[str]) -> tuple[str, ...]:

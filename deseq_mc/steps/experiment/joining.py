@@ -12,7 +12,7 @@ from deseq_mc.errors import DataError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import SampleSheet
 from deseq_mc.model.design.sheet_rows import SheetRows
-from deseq_mc.model.names import match_samples
+from deseq_mc.model.names import match_samples, pair_samples
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def named_sheet(sheet: SampleSheet, columns: Sequence[str], collapse: str | None
 
 def _check_repeats(sheet: SheetRows, samples: Sequence[str], columns: Sequence[str]) -> None:
     """Rows of one name are its lanes. If a count column then has no row, one of them may be a slip."""
-    listed = set(match_samples(list(dict.fromkeys(samples)), columns))
+    listed = set(pair_samples(list(dict.fromkeys(samples)), columns))
     unlisted = [name for position, name in enumerate(columns) if position not in listed]
     rows = list(zip(*sheet.all_columns().values(), strict=True))
     times = Counter(rows)
@@ -69,11 +69,16 @@ def join_sheet(
         sheet = _merged_rows(
             sheet, sheet.samples, design_variables, "Duplicate sample name in the sample sheet"
         )
-    found = match_samples(sheet.samples, columns)
+    found = pair_samples(sheet.samples, columns)
     positions = [position for position in found if position is not None]
     if len(positions) < len(found):
         missing = [name for name, position in zip(sheet.samples, found, strict=True) if position is None]
         raise _unmatched(missing, [name for i, name in enumerate(columns) if i not in positions], columns)
+    if found != match_samples(sheet.samples, columns):
+        log.info(
+            "The sheet's names and the count columns differ by one common prefix or suffix, so they were "
+            f"joined by the rest: '{sheet.samples[0]}' is '{columns[positions[0]]}', and so on."
+        )
     return replace(sheet, samples=tuple(columns[position] for position in positions)), positions
 
 
