@@ -143,3 +143,14 @@ def test_long_work_shows_progress_in_a_log(cli, folder, monkeypatch):
     monkeypatch.setattr("deseq_mc.stats.numerics.blocks.BLOCK_CELLS", 2000)
     step = ["dispersion", "counts.tsv", "-s", "samples.tsv"]
     assert "50% of this pass" in cli(*step).stderr and cli(*step, "-q").stderr == ""
+
+
+@pytest.mark.parametrize("real", ["counts.tsv", "samples.tsv"])
+def test_simulate_replaces_only_its_own_files(cli, tmp_path, real):
+    for seed in (1, 2):
+        assert cli("simulate", "--genes", 20, "--seed", seed, "-o", tmp_path).exit_code == 0
+    (tmp_path / real).write_text("measured\n")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    refused = cli("simulate", "--genes", 20, "-o", tmp_path)
+    assert refused.exit_code == 1 and real in refused.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

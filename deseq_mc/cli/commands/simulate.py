@@ -23,8 +23,8 @@ from deseq_mc.steps.options.simulate import SimulateOptions
 def command(output: str, file_format: str | None, truth: str | None, **_: Any) -> None:
     """Simulate counts, a sample sheet and the truth. The defaults are the paper's simulation.
 
-    With a folder for -o, it writes counts.tsv, samples.tsv and truth.tsv there. Otherwise it writes one
-    count table that carries its sheet and design.
+    With a folder for -o, it writes counts.tsv, samples.tsv and truth.tsv there. It replaces only files
+    that it wrote itself. Otherwise it writes one count table that carries its sheet and design.
 
     \b
     Examples:
@@ -32,6 +32,7 @@ def command(output: str, file_format: str | None, truth: str | None, **_: Any) -
       deseq-mc simulate --paired --truth truth.tsv | deseq-mc test-multi | deseq-mc adjust
     """
     from deseq_mc.io.outputs.lists import is_folder
+    from deseq_mc.io.outputs.run_record import write_simulation
     from deseq_mc.io.write import TABLE_SUFFIXES, write_table
     from deseq_mc.model.counts import plain_table
     from deseq_mc.steps.simulate import simulate
@@ -41,12 +42,13 @@ def command(output: str, file_format: str | None, truth: str | None, **_: Any) -
             "The truth and the counts would go to the same place. Give --truth a file of its own."
         )
     simulation = simulate(parsed(SimulateOptions))
-    if truth is not None:
-        write_table(simulation.truth, truth)
     if not is_folder(output, TABLE_SUFFIXES):
+        if truth is not None:
+            write_table(simulation.truth, truth)
         write_table(simulation.table, output, file_format)
         return
-    Path(output).mkdir(parents=True, exist_ok=True)
     plain = plain_table(simulation.table, simulation.table.counts.astype(int))
-    for name, table in {"counts": plain, "samples": simulation.sheet, "truth": simulation.truth}.items():
-        write_table(table, str(Path(output, f"{name}.{file_format or 'tsv'}")), file_format)
+    tables = {"counts": plain, "samples": simulation.sheet, "truth": simulation.truth}
+    write_simulation({f"{name}.{file_format or 'tsv'}": each for name, each in tables.items()}, Path(output))
+    if truth is not None:
+        write_table(simulation.truth, truth)

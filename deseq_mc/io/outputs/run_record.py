@@ -1,25 +1,31 @@
-"""`run.json`: what a run read and found, and whether the folder holds all of its outputs."""
+"""Folders of outputs, with a record of which files are ours: `run.json`, and that of `simulate`."""
 
 import hashlib
 import json
+import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from deseq_mc.errors import DataError
+import pyarrow as pa
+
+from deseq_mc.errors import DataError, listing
 from deseq_mc.io.stored import from_json, restore_results
 from deseq_mc.io.streams import STANDARD_STREAM, atomic_output
+from deseq_mc.io.write import write_table
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.results import Results
 
-RECORD, LOCK = "run.json", ".run.lock"
+log = logging.getLogger(__name__)
+
+RECORD, LOCK, SIMULATED = "run.json", ".run.lock", ".simulated.json"
 LOCK_SECONDS = 5
 
 
 def checksum(path: str) -> str | None:
-    """None for a pipe, which can be read only once."""
+    """Return a file's SHA-256, or None for a pipe, which can be read only once."""
     if path == STANDARD_STREAM or not os.path.isfile(path) or path.startswith(("/dev/stdin", "/dev/fd/")):
         return None
     with open(path, "rb") as file:
@@ -27,7 +33,7 @@ def checksum(path: str) -> str | None:
 
 
 def data_checksum(table: CountTable) -> str:
-    """Of the genes, counts and sheet as they were read, whatever their files were."""
+    """Return the SHA-256 of the genes, counts and sheet as they were read, whatever their files were."""
     sheet = table.experiment.sheet.columns if table.experiment else None
     digest = hashlib.sha256(
         json.dumps([table.genes.column("gene").to_pylist(), table.samples, sheet]).encode()
@@ -40,28 +46,79 @@ def data_checksum(table: CountTable) -> str:
 @contextmanager
 def recording(
     folder: Path, record: dict[str, Any], outputs: Sequence[str], spared: Sequence[str]
-) -> Iterator[None]:
-    """Hold the folder while the block writes the outputs. Even a kill leaves no `ok` beside a mixture."""
+) -> Iterator[Callable[[str], None]]:
+    """Hold the folder while the block writes the outputs. Even a kill leaves no `ok` beside a mixture.
+
+    The block calls what it is given with the name of each output that it has written. The record thus always
+    knows which files are a run's own, and the next run can clear them away however this one ends.
+    """
     with _locked(folder):
-        earlier, record = _read(folder).get("checksums", {}), record | {"outputs": list(outputs)}
-        _write(folder, {"status": "incomplete"} | record)
+        earlier, record = _read(folder), record | {"outputs": list(outputs)}
+        own = earlier.get("checksums") or earlier.get("written") or {}
+        brief = {key: value for key, value in record.items() if key not in ("descriptions", "levels")}
+
+        def note(name: str) -> None:
+            own[name] = checksum(str(folder / name))
+            _write(folder, {"status": "incomplete"} | brief | {"written": own})
+
+        _write(folder, {"status": "incomplete"} | brief | {"written": own})
         try:
-            for name in earlier.keys() - set(outputs):  # An old output must not stand beside the new ones.
-                path = (folder / name).resolve()
-                is_ours = path.is_relative_to(folder.resolve()) and checksum(str(path)) == earlier[name]
-                if is_ours and earlier[name] and path not in (Path(each).resolve() for each in spared):
-                    path.unlink()
-            yield
+            for name in sorted(
+                own.keys() - set(outputs)
+            ):  # An old output must not stand beside the new ones.
+                _remove_stale(folder, name, own[name], spared)
+                del own[name]
+            yield note
         except BaseException as error:
+            failure = {"status": "failed", "error": str(error) or type(error).__name__}
             with suppress(OSError):  # On a full disk, `incomplete` stands.
-                _write(folder, {"status": "failed", "error": str(error) or type(error).__name__} | record)
+                _write(folder, failure | brief | {"written": own})
             raise
-        checksums = {name: checksum(str(folder / name)) for name in outputs}
-        _write(folder, {"status": "ok"} | record | {"checksums": checksums})
+        _write(
+            folder,
+            {"status": "ok"}
+            | record
+            | {"checksums": {name: checksum(str(folder / name)) for name in outputs}},
+        )
+
+
+def write_simulation(tables: Mapping[str, pa.Table], folder: Path) -> None:
+    """Write simulated tables by their file names. Real data often bear the same, and are never replaced."""
+    own = _read(folder, SIMULATED)
+    present = [name for name in tables if os.path.lexists(folder / name)]
+    if foreign := [name for name in present if own.get(name, "") != checksum(str(folder / name))]:
+        raise DataError(
+            f"'{folder}' already holds {listing(foreign)}, which `simulate` did not write or which has been "
+            "edited since. Choose another folder with -o, or move those files away."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in sorted(own.keys() - tables.keys()):
+        _remove_stale(folder, name, own.pop(name), spared=())
+    for name, table in tables.items():
+        write_table(table, folder / name)
+        own[name] = checksum(str(folder / name))
+        _write(folder, own, SIMULATED)
+
+
+def _remove_stale(folder: Path, name: str, written: str | None, spared: Sequence[str]) -> None:
+    """Delete an earlier run's output, and its folder once that is empty. One that was edited is not ours."""
+    path = (folder / name).resolve()
+    if not (path.is_relative_to(folder.resolve()) and path.is_file()):
+        return
+    if path in (Path(each).resolve() for each in spared):
+        return
+    if checksum(str(path)) != written:
+        log.warning(
+            f"'{folder / name}' is from an earlier run. It has been edited since, so it is not deleted."
+        )
+        return
+    path.unlink()
+    with suppress(OSError):
+        path.parent.rmdir()
 
 
 def with_recorded_history(results: Results, path: str) -> Results:
-    """A TSV has no history. If `run` wrote this very file, the record beside it has."""
+    """Give a TSV its history, if `run` wrote this very file and the record is still beside it."""
     file = Path(path).absolute()
     for folder in file.parents[:2]:  # The second is that of `--by`.
         record, name = _read(folder), file.relative_to(folder).as_posix()
@@ -88,14 +145,14 @@ def _locked(folder: Path) -> Iterator[None]:
         ) from None
 
 
-def _read(folder: Path) -> dict[str, Any]:
+def _read(folder: Path, name: str = RECORD) -> dict[str, Any]:
     try:
-        record = json.loads((folder / RECORD).read_bytes())
+        record = json.loads((folder / name).read_bytes())
     except (OSError, ValueError):
         return {}
     return record if isinstance(record, dict) else {}
 
 
-def _write(folder: Path, record: dict[str, Any]) -> None:
-    with atomic_output(folder / RECORD) as file:
+def _write(folder: Path, record: dict[str, Any], name: str = RECORD) -> None:
+    with atomic_output(folder / name) as file:
         file.write(f"{json.dumps(record, indent=2)}\n".encode())
