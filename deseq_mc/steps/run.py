@@ -16,7 +16,7 @@ from deseq_mc.model.diagnostics import SharedVariation
 from deseq_mc.model.history import Step, is_chosen_list, last_settings
 from deseq_mc.model.hits import HitRule
 from deseq_mc.model.results import Results
-from deseq_mc.steps.adjust.padj import adjust
+from deseq_mc.steps.adjust.padj import adjust, say_outcome, with_padj
 from deseq_mc.steps.annotate import annotate
 from deseq_mc.steps.by_level import stack_levels
 from deseq_mc.steps.check.refit import Question
@@ -33,6 +33,8 @@ from deseq_mc.steps.saved_analysis import with_saved_analysis
 from deseq_mc.steps.testing.multi import as_joint_test, compare_conditions
 from deseq_mc.steps.testing.pairwise import compare_pairs
 from deseq_mc.steps.testing.plan import method_of, plan_tests
+
+CONTRAST_OPTIONS = {"reference", "contrast", "compare", "each_vs_rest", "coef", "within", "interaction"}
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,11 @@ def analyze(table: CountTable, options: RunOptions, rule: HitRule | None = None)
         ) from error
 
 
+def names_contrasts(options: RunOptions) -> bool:
+    """Tell whether the user asked for contrasts, whose hits are then told before those of the joint test."""
+    return not CONTRAST_OPTIONS.isdisjoint(options.given())
+
+
 def _analyzed(table: CountTable, options: RunOptions, rule: HitRule | None) -> Analysis:
     tested_design(table)
     options = with_saved_analysis(table, options)
@@ -90,6 +97,7 @@ def _analyzed(table: CountTable, options: RunOptions, rule: HitRule | None) -> A
     chosen = [METHODS[method] for method in (options.pairwise_method, options.multi_method) if method]
     if options.check and not any(method.is_exact for method in chosen):
         options = replace(options, seed=None)  # It is the shuffles', and must not choose another test.
+    asks_contrasts = names_contrasts(options)
     options, multi_options, pairwise_options, is_one_question = plan_tests(options, design)
     pairwise = compare_pairs(fitted, pairwise_options)
     if is_one_question and options.multi_method == "moderated" and len(pairwise.records) == 1:
@@ -99,8 +107,12 @@ def _analyzed(table: CountTable, options: RunOptions, rule: HitRule | None) -> A
     adjusting = AdjustOptions.taken_from(options, **method_of(options, "adjust"))
     shown = fitted if genes is None else _without_others(fitted, genes, filtering)
     shown = fitted if is_chosen_list(shown.history) else shown
-    sets = None if options.sets is None else _tested_sets(shown, options, adjusting)
     multi, pairwise = _adjusted(multi, pairwise, adjusting, genes)
+    for results in (
+        [pairwise] if is_one_question else [pairwise, multi] if asks_contrasts else [multi, pairwise]
+    ):
+        say_outcome(results, adjusting)
+    sets = None if options.sets is None else _tested_sets(shown, options, adjusting)
 
     def staged(table: CountTable) -> Results:
         tests = compare_conditions(table, multi_options), compare_pairs(table, pairwise_options)
@@ -227,8 +239,8 @@ def _adjusted(
 ) -> tuple[Results, Results]:
     multi, pairwise = with_tests_of(multi, genes), with_tests_of(pairwise, genes)
     if options.scope != "staged":
-        return adjust([multi], options), adjust([pairwise], options)
-    both = adjust([multi, pairwise], options)
+        return with_padj([multi], options), with_padj([pairwise], options)
+    both = with_padj([multi, pairwise], options)
     return _own_rows(both, multi, 0), _own_rows(both, pairwise, multi.table.num_rows)
 
 

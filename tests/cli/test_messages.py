@@ -1,6 +1,8 @@
 """Notes and warnings say what to do, once, and in a form that can be read."""
 
 import logging
+import re
+import sys
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from deseq_mc import api
 from deseq_mc.cli.terminal import say
 from deseq_mc.errors import listing
+from deseq_mc.io.tabular.formats import HDF5_START
 from tests.steps.experiments import counts_for, sheet_of
 
 
@@ -49,3 +52,20 @@ def test_the_advice_to_collapse_says_where_one_sample_would_be_left(copied, is_l
     api.normalize(counts, sheet)
     assert "may leave a group with one sample" in caplog.text
     assert ("here it would in 'start'." in caplog.text) == is_lone
+
+
+@pytest.mark.parametrize(
+    ("levels", "options", "counted"),
+    [("ab", {}, ["b_vs_a"]), ("abc", {"contrast": ("c", "a")}, ["c_vs_a", "condition"])],
+)
+def test_run_counts_each_question_once_and_the_asked_one_first(levels, options, counted, caplog):
+    sheet = sheet_of(condition=np.repeat(list(levels), 2))
+    with caplog.at_level(logging.INFO):
+        api.run(counts_for(sheet, genes=20), sheet, **options)
+    assert re.findall(r"tests of '(\w+)' have padj", caplog.text) == counted
+
+
+def test_without_h5py_pseudobulk_says_how_to_get_it(cli, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    (tmp_path / "cells.h5ad").write_bytes(HDF5_START + bytes(100))
+    assert "pip install h5py" in cli("pseudobulk", tmp_path / "cells.h5ad", "--group", "donor").stderr

@@ -3,8 +3,6 @@
 import gzip
 from pathlib import Path
 
-import anndata
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +11,9 @@ from scipy import io, sparse
 from deseq_mc import api
 from deseq_mc.errors import DataError
 from deseq_mc.io.read import read_counts
+
+# They are not installed with a Python that h5py has no wheel for.
+anndata, h5py = pytest.importorskip("anndata"), pytest.importorskip("h5py")
 
 R = Path(__file__).parents[2] / "testdata" / "r"
 R_SUMS = pd.read_csv(R / "cells-sums.tsv.gz", sep="\t", index_col=0)

@@ -2,8 +2,6 @@ import gzip
 import warnings
 from unittest.mock import patch
 
-import anndata
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +13,9 @@ from scipy import io, sparse
 from deseq_mc import api
 from deseq_mc.io.inputs.cells import matrices
 from deseq_mc.io.read import read_counts
+
+# They are not installed with a Python that h5py has no wheel for.
+anndata, h5py = pytest.importorskip("anndata"), pytest.importorskip("h5py")
 
 GROUPS = ("--group", "donor", "--group", "cell_type")
 FORMS = {"csr": sparse.csr_matrix, "csc": sparse.csc_matrix, "dense": np.array}

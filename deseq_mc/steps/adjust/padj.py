@@ -37,6 +37,15 @@ ALL_CONTRASTS = "all contrasts"
 
 
 def adjust(tables: Sequence[Results], options: AdjustOptions, names: Sequence[str] | None = None) -> Results:
+    """Run the `adjust` step: add `padj`, and say how many tests pass."""
+    results = with_padj(tables, options, names)
+    say_outcome(results, options)
+    return results
+
+
+def with_padj(
+    tables: Sequence[Results], options: AdjustOptions, names: Sequence[str] | None = None
+) -> Results:
     """Return all rows of all tables, in order, with `padj`. `names` label the tables, as their files do.
 
     Independent filtering is by default on for `bh` and `qvalue`, where there is a `baseMean`.
@@ -56,7 +65,6 @@ def adjust(tables: Sequence[Results], options: AdjustOptions, names: Sequence[st
         thresholds = {name: threshold for _, each in parts for name, threshold in each.items()}
     else:
         results, thresholds = _adjusted(results, options)
-    _say_outcome(results, options)
     settings = {name: getattr(options, name) for name in ("column", "method", "scope", "alpha")}
     return results.after("adjust", **settings, independent_filtering=bool(thresholds), thresholds=thresholds)
 
@@ -209,7 +217,8 @@ def _by_family(pvalues: Floats, families: dict[str, Integers], method: str) -> F
     return padj
 
 
-def _say_outcome(results: Results, options: AdjustOptions) -> None:
+def say_outcome(results: Results, options: AdjustOptions) -> None:
+    """Note how many of the adjusted tests pass."""
     pvalues, padj, alpha = numbers_in(results, options.column), results.numbers("padj"), options.alpha
     names = [name for name in rows_by_contrast(results) if name]
     asked = f" in {len(names):,} contrasts" if len(names) > 1 else "".join(f" of '{name}'" for name in names)

@@ -2,6 +2,7 @@
 
 import codecs
 import logging
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -62,7 +63,14 @@ def open_cell_table(
 
 
 def _hdf5_cells(source: Source) -> Iterator[Cells]:
-    import h5py
+    try:
+        import h5py
+    except ImportError:
+        raise DataError(
+            f"Reading {source.name} needs the package h5py, which is left out under Python 3.15 or later. "
+            f"Add it with `{sys.executable} -m pip install h5py`. If that fails, h5py is not ready for this "
+            "Python: install deseq-mc with Python 3.14, or with conda from environment.yml."
+        ) from None
     from isal import isal_zlib
 
     from deseq_mc.io.inputs.cells.hdf5 import cells_in_hdf5
