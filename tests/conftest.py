@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from deseq_mc.cli.main import main
+from deseq_mc.model.set_formats import TABLE, SetTable
 from deseq_mc.steps.adjust.padj import adjust
 from deseq_mc.steps.enrich.dispatch import enrich
 from deseq_mc.steps.options.enrich import EnrichOptions
@@ -56,7 +57,8 @@ def gene_sets():
         sets = {f"set {start}": genes[start::15] for start in range(15)}
         sets[f"<u>rising in {last.numerator.iloc[0]}"] = last.nlargest(12, "stat").gene.tolist()
         rows = [{"set": name, "gene": gene} for name, members in sets.items() for gene in members]
-        found = enrich(analysis.fitted, EnrichOptions(sets=pa.Table.from_pylist(rows), **options))
+        table = SetTable(pa.Table.from_pylist(rows), TABLE, "sets.tsv")
+        found = enrich(analysis.fitted, EnrichOptions(sets=table, **options))
         return adjust([found], AdjustOptions())
 
     return make

@@ -111,11 +111,13 @@ def _finish(table: CountTable, options: RunOptions, rule: HitRule) -> Finished:
     return Finished(analysis, replace(overview, checks=analysis.checks), warnings.messages)
 
 
-def _of_one(finished: Finished, title: str | None, rule: HitRule) -> tuple[Files, dict[str, Any]]:
+def _of_one(
+    finished: Finished, title: str | None, rule: HitRule, siblings: pages.Siblings | None = None
+) -> tuple[Files, dict[str, Any]]:
     analysis, overview, warnings = finished
     files, findings = _of_results(analysis.results(), rule)
     files |= {"normalized.tsv": analysis.normalized, "fit.parquet": analysis.fitted}
-    files[PAGE] = partial(pages.page, overview, title, warnings)
+    files[PAGE] = partial(pages.page, overview, title, warnings, siblings)
     history = [step for results in analysis.results().values() for step in results.history]
     return files, findings | {
         "checks": summary_of(analysis.checks),
@@ -144,7 +146,7 @@ def _of_results(tables: Mapping[str, Results], rule: HitRule) -> tuple[Files, di
 def _of_levels(
     column: str, levels: Mapping[str, Finished], skipped: Mapping[str, str], title: str | None, rule: HitRule
 ) -> tuple[Files, dict[str, Any]]:
-    from deseq_mc.report.levels import summary_page
+    from deseq_mc.report.levels import Level, summary_page
 
     files, findings = _of_results(
         stacked_results(column, {level: each.analysis for level, each in levels.items()}), rule
@@ -152,16 +154,19 @@ def _of_levels(
     checks = by_level_and_contrast({level: each.analysis.checks for level, each in levels.items()})
     findings |= {"checks": summary_of(checks), "levels": {}, "skipped": dict(skipped)}
     folders = dict(zip(levels, file_stems([*FILES, *levels])[len(FILES) :], strict=True))
+    links = {level: f"../{folder}/{PAGE}" for level, folder in folders.items()}
     for level, finished in levels.items():
-        own_files, own = _of_one(finished, f"{title}: {level}" if title else level, rule)
+        siblings = pages.Siblings(column, level, f"../{PAGE}", links)
+        own_files, own = _of_one(finished, f"{title}: {level}" if title else level, rule, siblings)
         files |= {f"{folders[level]}/{name}": content for name, content in own_files.items()}
         findings["descriptions"] |= {
             f"{folders[level]}/{name}": each for name, each in own.pop("descriptions").items()
         }
         findings["levels"][level] = {"folder": folders[level], "warnings": finished.warnings} | own
-    rows = [
-        (level, f"{folders[level]}/{PAGE}", each.overview, each.warnings) for level, each in levels.items()
-    ]
+    rows = {
+        level: Level(f"{folders[level]}/{PAGE}", each.overview, each.warnings)
+        for level, each in levels.items()
+    }
     files[PAGE] = partial(summary_page, column, rows, skipped, title)
     return files, findings
 

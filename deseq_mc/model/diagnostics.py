@@ -39,6 +39,7 @@ class Projection:
     shares: Floats  # of the variance, by component
     genes: int
     removed: tuple[str, ...] = ()  # the variables whose effects were subtracted first
+    share_corrected: float | None = None  # of these genes' variation between replicates, by `--latent`
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ class Overlap:
     totals: Integers  # by contrast
     members: Flags  # combinations × contrasts, the commonest first
     sizes: Integers
+    opposed: Integers  # of each combination's genes, those that go up in one contrast and down in another
 
 
 @dataclass(frozen=True)

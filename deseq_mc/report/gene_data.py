@@ -5,27 +5,30 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from deseq_mc.arrays import Integers
+from deseq_mc.arrays import Flags, Integers
 from deseq_mc.model.columns import codes_of
+from deseq_mc.model.counts import CountTable
 from deseq_mc.model.diagnostics import Overview
 from deseq_mc.model.genes import NO_SYMBOL, symbol_column
 from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.results import LABEL_COLUMNS
-from deseq_mc.report import geometry, wording
+from deseq_mc.report import answers, geometry, wording
 from deseq_mc.report.geometry import SHRUNK
 from deseq_mc.report.packing import Columns, change_codes, change_decimals, change_edges, coarser, p_codes
 
 # Bytes of the page that one number takes, with a margin.
-COUNT_BYTES, PROFILE_BYTES, SHIFT_BYTES, INTERVAL_BYTES = 2.2, 0.9, 1.2, 3.2
+COUNT_BYTES, PROFILE_BYTES, SHIFT_BYTES, FACTOR_BYTES, INTERVAL_BYTES = 2.2, 0.9, 1.2, 2.0, 3.2
 FEWEST_DETAILED = 500
 PROFILE_STEPS = 5  # in a standard deviation
 SHIFT_STEPS = 50  # in the log2 by which hidden factors move a count
+FACTOR_STEPS = 1000  # in the log2 of a gene's own factor: enough for three digits of a normalised count
 LONGEST_TEXT = 120
+STANDS = "with adjusted p below {:g} both with and without the shared variation"
 RANKED = 100  # Rounded p-values tie, so the order of the best genes is stored.
 
 
 def texts_of(overview: Overview) -> dict[str, Any]:
-    """The count table's text columns, and those that `annotate` added to the results alone."""
+    """Returns the count table's text columns, and those that `annotate` added to the results alone."""
     genes = overview.table.genes
     columns = {name: genes.column(name).to_pylist() for name in genes.column_names}
     for contrast in overview.contrasts:
@@ -41,7 +44,7 @@ def texts_of(overview: Overview) -> dict[str, Any]:
 
 
 def results_of(overview: Overview, columns: Columns) -> dict[str, Any]:
-    """Of every gene, however large the page becomes."""
+    """Packs the results of every gene, however large the page becomes."""
     contrasts = overview.contrasts
     changes = [contrast.changes for contrast in contrasts]
     decimals = change_decimals(changes)
@@ -61,7 +64,7 @@ def results_of(overview: Overview, columns: Columns) -> dict[str, Any]:
             for kind, values in kinds.items()
         }
         described.append(
-            _words(contrast)
+            _words(overview, contrast)
             | _outcomes(overview, contrast, columns)
             | {
                 "changes": packed,
@@ -74,10 +77,11 @@ def results_of(overview: Overview, columns: Columns) -> dict[str, Any]:
 
 
 def detailed_genes(overview: Overview, room: int) -> Integers:
-    """All with reads; or, if they need more bytes than that, the best hits and then the most abundant."""
+    """Chooses the genes whose counts fit in `room` bytes: the best hits first, then the most abundant."""
     table = overview.table
     gene_bytes = (
         (COUNT_BYTES + SHIFT_BYTES * (overview.without_factors is not None)) * len(table.samples)
+        + FACTOR_BYTES * _is_by_gene(table) * len(table.samples)
         + PROFILE_BYTES * sum(len(profiles.samples) for profiles in overview.profiles)
         + INTERVAL_BYTES * sum(contrast.results.has("lfcLow") for contrast in overview.contrasts)
     )
@@ -92,6 +96,7 @@ def detailed_genes(overview: Overview, room: int) -> Integers:
 
 
 def details_of(overview: Overview, genes: Integers, decimals: int, columns: Columns) -> dict[str, Any]:
+    """Packs the counts, the profiles for the heat map and the intervals of these genes."""
     profiles = [
         {
             "samples": each.samples,
@@ -106,13 +111,22 @@ def details_of(overview: Overview, genes: Integers, decimals: int, columns: Colu
     if overview.without_factors is not None:
         ratios = np.divide(overview.without_factors[:, genes], counts, np.ones_like(counts), where=counts > 0)
         shifts = columns.add_rounded(np.log2(ratios), SHIFT_STEPS)
+    table, own_factors = overview.table, None
+    if _is_by_gene(table):
+        ratios = table.factors.take(genes, axis=1) / table.size_factors[:, None]
+        own_factors = columns.add_rounded(np.log2(ratios), FACTOR_STEPS)
     return {
+        "ownFactors": own_factors,
         "shifts": shifts,
         "detailed": columns.add(np.bincount(genes, minlength=overview.table.genes.num_rows)),
         "counts": columns.add(counts),
         "profiles": profiles,
         "intervals": [_interval(overview, each, genes, decimals, columns) for each in overview.contrasts],
     }
+
+
+def _is_by_gene(table: CountTable) -> bool:
+    return table.normalization is not None and table.normalization.is_by_gene
 
 
 def _interval(
@@ -134,14 +148,29 @@ def _by_gene(
     return spread
 
 
-def _words(contrast: ContrastResults) -> dict[str, Any]:
+def _words(overview: Overview, contrast: ContrastResults) -> dict[str, Any]:
+    """Returns what a contrast asks, in words and as the data from which `pair.js` finds related tests."""
+    hypothesis, significant = contrast.hypothesis, answers.significant_count(contrast)
     return {
         "name": contrast.name,
         "title": wording.title(contrast),
-        "meaning": contrast.hypothesis.meaning,
+        "meaning": hypothesis.meaning,
+        "changeMeaning": wording.change_meaning(contrast),
         "isMulti": contrast.is_multi,
         "directions": wording.brief_directions(contrast) if contrast.is_directed else None,
+        "directionsInFull": wording.directions(contrast) if contrast.is_directed else None,
+        "significant": significant,
+        "whyNone": [] if significant else answers.why_no_hits(contrast, overview),
+        "standsWords": "" if _standing(overview, contrast) is None else STANDS.format(contrast.rule.padj),
+        **{name: getattr(hypothesis, name) for name in ("kind", "factor", "sides", "between", "terms")},
+        "where": list(hypothesis.where.items()),
+        "isPlain": bool(hypothesis.factor) and not hypothesis.level_weights,
     }
+
+
+def _standing(overview: Overview, contrast: ContrastResults) -> Flags | None:
+    checks = overview.checks.get(contrast.name)
+    return checks.latent.stands if checks and checks.hits else None
 
 
 def _outcomes(overview: Overview, contrast: ContrastResults, columns: Columns) -> dict[str, Any]:
@@ -154,6 +183,8 @@ def _outcomes(overview: Overview, contrast: ContrastResults, columns: Columns) -
         "standing": contrast.tested * (1 + (padj < (contrast.rule.padj or 0))),
         "status": contrast.statuses[0],
     }
+    if (stands := _standing(overview, contrast)) is not None:
+        fields["stands"] = stands.astype(np.int64)
     sizes = [int(values.max(initial=0)) + 1 for values in fields.values()]
     distinct, outcomes = np.unique(np.ravel_multi_index([*fields.values()], sizes), return_inverse=True)
     stored = {

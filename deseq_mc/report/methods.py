@@ -25,8 +25,8 @@ NORMALIZATIONS = {
     "given": "with size factors given in the sample sheet",
 }
 CORRECTIONS = {
-    "sparse": " Weighted read totals took its place in libraries too sparse for it.",
-    "one-sided": " As many genes changed one way, the factors were set so that the modal fold change is one.",
+    "sparse": "Where that was off, the factors were means of ratios over the well-measured genes.",
+    "one-sided": "As many genes changed one way, the factors were set so that the modal fold change is one.",
 }
 TRENDS = {"parametric": "a parametric trend", "local": "a local-regression trend", "mean": "their mean"}
 ALTERNATIVES = {
@@ -52,6 +52,9 @@ SET_TESTS = {
         "against the other genes, allowing for correlation between genes as estimated from the residuals "
         "(after Wu and Smyth 2012)"
     ),
+    "either-way": (
+        "for changes in either direction against comparable genes, allowing for correlation between genes"
+    ),
     "ora": "for over-representation among the hits, by the hypergeometric test against the tested genes",
 }
 MOST_NAMED_CONTRASTS = 4
@@ -74,7 +77,7 @@ class Methods:
 
 def methods_of(overview: Overview) -> Methods:
     table, contrasts = overview.table, overview.contrasts
-    methods = Methods([*_counts(overview), _normalization(table)])
+    methods = Methods([*_counts(overview), *_normalization(table)])
     if overview.is_fit_of_results:
         methods.sentences += [*_model(table, contrasts), *_hidden_factors(overview)]
     else:
@@ -88,6 +91,8 @@ def methods_of(overview: Overview) -> Methods:
     for adjustment, members in adjustments.items():
         whose = f" of {_names(members)}" if len(adjustments) > 1 else ""
         methods.sentences.append(f"P-values{whose} were adjusted {adjustment}.")
+    checked = [each.methods for each in overview.checks.values()]
+    methods.sentences += filter(None, [max(checked, key=len, default="")])
     methods.sentences += dict.fromkeys(map(_set_test, overview.sets))
     methods.sentences.append(
         "Principal components, sample distances and heat maps used variance-stabilised counts "
@@ -110,7 +115,7 @@ def _grouped(
 
 def _counts(overview: Overview) -> Iterator[str]:
     table, conditions = overview.table, overview.conditions
-    samples = replication(conditions.levels, np.bincount(conditions.codes).tolist())
+    samples = replication(conditions, design_of(table))
     yield (
         f"Read counts of {plural(table.genes.num_rows, 'gene')} in {plural(len(table.samples), 'sample')}, "
         f"from {samples}, were analysed with deseq-mc {__version__}."
@@ -142,13 +147,25 @@ def _gene_filter(settings: dict[str, Any]) -> Iterator[str]:
         yield f"A list of {plural(settings['exclude_genes'], 'gene')} was excluded."
 
 
-def _normalization(table: CountTable) -> str:
-    assert table.normalization is not None
-    controls = table.normalization.control_genes
+def _normalization(table: CountTable) -> Iterator[str]:
+    normalization = table.normalization
+    assert normalization is not None
+    if normalization.given and normalization.given.include_depth:
+        yield "Counts were normalised with factors given for each gene and sample."
+        return
+    controls = normalization.control_genes
     basis = f", using {plural(len(controls), 'control gene')}" if controls else ""
-    corrections = (last_settings(table.history, "normalize") or {}).get("corrections", ())
-    sentence = f"Libraries were normalised {NORMALIZATIONS[table.normalization.method]}{basis}."
-    return sentence + "".join(CORRECTIONS[name] for name in corrections)
+    yield f"Libraries were normalised {NORMALIZATIONS[normalization.method]}{basis}."
+    for name in (last_settings(table.history, "normalize") or {}).get("corrections", ()):
+        yield CORRECTIONS[name]
+    if normalization.given:
+        yield "Genes were also scaled for their mean transcript length in each sample (Soneson et al. 2015)."
+    if normalization.curves:
+        names = joined(each.name for each in normalization.curves)
+        yield (
+            f"Each library also had its own smooth curve along {names}, which was fitted robustly to its "
+            "departures from the genes' means and entered the model as offsets."
+        )
 
 
 def _model(table: CountTable, contrasts: Sequence[ContrastResults]) -> Iterator[str]:
@@ -291,7 +308,15 @@ def _set_test(contrast: ContrastResults) -> str:
     test = contrast.test | (last_settings(contrast.results.history, "enrich") or {})
     sizes = f" of {test['min_size']:,} to {test['max_size']:,} genes" if test.get("max_size") else ""
     how = SET_TESTS.get(test.get("method", ""), "by [name the test]")
-    return f"Gene sets{sizes} were tested {how}, and their p-values adjusted {_adjustment(contrast)}."
+    source = f" from {test['sets_file']}" if test.get("sets_file") else ""
+    said = f"Gene sets{sizes}{source} were tested {how}, and their p-values adjusted {_adjustment(contrast)}."
+    if test.get("ontology") is not None:
+        release = f" (release {test['ontology']})" if test["ontology"] else ""
+        said += f" Terms took their names from the ontology{release}, "
+        said += "and genes were passed up its is_a and part_of links."
+    if test.get("namespace"):
+        said += f" Only terms of {joined(test['namespace'])} were tested."
+    return said
 
 
 def _gaps(contrast: ContrastResults) -> Iterator[str]:

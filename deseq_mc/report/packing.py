@@ -1,4 +1,4 @@
-"""Pack numbers small enough for the page. `scripts/data.js` unpacks them.
+"""Pack numbers small enough for the page. `scripts/loader.js` unpacks them.
 
 A number is stored as the interval that it lies in. The limits that a reader can set are all ends of
 intervals, so the page selects exactly the genes that `filter` does.
@@ -48,8 +48,9 @@ class Columns:
         return sum(map(len, self.pieces))
 
 
-def packed(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
-    compressor = zlib.compressobj(1, memLevel=9, strategy=strategy)
+def packed(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY, level: int = 1) -> str:
+    """Returns the bytes compressed, as text."""
+    compressor = zlib.compressobj(level, memLevel=9, strategy=strategy)
     return base64.b64encode(compressor.compress(data) + compressor.flush()).decode()
 
 
@@ -81,7 +82,9 @@ def change_edges(columns: Sequence[Floats], decimals: int, limit: float | None) 
     powers = range(decimals, math.floor(math.log10(HALF_STEPS / 2 / largest)) - 1, -1)
     grids = [np.arange(HALF_STEPS) / (2 * 10**power) for power in (decimals, *powers)]
     edges = np.unique(np.concatenate([*grids, [*map(math.log2, FOLD_CHANGES), SMALLEST_PVALUE, limit or 0]]))
-    return edges[edges <= largest]
+    return np.append(
+        edges[edges <= largest], largest * (1 + 1e-9)
+    )  # Only an infinite change reaches the last.
 
 
 def change_codes(changes: Floats, edges: Floats) -> Integers:

@@ -1,13 +1,8 @@
 """The report: one HTML file that needs no network, and draws its charts from the numbers that it holds."""
 
-import importlib.util
-import json
-from collections.abc import Iterator, Sequence
-from itertools import permutations
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
 
 from deseq_mc import __version__
@@ -15,50 +10,80 @@ from deseq_mc.arrays import Integers
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.diagnostics import Distances, Overview
 from deseq_mc.model.hits import ContrastResults
-from deseq_mc.report import chart_data, gene_data, geometry, wording
+from deseq_mc.report import answers, chart_data, gene_data, geometry, wording
+from deseq_mc.report.assembly import DEFAULT_TITLE, packed_code, packed_json, rendered
 from deseq_mc.report.methods import methods_of
-from deseq_mc.report.packing import Columns, packed
+from deseq_mc.report.packing import Columns
+from deseq_mc.report.totals import layouts_of
 
-Sides = tuple[str, ...]
-
-DEFAULT_TITLE = "Differential expression report"
-MOST_LISTED = 6
+SCRIPTS = (
+    *("text", "data", "hits", "limits", "address", "search", "selections", "exports", "paged_table"),
+    *("labels", "chart", "figure", "results", "gene", "table", "totals", "heat_map", "changes", "pair"),
+    *("overlap", "sets", "samples", "described", "main"),
+)
 # The bytes that the library and the numbers may take, and how far more tests than four raise that.
 BUDGET, BUDGET_PER_TEST, LARGEST_BUDGET = 5_700_000, 140_000, 14_400_000
 
 
-def page(overview: Overview, title: str | None = None, warnings: Sequence[str] = ()) -> bytes:
-    """`warnings` are those that the analysis gave."""
-    table, findings = overview.table, overview.check.findings
-    sample_rows = list(_sample_rows(overview))
-    html = (
-        environment()
-        .get_template("page.html")
-        .render(
-            vars(overview) | _numbers(overview),
-            title=title or DEFAULT_TITLE,
-            version=__version__,
-            design=design_of(table),
-            warnings=[text for text in dict.fromkeys(warnings) if all(f.message != text for f in findings)],
-            pair_counts=_pair_counts(overview),
-            flagged={sample: finding.kind for finding in findings for sample in finding.samples},
-            sample_rows=sample_rows,
-            among_own=sum(row["group"] == row["nearest_group"] for row in sample_rows),
-            expressed=np.count_nonzero(table.expressed()),
-            group_sizes=np.bincount(overview.conditions.codes).tolist(),
-            tallies=[contrast.tally() for contrast in overview.contrasts],
-            unassigned=chart_data.unassigned_of(table),
-            statuses=_status_totals(overview.contrasts),
-            methods=methods_of(overview),
-        )
+class Siblings(NamedTuple):
+    """The other pages of `run --by`. Paths start at this page's folder."""
+
+    column: str
+    level: str  # of this page
+    summary: str
+    pages: Mapping[str, str]  # by level
+
+
+def page(
+    overview: Overview,
+    title: str | None = None,
+    warnings: Sequence[str] = (),
+    siblings: Siblings | None = None,
+) -> bytes:
+    """Returns the report. `warnings` are those that the analysis gave."""
+    table, contrasts, findings = overview.table, overview.contrasts, overview.check.findings
+    sample_rows, layouts = list(_sample_rows(overview)), layouts_of(contrasts)
+    answer, design = answers.answer_of(overview), design_of(table)
+    opening = answers.opening_place(overview, answer)
+    has_found = any(map(answers.significant_count, contrasts))
+    facts = {
+        "title": title,
+        "design": design.formula,
+        "factor": design.factor,
+        "program": f"deseq-mc {__version__}",
+        "answer": answer and vars(answer),
+        "opening": opening,
+        "usualPadj": answers.usual_padj(contrasts[0]),
+    }
+    return rendered(
+        "page.html",
+        **vars(overview) | _numbers(overview, facts),
+        title=title or DEFAULT_TITLE,
+        siblings=siblings,
+        design=design,
+        answer=answer,
+        opening=opening,
+        why_no_hits=[] if has_found else answers.why_no_hits(contrasts[opening], overview),
+        warnings=[text for text in dict.fromkeys(warnings) if all(f.message != text for f in findings)],
+        layouts=layouts,
+        laid_out={place for layout in layouts for place in layout.places},
+        flagged={sample: finding.kind for finding in findings for sample in finding.samples},
+        sample_rows=sample_rows,
+        among_own=sum(row["group"] == row["nearest_group"] for row in sample_rows),
+        expressed=np.count_nonzero(table.expressed()),
+        has_replicates=np.bincount(overview.conditions.codes).max() > 1,
+        replication=wording.replication(overview.conditions, design),
+        tallies=[contrast.tally() for contrast in contrasts],
+        unassigned=chart_data.unassigned_of(table),
+        statuses=_status_totals(contrasts),
+        methods=methods_of(overview),
     )
-    return html.encode(errors="replace")
 
 
-def _numbers(overview: Overview) -> dict[str, Any]:
-    """The genes' counts get the room that all else leaves."""
-    columns, library = Columns(), packed(_library())
-    described = {
+def _numbers(overview: Overview, facts: dict[str, Any]) -> dict[str, Any]:
+    """Packs all that the scripts read. The genes' counts get the room that all else leaves."""
+    columns, code = Columns(), packed_code(*SCRIPTS)
+    described = facts | {
         "rule": vars(overview.contrasts[0].rule),
         "colors": geometry.COLORS,
         "statusWords": wording.STATUS_WORDS,
@@ -68,56 +93,17 @@ def _numbers(overview: Overview) -> dict[str, Any]:
         **chart_data.charts_of(overview, columns),
         **chart_data.sets_of(overview, columns),
     }
-    description = _packed_json(described)
+    pieces = [*code, packed_json(described)]
     budget = min(BUDGET + BUDGET_PER_TEST * max(len(overview.contrasts) - 4, 0), LARGEST_BUDGET)
-    genes = gene_data.detailed_genes(overview, budget - len(library) - len(description) - columns.size)
-    details = _packed_json(gene_data.details_of(overview, genes, described["decimals"], columns))
-    return {"packed": [library, description, details, *columns.pieces], "detailed": len(genes)}
-
-
-def _packed_json(value: Any) -> str:
-    return packed(json.dumps(value, separators=(",", ":"), default=lambda array: array.tolist()).encode())
-
-
-def _library() -> bytes:
-    """BokehJS, from the installed package. Importing that would take longer than the analysis."""
-    spec = importlib.util.find_spec("bokeh")
-    assert spec is not None and spec.origin is not None
-    folder = Path(spec.origin).parent / "server" / "static" / "js"
-    return b"\n".join((folder / name).read_bytes() for name in ("bokeh.min.js", "bokeh-api.min.js"))
-
-
-def environment() -> jinja2.Environment:
-    loader = jinja2.FileSystemLoader([Path(__file__).with_name(name) for name in ("templates", "scripts")])
-    made = jinja2.Environment(
-        loader=loader,
-        autoescape=True,
-        optimized=False,  # Each template runs once.
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    made.filters |= {"thousands": "{:,.0f}".format, "plural": wording.plural}
-    made.globals |= {
-        "source": lambda name: loader.get_source(made, name)[0],
-        "wording": wording,
-        "color_of": geometry.color_of,
+    genes = gene_data.detailed_genes(overview, budget - sum(map(len, pieces)) - columns.size)
+    pieces.append(packed_json(gene_data.details_of(overview, genes, described["decimals"], columns)))
+    charts = [*described["charts"], *described["contrastCharts"]]
+    return {
+        "packed": [*pieces, *columns.pieces],
+        "detailed": len(genes),
+        "charts": charts,
+        "has_symbols": described["symbolColumn"] > 0,
     }
-    return made
-
-
-def _pair_counts(overview: Overview) -> dict[Sides, tuple[int, str]]:
-    """If many contrasts fill a grid of the conditions: the contrast and side that each cell counts."""
-    cells: dict[Sides, tuple[int, str]] = {}
-    for place, contrast in enumerate(overview.contrasts):
-        if contrast.is_directed:
-            cells |= {
-                contrast.hypothesis.sides: (place, "up"),
-                contrast.hypothesis.sides[::-1]: (place, "down"),
-            }
-    pairwise = sum(not contrast.is_multi for contrast in overview.contrasts)
-    is_grid = set(cells) == set(permutations(overview.conditions.levels, 2)) and len(cells) == 2 * pairwise
-    return cells if is_grid and pairwise > MOST_LISTED else {}
 
 
 def _status_totals(contrasts: Sequence[ContrastResults]) -> dict[str, list[int]]:

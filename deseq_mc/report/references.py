@@ -37,6 +37,10 @@ REFERENCES = {
         "Shaffer JP (1986). Modified sequentially rejective multiple test procedures. Journal of the "
         "American Statistical Association 81:826–831."
     ),
+    "Soneson et al. 2015": (
+        "Soneson C, Love MI, Robinson MD (2015). Differential analyses for RNA-seq: transcript-level "
+        "estimates improve gene-level inferences. F1000Research 4:1521."
+    ),
     "Stephens 2017": ("Stephens M (2017). False discovery rates: a new deal. Biostatistics 18:275–294."),
     "Storey et al. 2004": (
         "Storey JD, Taylor JE, Siegmund D (2004). Strong control, conservative point estimation and "

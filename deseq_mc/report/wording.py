@@ -1,18 +1,22 @@
 """Results in words."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable
 
-from deseq_mc.model.design.hypothesis import Hypothesis, Kind, where_clause
+import numpy as np
+
+from deseq_mc.model.design.hypothesis import Hypothesis, Kind
+from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.design.sheet import CONDITION
-from deseq_mc.model.diagnostics import Pattern
+from deseq_mc.model.diagnostics import Grouping, Pattern
 from deseq_mc.model.hits import MULTI_SUFFIX, ContrastResults, HitRule
 from deseq_mc.model.numbers import plain_number
 
 STATUS_WORDS = {
     "all_zero": "no reads in any sample",
-    "low_count": "too few reads to be a hit, so left out of the adjustment",
+    "low_count": "too few reads to be tested",
     "outlier": "a sample has an extreme count",
-    "zero_group": "no reads in one condition, so the fold change is only a bound",
+    "zero_group": "no reads in one condition, so the change is a bound",
     "both_zero": "no reads in the conditions compared",
     "not_converged": "the fit did not converge",
 }
@@ -20,6 +24,7 @@ ANSWERS = ("yes", "no", "true", "false", "none", "low", "high")
 
 
 def plural(count: int, noun: str) -> str:
+    """Returns "1 gene" or "1,200 genes"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -31,23 +36,34 @@ def number(value: float) -> str:
 
 
 def joined(words: Iterable[str]) -> str:
+    """Returns "a, b and c"."""
     *first, last = words
     return f"{', '.join(first)} and {last}" if first else last
 
 
 def title(contrast: ContrastResults) -> str:
-    """What the contrast means, in full: "minute 15 against 0, in wt"."""
+    """Returns what the contrast means, in full: "minute 15 against 0, in wt"."""
     hypothesis = contrast.hypothesis
     words = _question(hypothesis)
     if not words:
         return contrast.name
-    words += "".join(f", {_setting(name, level)}" for name, level in hypothesis.where.items())
+    words += context(hypothesis)
     is_renamed = contrast.name not in (hypothesis.name, hypothesis.name + MULTI_SUFFIX)
     return f"{words} ({contrast.name})" if is_renamed else words
 
 
+def context(hypothesis: Hypothesis) -> str:
+    """Returns the levels of other variables at which a contrast holds, as in ", in wt"."""
+    return "".join(
+        f", at the mean {name} of {level}" if name in hypothesis.at_mean else f", {setting(name, level)}"
+        for name, level in hypothesis.where.items()
+    )
+
+
 def _question(hypothesis: Hypothesis) -> str:
     """Empty where the results do not record enough."""
+    if hypothesis.kind == Kind.JOINT and hypothesis.partners:
+        return f"Interaction of {hypothesis.factor} with {' or '.join(hypothesis.partners)}"
     if hypothesis.kind == Kind.JOINT:
         is_of_sums = hypothesis.meaning and not (hypothesis.null_design or hypothesis.compares_sides)
         start = "Joint test of" if is_of_sums else "Any effect of"
@@ -61,47 +77,47 @@ def _question(hypothesis: Hypothesis) -> str:
     words = f"Change per unit of {low}" if low == hypothesis.factor else f"{factor}{high} against {low}"
     if hypothesis.kind == Kind.INTERACTION:
         name, first, second = hypothesis.between
-        words += f", {_setting(name, first)} minus that {_setting(name, second)}"
+        words += f", {setting(name, first)} minus that {setting(name, second)}"
     return words
 
 
-def _setting(variable: str, level: str) -> str:
-    """A number, or a word such as "no", says nothing without its variable."""
+def setting(variable: str, level: str) -> str:
+    """Returns "in wt". A number, or a word such as "no", says nothing without its variable, and gets it."""
     if plain_number(level) is not None:
         return f"at {variable} {level}"
     return f"with {variable} {level}" if level.casefold() in ANSWERS else f"in {level}"
 
 
-def _side(hypothesis: Hypothesis, place: int) -> str:
+def side_words(hypothesis: Hypothesis, place: int) -> str:
+    """Returns "in treated" for the numerator, at place 0, or the like for the denominator."""
     side = hypothesis.sides[place]
-    return _setting(hypothesis.factor, side) if hypothesis.factor else f"in {side}"
+    return setting(hypothesis.factor, side) if hypothesis.factor else f"in {side}"
 
 
 def brief_directions(contrast: ContrastResults) -> tuple[str, str]:
-    """For a positive and a negative fold change."""
+    """Returns a few words for a positive fold change, and for a negative one."""
     hypothesis = contrast.hypothesis
     if hypothesis.kind == Kind.SLOPE:
         return f"rising with {hypothesis.factor}", f"falling with {hypothesis.factor}"
     if hypothesis.kind == Kind.LEVELS:
-        side = _side(hypothesis, 0)
+        side = side_words(hypothesis, 0)
         return f"higher {side}", f"lower {side}"
     return "positive", "negative"
 
 
 def directions(contrast: ContrastResults) -> tuple[str, str]:
-    """Each completes "12 genes are ..."."""
+    """Returns what completes "12 genes are ..." for a positive fold change, and for a negative one."""
     hypothesis = contrast.hypothesis
     up, down = brief_directions(contrast)
     if hypothesis.kind == Kind.LEVELS:
-        up, down = (f"{words} than {_side(hypothesis, 1)}" for words in (up, down))
+        up, down = (f"{words} than {side_words(hypothesis, 1)}" for words in (up, down))
     elif hypothesis.kind == Kind.INTERACTION:
         _, first, second = hypothesis.between
         between = f"for {' against '.join(hypothesis.sides)} in {first} than in {second}"
         up, down = f"more up, or less down, {between}", f"more down, or less up, {between}"
     elif hypothesis.kind == Kind.COEFFICIENT:
         up, down = "above zero in log2 fold change", "below zero in log2 fold change"
-    context = f", {where_clause(hypothesis.where)}" if hypothesis.where else ""
-    return up + context, down + context
+    return up + context(hypothesis), down + context(hypothesis)
 
 
 def undirected(contrast: ContrastResults) -> str:
@@ -109,6 +125,8 @@ def undirected(contrast: ContrastResults) -> str:
     if not contrast.is_multi:
         threshold = contrast.test.get("lfc_threshold")
         return f"changed by less than {f'{2**threshold:.3g}-fold' if threshold else 'the threshold'}"
+    if partners := contrast.hypothesis.partners:
+        return f"changed by {contrast.hypothesis.factor} in a way that depends on {' or '.join(partners)}"
     if not contrast.hypothesis.compares_sides:
         return f"significant for {contrast.hypothesis.name or contrast.name}"
     among = joined(contrast.levels) if len(contrast.levels) <= 4 else f"the {len(contrast.levels)} conditions"
@@ -116,19 +134,46 @@ def undirected(contrast: ContrastResults) -> str:
 
 
 def change_words(contrast: ContrastResults, shrunk: bool = False) -> str:
+    """Returns the name of a contrast's effect, for an axis or a column."""
+    hypothesis = contrast.hypothesis
+    if hypothesis.is_difference_of_changes:
+        words = "difference of log2 changes"
+    else:
+        words = "log2 effect" if contrast.is_multi else "log2 fold change"
     if contrast.is_multi:
-        return "log2 of highest mean over lowest"
-    return "Shrunken log2 fold change" if shrunk else "log2 fold change"
+        return "log2 of highest mean over lowest" if hypothesis.compares_sides else f"Largest {words}"
+    return f"Shrunken {words}" if shrunk else words.replace("difference", "Difference")
+
+
+def change_meaning(contrast: ContrastResults) -> str:
+    """Explains the effect, where it is no plain fold change."""
+    hypothesis = contrast.hypothesis
+    if not hypothesis.is_difference_of_changes:
+        return ""
+    other = " or ".join(hypothesis.partners or hypothesis.between[:1])
+    return (
+        f"The effect is a difference of changes: 1 means that a fold change with {hypothesis.factor} is "
+        f"twice as large at one {other} as at another."
+    )
+
+
+def size_limit(lfc: float) -> str:
+    """Words the limit as a fold change if that is a round number, and otherwise as it was given, in log2."""
+    fold = float(f"{2 ** min(lfc, 1000):.6g}")
+    is_round = math.isclose(math.log2(fold), lfc, rel_tol=1e-12)
+    return f"fold change of at least {fold:g}" if is_round else f"log2 fold change of at least {lfc:.12g}"
 
 
 def rule_words(rule: HitRule) -> str:
+    """Returns what completes "A hit is a gene with ..."."""
     limits = [f"an adjusted p-value below {rule.padj:g}"]
-    limits += [f"a fold change of at least {2**rule.lfc:.3g} in either direction"] if rule.lfc else []
+    limits += [f"a {size_limit(rule.lfc)} in either direction"] if rule.lfc else []
     limits += [f"a mean normalised count of at least {rule.min_mean:g}"] if rule.min_mean else []
     return joined(limits)
 
 
 def pattern_words(pattern: Pattern) -> str:
+    """Names a pattern by its high groups, or by its low ones if those are fewer."""
     if not pattern.high:
         return "Other patterns"
     if len(pattern.low) < len(pattern.high):
@@ -136,9 +181,14 @@ def pattern_words(pattern: Pattern) -> str:
     return f"High in {joined(pattern.high)}"
 
 
-def replication(levels: Sequence[str], sizes: Sequence[int]) -> str:
-    if len(set(sizes)) == 1 and len(levels) > 6:
-        return f"{len(levels)} conditions with {plural(sizes[0], 'sample')} each"
-    if len(levels) > 12:
-        return f"{len(levels)} conditions with {min(sizes)} to {max(sizes)} samples each"
-    return joined(f"{level} (n = {size})" for level, size in zip(levels, sizes, strict=True))
+def replication(conditions: Grouping, design: Design) -> str:
+    """Says how the samples are spread over the conditions, or over the range of a numeric factor."""
+    levels, sizes = conditions.levels, np.bincount(conditions.codes).tolist()
+    if design.factor and design.is_numeric(design.factor):
+        values = design.variables[design.factor].values
+        return f"{len(set(values))} values of {design.factor} between {values.min():g} and {values.max():g}"
+    if len(levels) <= 6 or (len(levels) <= 12 and len(set(sizes)) > 1):
+        return joined(f"{level} (n = {size})" for level, size in zip(levels, sizes, strict=True))
+    each = plural(sizes[0], "sample") if len(set(sizes)) == 1 else f"{min(sizes)} to {max(sizes)} samples"
+    named = "" if conditions.name == CONDITION else f" ({conditions.name})"
+    return f"{len(levels)} conditions{named} with {each} each"

@@ -1,6 +1,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from playwright.sync_api import sync_playwright
 
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import SampleSheet
@@ -14,6 +15,7 @@ from deseq_mc.steps.present.contrasts import genes_and_sets, hit_rule, split_by_
 from deseq_mc.steps.present.overview import overview_of
 from deseq_mc.steps.run import analyze
 from deseq_mc.steps.simulate import simulate
+from tests.report.reader import FLAGS, WINDOW, Reader, program
 
 
 @pytest.fixture(scope="session")
@@ -77,3 +79,58 @@ def time_course(gene_sets):
     }
     numbers = overview_of(analysis.fitted, *genes_and_sets(tables, hit_rule(HitOptions(padj=0.05 / 3))))
     return analysis, numbers, page(numbers).decode()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    path = program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=FLAGS.split())
+        yield browser
+        browser.close()
+
+
+@pytest.fixture(scope="session")
+def context(browser):
+    return browser.new_context(
+        viewport=WINDOW, offline=True, permissions=["clipboard-read", "clipboard-write"]
+    )
+
+
+@pytest.fixture
+def read(context, tmp_path):
+    """Opens a page, given as a path or as its text, for one test."""
+    readers = []
+
+    def open_page(page, context=context):
+        arguments = (tmp_path / "report.html", page) if isinstance(page, str) else (page,)
+        readers.append(Reader(context, *arguments))
+        return readers[-1]
+
+    yield open_page
+    for reader in readers:
+        reader.close()
+        assert reader.errors == []
+
+
+@pytest.fixture(scope="session")
+def opened(context, time_course, tmp_path_factory):
+    reader = Reader(context, tmp_path_factory.mktemp("page") / "report.html", time_course[2])
+    reader.settle()
+    return reader
+
+
+@pytest.fixture
+def reader(opened):
+    """The time course, on the contrast of minute 120, with the report's own limits and plain fold changes."""
+    opened.open("contrast=120_vs_0&changes=plain")
+    opened.evaluate("scrollTo(0, 0)")
+    yield opened
+    errors, opened.errors[:] = list(opened.errors), []
+    assert errors == []
+
+
+@pytest.fixture(scope="session")
+def last(time_course):
+    """The results of minute 120 against 0."""
+    return time_course[1].contrasts[3].results.table.to_pandas().set_index("gene")

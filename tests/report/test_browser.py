@@ -1,126 +1,15 @@
 """The page, used in headless Chromium as a reader would. Any error in its console fails the test."""
 
-import shutil
 import subprocess
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from matplotlib.image import imread
-from playwright.sync_api import sync_playwright
-from python_calamine import CalamineWorkbook
 
 from deseq_mc.steps.filter import filter_results
 from deseq_mc.steps.options.results import ResultFilterOptions
 from deseq_mc.steps.present.overlap import overlap_of
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="The browser tests need Chromium on the PATH.")
-
-FLAGS = "--disable-background-networking --disable-component-update --disable-sync --no-first-run"
-FLAGS += " --disable-quic --disable-gpu"
-WINDOW = {"width": 1280, "height": 900}
-
-
-class Reader:
-    def __init__(self, context, path, html):
-        path.write_text(html, encoding="utf-8")
-        self.page, self.errors = context.new_page(), []
-        self.page.on("pageerror", lambda error: self.errors.append(error.stack))
-        self.page.on(
-            "console", lambda note: note.type in ("error", "warning") and self.errors.append(note.text)
-        )
-        self.page.goto(path.as_uri())
-        self.page.evaluate("ready")
-
-    def __getattr__(self, name):
-        return getattr(self.page, name)
-
-    def settle(self):
-        self.wait_for_selector("body[aria-busy=false]")
-
-    def rows(self, selector="#gene-table tbody tr"):
-        return self.eval_on_selector_all(
-            selector, "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
-        )
-
-    def listed(self):
-        return self.evaluate("geneTable.items.map(gene => data.ids[gene])")
-
-    def shown_gene(self):
-        return self.text_content("#gene-detail h3") if self.is_visible("#gene-detail") else None
-
-    def chart(self, figure, expression):
-        """Of the chart's description, once it is in view and drawn."""
-        self.evaluate(
-            """async (id) => {
-              figures[id].node.scrollIntoView({ block: "center" });
-              await redraw(id);
-              await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
-            }""",
-            figure,
-        )
-        return self.evaluate(f"(({{ spec, chart }}) => {expression})(figures['{figure}'])")
-
-    def pixel(self, figure, x, y):
-        across, up = self.chart(figure, f"[chart.pixel('x', {x}), chart.pixel('y', {y})]")
-        left, bottom = self.evaluate(f"figures['{figure}'].origin()")
-        return left + across, bottom - up
-
-    def drag(self, figure, start, end):
-        start, end = self.pixel(figure, *start), self.pixel(figure, *end)
-        self.mouse.move(*start)
-        self.mouse.down()
-        self.mouse.move(*end, steps=3)
-        self.mouse.up()
-
-    def clipboard(self, kind="text/plain"):
-        return self.evaluate(
-            "async kind => (await (await navigator.clipboard.read())[0].getType(kind)).text()", kind
-        )
-
-    def download(self, selector):
-        with self.expect_download() as started:
-            self.click(selector)
-        return started.value.path()
-
-
-@pytest.fixture(scope="module")
-def context():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS.split())
-        yield browser.new_context(
-            viewport=WINDOW, offline=True, permissions=["clipboard-read", "clipboard-write"]
-        )
-        browser.close()
-
-
-@pytest.fixture(scope="module")
-def opened(context, time_course, tmp_path_factory):
-    reader = Reader(context, tmp_path_factory.mktemp("page") / "report.html", time_course[2])
-    reader.settle()
-    return reader
-
-
-@pytest.fixture
-def reader(opened):
-    """On the contrast of minute 120, with the report's own limits and plain fold changes."""
-    opened.evaluate(
-        """() => {
-          Object.assign(state, { padj: data.rule.padj, lfc: 0, direction: 0, kind: "plain" });
-          state.contrast = data.contrasts[3];
-          scrollTo(0, 0);
-          return select(null);
-        }"""
-    )
-    yield opened
-    errors, opened.errors[:] = list(opened.errors), []
-    assert errors == []
-
-
-@pytest.fixture(scope="module")
-def last(time_course):
-    return time_course[1].contrasts[3].results.table.to_pandas().set_index("gene")
+from tests.report.reader import WINDOW, program
 
 
 def test_limits_select_what_filter_does(reader, time_course):
@@ -129,8 +18,8 @@ def test_limits_select_what_filter_does(reader, time_course):
         numbers.contrasts[3].results.table.filter(numbers.contrasts[3].hits)["gene"].to_pylist()
     )
     for place, padj, (box, size), direction in [
-        (1, 0.1, ("fold", 1.5), "up"),
-        (2, 0.00025, ("lfc", 0.58), "down"),
+        (1, 0.125, ("fold", 1.5), "up"),
+        (2, 0.000255, ("lfc", 0.585), "down"),
         (3, 0.99, ("fold", 1.07), "both"),
         (0, 1e-8, ("fold", 8), "both"),
     ]:
@@ -148,9 +37,8 @@ def test_limits_select_what_filter_does(reader, time_course):
         assert (
             len(genes) > 5 and sorted(reader.listed()) == sorted(genes) and reader.listed()[:5] == genes[:5]
         )
-        assert sum(map(int, reader.locator(f"#totals [data-count^='{place} ']").all_text_contents())) == len(
-            genes
-        )
+        totals = reader.locator(f"#totals [data-count^='{place} ']:visible").all_text_contents()
+        assert sum(map(int, totals)) == len(genes)
         assert reader.chart(
             "volcano", "spec.clouds.slice(1, -2).flatMap(cloud => cloud.items).length"
         ) == len(genes)
@@ -176,12 +64,12 @@ def test_table_plots_and_panel_show_one_gene_and_one_kind_of_change(reader, last
     )
     reader.mouse.click(*point)
     assert reader.shown_gene() == gene.SYMBOL == reader.chart("ma", "spec.labels[0].text")
-    assert reader.rows("#gene-table tbody .chosen")[0][3] == change == reader.rows("#gene-results tr")[4][1]
+    assert reader.rows("#gene-table tbody .chosen")[0][4] == change == reader.rows("#gene-results tr")[4][1]
 
 
 def test_both_sides_get_labels_tied_to_their_points(reader, last):
     texts = reader.chart("volcano", "chart.glyphs.text.data_source.data.text")
-    leaders = reader.chart("volcano", "chart.glyphs.over.data_source.data.xs")
+    leaders = reader.chart("volcano", "chart.glyphs.over.data_source.data.xs")[-len(texts) :]
     changes = last.set_index("SYMBOL").log2FoldChange[texts]
     assert min((changes > 0).sum(), (changes < 0).sum()) >= 4
     assert [start for start, _ in leaders] == pytest.approx(changes.tolist(), abs=0.005)
@@ -207,7 +95,10 @@ def test_dragging_selects_or_zooms(reader, last):
 def test_pasted_genes_are_found_or_named(reader, last):
     reader.fill("#search", "sept2\nENSG00000000010\tENSG00000000011.77, Nope1; '007'\nNA")
     assert sorted(reader.listed()) == list(last.index[[0, 3, 10, 11]])
-    assert reader.text_content("#not-found").endswith("(2): Nope1, NA") and reader.shown_gene() == "SEPT2"
+    assert (
+        reader.text_content("#not-found").startswith("Not found as a symbol or id (2): Nope1, NA.")
+        and reader.shown_gene() == "SEPT2"
+    )
     reader.fill("#search", "TP53")
     assert [row[1] for row in reader.rows()] == ["TP53I3"] and reader.shown_gene() is None
     reader.fill("#search", "no such gene")
@@ -233,14 +124,12 @@ def test_lists_leave_the_page_as_text(reader, last):
     reader.click("text=Copy symbols")
     assert sorted(reader.clipboard().split("\n")) == sorted(names)
     assert reader.clipboard("text/html").count("mso-number-format") == 4
-    with open(reader.download("#gene-tools >> text=Download"), "rb") as file:
-        titles, *rows = CalamineWorkbook.from_filelike(file).get_sheet_by_index(0).to_python()
-    assert titles[:4] == ["gene", "SYMBOL", "Mean count", "log2 fold change"]
-    assert {row[1]: row[3] for row in rows} == dict(zip(names, last.log2FoldChange[:4].round(2), strict=True))
+    changes = {row["SYMBOL"]: row["log2 fold change"] for row in reader.workbook("#gene-tools")[0]}
+    assert changes == dict(zip(names, last.log2FoldChange[:4].round(2), strict=True))
 
 
 def test_a_figure_is_saved_as_png_and_svg(reader):
-    words = " ".join(ElementTree.parse(reader.download("#volcano >> text=SVG")).getroot().itertext())
+    words = reader.saved_words("volcano")
     assert all(
         part in words for part in ("minute 120 against 0", "higher at minute 120", reader.shown_gene())
     )
@@ -252,7 +141,7 @@ def test_a_figure_is_saved_as_png_and_svg(reader):
 def test_shared_hits_are_those_of_plot_overlap(reader, time_course):
     expected = overlap_of(time_course[1].contrasts[1:])
     assert reader.chart("upset", "spec.texts.map(each => Number(each.text))") == expected.sizes.tolist()
-    reader.mouse.click(*reader.pixel("upset", 0, 50))
+    reader.mouse.click(*reader.pixel("upset", 0, -14))
     assert len(reader.listed()) == expected.sizes[0]
 
 
@@ -263,7 +152,7 @@ def test_a_time_course_has_lines_and_joins_each_donor(reader, time_course):
     lines = reader.chart("gene-chart", "spec.lines")
     assert [line["x"] for line in lines] == [[0, 15, 30, 120]] * 5
     assert np.array([line["y"] for line in lines]) == pytest.approx(np.vstack([logs, logs.mean(axis=0)]))
-    assert [float(row[2].replace(",", "")) for row in reader.rows("#gene-counts tr")[1:]] == table.counts[
+    assert [float(row[-2].replace(",", "")) for row in reader.rows("#gene-counts tr")[1:]] == table.counts[
         :, 9
     ].tolist()
 
@@ -285,11 +174,12 @@ def test_a_set_leads_to_its_genes_in_the_volcano(reader, time_course):
     )
 
 
-@pytest.mark.skipif(not shutil.which("pdftotext"), reason="Reading the PDF needs pdftotext.")
 def test_printing_keeps_columns_folded_sections_and_samples(reader, time_course, tmp_path):
     reader.settle()
     reader.pdf(path=tmp_path / "page.pdf", format="A4")
-    text = subprocess.check_output(["pdftotext", "-layout", tmp_path / "page.pdf", "-"], encoding="utf-8")
+    text = subprocess.check_output(
+        [program("pdftotext"), "-layout", tmp_path / "page.pdf", "-"], encoding="utf-8"
+    )
     lines = [line.split() for line in text.splitlines() if line.strip()]
     table = time_course[1].table
     for sample, counts in zip(table.samples, table.counts, strict=True):
@@ -317,8 +207,8 @@ def test_a_phone_clips_no_number_and_hides_no_heading(reader):
     assert seen == [True, 0, 360]
 
 
-def test_names_with_markup_stay_text(context, awkward, tmp_path):
-    table, reader = awkward[0].table, Reader(context, tmp_path / "report.html", awkward[1])
+def test_names_with_markup_stay_text(read, awkward):
+    table, reader = awkward[0].table, read(awkward[1])
     assert reader.title() == "<i>Title</i>"
     assert {row[0] for row in reader.rows()[:5]} == set(table.genes["gene"].to_pylist()[:5])
     reader.fill("#search", "TP53I0")
@@ -326,7 +216,11 @@ def test_names_with_markup_stay_text(context, awkward, tmp_path):
     assert counts == list(zip(table.samples, table.counts[:, 4], strict=True))
     reader.fill("#search", gene := r"$$\oops$$")
     for figure in ("gene-chart", "heat-map"):
-        reader.chart(figure, "0")
-        words = " ".join(ElementTree.parse(reader.download(f"#{figure} >> text=SVG")).getroot().itertext())
+        words = reader.saved_words(figure)
         assert gene in words and "<b>$5" in words
-    assert reader.errors == []
+    reader.fill("#search", gene := table.genes["gene"][0].as_py())
+    reader.refresh()
+    assert reader.shown_gene() == gene and reader.title() == "<i>Title</i>" and "<" not in reader.url
+    reader.open("contrast=<img src=x>&gene=<b>g</b>&padj=<i>&set=<u>&at=<p>")
+    assert all(text in reader.words("#address-note") for text in ("<img src=x>", "<b>g</b>", "<i>", "<u>"))
+    assert reader.locator("#address-note *").count() == 0

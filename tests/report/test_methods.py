@@ -97,8 +97,8 @@ def test_a_fit_made_for_the_report_is_not_claimed_for_the_results(overview, tabl
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({}, "higher in B than in A, where batch is '{0}'"),
-        ({"within": 1}, "higher in B than in A, where batch is '{1}'"),
+        ({}, "higher in B than in A, in {0}"),
+        ({"within": 1}, "higher in B than in A, in {1}"),
         ({"interaction": 1}, "more up, or less down, for B against A in {1} than in {0}"),
     ],
 )

@@ -64,8 +64,8 @@ def test_none_or_one_hit(overview, hits, words):
     table.counts[:3, table.counts.min(axis=0).argmax()] *= 50**hits
     numbers = overview(table)
     assert [contrast.tally()["hits"] for contrast in numbers.contrasts] == [hits, hits]
-    parsed = Page(html := page(numbers).decode())
-    assert (re.search('id="no-hits"[^>]*hidden', html) is not None) == bool(hits)
+    parsed = Page(page(numbers))
+    assert ("no-hits" in parsed.ids) != bool(hits)
     assert words in parsed.text and "No sample looks failed or swapped." in parsed.text
 
 
@@ -138,4 +138,4 @@ def test_the_audits_finding_is_shown_once(overview):
     numbers = overview(set_experiment(table, None, ExperimentOptions(design="~ condition", ignore=["batch"])))
     message = next(finding.message for finding in numbers.check.findings if "'batch'" in finding.message)
     text = Page(page(numbers, warnings=[message])).text
-    assert text.count(message) == 1 and "The design leaves out something that matters" in text
+    assert text.count(message) == 1 and "The design does not fit the samples" in text

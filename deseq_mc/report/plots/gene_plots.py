@@ -47,7 +47,7 @@ def counts(
         figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right upper")
     figure.supxlabel(short((course or conditions).name, 40), size=9)
     is_adjusted = table.experiment is not None and table.experiment.latent
-    figure.supylabel("Normalised count + 0.5" + is_adjusted * ",\nwithout the hidden factors", size=9)
+    figure.supylabel("Normalised count + 0.5" + is_adjusted * ",\ncorrected for hidden factors", size=9)
     return figure
 
 
@@ -72,7 +72,7 @@ def heat_map(heat: HeatMap) -> Figure:
     if len(heat.grouping.levels) > 1:
         _mark_groups(axes, heat.grouping)
         _mark_patterns(axes, heat, inches)
-    removed = f", without the effect of {short(', '.join(heat.removed))}" if heat.removed else ""
+    removed = f", corrected for {short(', '.join(heat.removed))}" if heat.removed else ""
     label = textwrap.fill(f"Standard deviations from the gene's mean{removed}", int(12 * (inches + 1)))
     figure.colorbar(image, shrink=min(1, 2.5 / inches), label=label, location="left", pad=0.03)
     return figure

@@ -26,6 +26,12 @@ def upset(overlap: Overlap, contrasts: Sequence[ContrastResults], most: int, dir
     figure = canvas.new_figure((2.5 + 0.065 * max(map(len, names)) + 0.36 * len(sizes), sum(heights) + 0.5))
     bars, dots = figure.subplots(2, sharex=True, height_ratios=heights)
     drawn = bars.bar(range(len(sizes)), sizes, 0.7, color=geometry.BLUE)
+    if (opposed := overlap.opposed[:most]).any():
+        label = "up in one contrast and down in another"
+        bars.bar(range(len(sizes)), opposed, 0.7, sizes - opposed, color=geometry.VERMILION, label=label)
+        bars.legend(loc="upper right")
+    bars.set_ylim(0, 1.25 * sizes.max())
+    figure.supxlabel("Being a hit of only some contrasts is no evidence that they differ.", size=canvas.SMALL)
     bars.bar_label(drawn, [f"{size:,}" for size in sizes], size=canvas.SMALL)
     bars.set(ylabel="Hits of exactly these contrasts", xticks=[])
     bars.yaxis.set_major_locator(MaxNLocator(4, integer=True))

@@ -54,7 +54,7 @@ def pca(
     legend_width = min(2.6, columns * (0.5 + 0.065 * max(len(str(handle.get_label())) for handle in handles)))
     title = f"PCA of the {projection.genes:,} most variable genes"
     if projection.removed:
-        title = f"PCA without the effect of {', '.join(projection.removed)}"
+        title = f"PCA corrected for {', '.join(projection.removed)}"
     x_label, y_label = (f"PC{c} ({projection.shares[c - 1]:.0%} of the variance)" for c in components)
     figure, (axes,) = canvas.panels(right=legend_width)
     canvas.describe(axes, title, x_label, y_label, spare=legend_width)

@@ -4,9 +4,10 @@
 //   labels  [{ x, y, text }], placed by their points; texts [{ x, y, text }], set above theirs
 //   image   { rows, columns, color(row, column) }  legend [{ label, color, marker }]
 //   tip(item), click(item), select(items), and pick(x, y), which gives the item where there are no clouds
+//   notes   sentences that a saved figure bears under its legend, and `name`, the words of its file's name
 // An axis has a `label` and a `range`, and may have `ticks` ([position, text]) or stand for `powers` of ten.
 
-const [UP, DOWN, GREY, PALE, INK] = ["#D55E00", "#0072B2", "#9A9A9A", "#D5D5D5", "#1C2024"];
+const [UP, DOWN, GREEN, GREY, PALE, INK] = ["#D55E00", "#0072B2", "#009E73", "#9A9A9A", "#D5D5D5", "#1C2024"];
 const KEYS = {
   circle: "●",
   square: "■",
@@ -17,8 +18,9 @@ const KEYS = {
   hex: "⬢",
   star: "★",
   dash: "━",
+  ring: "○",
 };
-const MARKERS = Object.keys(KEYS).slice(0, -1);
+const MARKERS = Object.keys(KEYS).slice(0, -2);
 const LINE = 16; // pixels
 const CELL = 2; // pixels. Of a large cloud, one point a cell is drawn; all can be pointed at and selected.
 const THINNED_FROM = 1500;
@@ -53,25 +55,27 @@ function nameTicks(names, pixels, most) {
   return pixels / names.length < 8 ? [] : names.map((name, place) => [place, short(name, most)]);
 }
 
-function wrapped(text, pixels) {
+function wrapped(text, pixels, size = 15) {
   const lines = [""];
   for (const word of text.split(/\s+/)) {
-    if (lines.at(-1) && 1.15 * textWidth(`${lines.at(-1)} ${word}`, 13) > pixels) lines.push("");
+    if (lines.at(-1) && textWidth(`${lines.at(-1)} ${word}`, size) > pixels) lines.push("");
     lines.push(`${lines.pop()} ${short(word, Math.floor(pixels / 8.5))}`.trim());
   }
   return lines;
 }
 
 // The title and the legend, as [pixels across, line, text, colour, font style]. Bokeh's own take long to lay out.
-function heading({ title, legend = [] }, width) {
+function heading({ title, legend = [] }, notes, width) {
   const texts = wrapped(title, width).map((text, line) => [0, line, text, INK, "bold"]);
   let [left, line] = [0, texts.length];
   for (const { label, color, marker = "circle" } of legend) {
-    const text = short(label, 64);
+    const text = short(label, Math.min(64, Math.floor(width / 5.4)));
     if (left && left + 13 + textWidth(text) > width) [left, line] = [0, line + 1];
     texts.push([left, line, KEYS[marker], color, "normal"], [left + 13, line, text, INK, "normal"]);
     left += 25 + textWidth(text);
   }
+  for (const text of notes.flatMap((note) => wrapped(note, width, 11.5)))
+    texts.push([0, texts.at(-1)[1] + 1, text, "#565D66", "normal"]);
   return texts;
 }
 
@@ -132,7 +136,7 @@ class Chart {
       source.data = Object.fromEntries(FIELDS[kind].map((name, i) => [name, column(i)]));
   }
 
-  draw(spec, width, zoom) {
+  draw(spec, width, zoom, notes = []) {
     const [x, y] = ["x", "y"].map((name) => {
       const axis = { ...spec[name], ...(zoom && { range: zoom[name] }) };
       return axis.powers ? { ...axis, ticks: powerTicks(axis.range) } : axis;
@@ -149,7 +153,7 @@ class Chart {
       .map(([at, text]) => [this.pixel("x", at), textWidth(text) / 2 + 1.5])
       .sort((a, b) => a[0] - b[0]);
     const isUpright = !x.powers && spans.some(([at, reach], i) => i && at - reach < spans[i - 1][0] + spans[i - 1][1]);
-    const texts = heading(spec, frame.width);
+    const texts = heading(spec, notes, frame.width);
     const top = LINE * (texts.at(-1)[1] + 1) + 10;
     const bottom = Math.ceil(isUpright ? widest(x.ticks) : 12) + (x.label ? 36 : 16);
     const borders = { min_border_left: left, min_border_right: 16, min_border_top: top, min_border_bottom: bottom };

@@ -1,55 +1,8 @@
-// Unpacks what packing.py and gene_data.py packed.
+// Reads the numbers that packing.py and gene_data.py packed.
 
 const P_STEPS = 180; // in a power of ten
-const pieces = all('script[type="text/plain"]');
-let data;
 
-function unpack(piece) {
-  const text = atob(piece.textContent);
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate")));
-}
-
-async function unpackColumn(piece, { width, origin, steps }) {
-  const planes = new Uint8Array(await unpack(piece).arrayBuffer());
-  const length = planes.length / width;
-  const values =
-    width === 1 ? planes : new (width === 2 ? Uint16Array : width <= 4 ? Uint32Array : Float64Array)(length);
-  for (let byte = 0; width > 1 && byte < width; byte++) {
-    const [plane, weight] = [planes.subarray(byte * length), 256 ** byte];
-    for (let i = 0; i < length; i++) values[i] += plane[i] * weight;
-  }
-  return steps ? new Float64Array(values).map((value) => (value ? (value + origin) / steps : NaN)) : values;
-}
-
-// Each reference to a piece gives way to its column.
-function withColumns(holder, columns) {
-  return Object.entries(holder).flatMap(([key, value]) => {
-    if (
-      typeof value !== "object" ||
-      value === null ||
-      (Array.isArray(value) && value.every((each) => typeof each !== "object"))
-    )
-      return [];
-    if (!("piece" in value)) return withColumns(value, columns);
-    return unpackColumn(columns[value.piece], value).then((column) => (holder[key] = column));
-  });
-}
-
-async function load() {
-  const [library, description, details, ...columns] = pieces;
-  const [code, ...parts] = await Promise.all([
-    unpack(library).text(),
-    unpack(description).json(),
-    unpack(details).json(),
-  ]);
-  data = Object.assign(...parts);
-  const unpacking = Promise.all(withColumns(data, columns));
-  document.head.append(element("script", {}, code));
-  await unpacking;
-  for (const piece of pieces) piece.remove();
-
+function prepareData() {
   data.ids = data.texts[0][1];
   data.symbols = data.texts[data.symbolColumn][1];
   data.genes = range(data.ids.length);
@@ -72,6 +25,7 @@ function pParts(code) {
   return [100 + 5 * (1 - code - exponent * P_STEPS), exponent];
 }
 
+const contrastCalled = (name) => data.contrasts.find((contrast) => contrast.name === name);
 const geneName = (gene) => data.symbols[gene] || data.ids[gene];
 const fieldOf = (contrast, name, gene) => contrast.fields[name][contrast.outcomes[gene]];
 const statusOf = (contrast, gene) =>
@@ -84,6 +38,13 @@ function countsOf(gene) {
   const place = data.detailPlaces[gene];
   if (place < 0 && data.means[gene]) return null;
   return data.samples.map((_, sample) => (place < 0 ? 0 : data.counts[sample * data.detailedCount + place]));
+}
+
+// Bias curves, or factors that were given, scale each gene of a sample in its own way.
+function factorOf(gene, sample) {
+  const place = data.detailPlaces[gene];
+  const own = data.ownFactors && place >= 0 ? data.ownFactors[sample * data.detailedCount + place] : 0;
+  return data.sizeFactors[sample] * 2 ** own;
 }
 
 // −log10 of each gene's p-value.

@@ -14,7 +14,7 @@ function cloudAlong({ x, y, name }) {
 
 function described(chart) {
   if (!chart) return null;
-  const { title, points, lines } = chart;
+  const { points, lines } = chart;
   const bars = chart.bars.flatMap(({ left, right, bottom, top, color }) =>
     left.map((_, i) => ({ left: left[i], right: right[i], bottom: bottom[i], top: top[i], color })),
   );
@@ -26,8 +26,7 @@ function described(chart) {
     clouds: [...points.map(describedCloud), ...named.map(cloudAlong)],
     lines: lines.map((line) => ({ ...line, y: line.y.map(Number), width: line.isThin ? 1 : 2 })),
   };
-  if (points.some(({ isOfGenes }) => isOfGenes))
-    return { ...spec, zooms: true, tip: geneName, click: (gene) => goToGenes({ words: `that you chose under “${title}”`, genes: () => [gene] }) };
+  if (points.some(({ isOfGenes }) => isOfGenes)) return { ...spec, zooms: true, tip: geneName, click: goToGene };
   if (named.length || points.some(({ names }) => names.length)) return { ...spec, tip: ({ name }) => name };
   const pick = (x) => bars.findLast(({ left, right }) => left <= x && x <= right);
   return { ...spec, pick, tip: ({ top }) => `${chart.y.label}: ${countText(top)}` };

@@ -2,31 +2,49 @@
 
 const REACH = 10; // pixels from a point, within which it is meant
 const PNG_SCALE = 3;
+const NARROWEST_SAVED = 600; // pixels
 const figures = {};
 const outdated = new Set();
 let drawing = null;
 
-// The figures in view are drawn at once. The others follow one by one, so that they are ready for printing.
+// The figures in view are drawn at once. The others follow one by one.
 function redraw(...ids) {
-  for (const id of ids) if (figures[id]) outdated.add(figures[id]);
+  for (const id of ids) figures[id]?.outdate();
   document.body.ariaBusy = true;
   clearTimeout(drawing);
-  const inView = [...outdated].filter(({ node }) => {
-    const { top, bottom } = node.getBoundingClientRect();
-    return bottom > 0 && top < innerHeight;
-  });
-  const shown = Promise.all(inView.map((figure) => figure.draw()));
+  const shown = Promise.all([...outdated].filter(isInView).map((figure) => figure.draw()));
   drawing = setTimeout(drawNext, 250);
   return shown;
 }
 
+function isInView({ node }) {
+  const { top, bottom } = node.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
 async function drawNext() {
   const turn = drawing;
-  await [...outdated][0]?.draw();
+  await ([...outdated].find(isInView) ?? [...outdated][0])?.draw();
   await new Promise(requestAnimationFrame);
   if (turn !== drawing) return;
   if (outdated.size) drawing = setTimeout(drawNext);
   else document.body.ariaBusy = false;
+}
+
+// Bokeh paints at the next frame, and printing waits for none. What is folded away on the screen is printed too.
+function prepareForPrinting() {
+  const folded = all("details:not([open], .screen-only)");
+  for (const details of folded) details.open = true;
+  addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)), { once: true });
+  for (const figure of Object.values(figures)) figure.paintNow();
+}
+
+function startFigures() {
+  const hideTip = () => (byId("tip").hidden = true);
+  addEventListener("beforeprint", prepareForPrinting);
+  // A finger never leaves a chart as a mouse does.
+  addEventListener("pointerdown", hideTip, true);
+  addEventListener("scroll", hideTip, true);
 }
 
 class Figure {
@@ -56,7 +74,20 @@ class Figure {
         !matchMedia("print").matches &&
         redraw(id),
     ).observe(this.holder);
-    outdated.add((figures[id] = this));
+    (figures[id] = this).outdate();
+  }
+
+  // Until it is drawn again, the style sheet keeps it off paper.
+  outdate() {
+    outdated.add(this);
+    this.node.classList.add("outdated");
+  }
+
+  async paintNow() {
+    await (outdated.has(this) ? this.draw() : this.showing);
+    if (this.node.hidden || !this.view) return;
+    this.view.invalidate_layout();
+    this.view.paint();
   }
 
   async draw() {
@@ -66,16 +97,20 @@ class Figure {
     const spec = this.width ? this.describe(this.width) : null;
     this.node.hidden = this.width > 0 && !spec;
     if (!spec) return;
-    if (spec.title !== this.spec?.title) this.zoom = null;
+    const subject = (each) => [each?.title, each?.x.label, each?.y.label].join();
+    if (subject(spec) !== subject(this.spec)) this.zoom = null;
     this.spec = spec;
     this.reset.hidden = !this.zoom;
     this.holder.style.setProperty("--width", this.width);
     Object.assign(this.holder, { role: "img", ariaLabel: spec.title });
-    const isNew = !this.chart;
     (this.chart ??= new Chart()).draw(spec, this.width, this.zoom);
-    if (!isNew) return;
+    await (this.showing ??= this.show());
+    this.node.classList.toggle("outdated", outdated.has(this));
+  }
+
+  async show() {
     // On a touch screen, dragging must scroll the page.
-    if (spec.zooms && !matchMedia("(hover: none)").matches) {
+    if (this.spec.zooms && !matchMedia("(hover: none)").matches) {
       this.chart.plot.add_tools(new Bokeh.BoxSelectTool({ renderers: [] }));
       this.chart.plot.on_event("selectiongeometry", ({ geometry, final }) => final && this.dragged(geometry));
     }
@@ -93,12 +128,8 @@ class Figure {
       [y0, y1],
     ].map((ends) => ends.sort((a, b) => a - b));
     if (!(x[0] < x[1] && y[0] < y[1])) return;
-    if (!this.spec.select || byId("drag").value === "zoom") return this.zoomTo({ x, y });
-    const within = (value, [low, high]) => value >= low && value <= high;
-    const inside = this.spec.clouds.flatMap((cloud) =>
-      cloud.items.filter((item) => within(cloud.x(item), x) && within(cloud.y(item), y)),
-    );
-    this.spec.select([...new Set(inside)]);
+    if (this.spec.select && byId("drag").value === "select") this.spec.select([...x, ...y]);
+    else this.zoomTo({ x, y });
   }
 
   // The frame's lower left corner in the window.
@@ -130,6 +161,8 @@ class Figure {
     tip.hidden = item === null;
     if (item === null) return null;
     tip.textContent = this.spec.tip(item);
+    clearTimeout(tip.closing);
+    if (matchMedia("(hover: none)").matches) tip.closing = setTimeout(() => (tip.hidden = true), 4000);
     tip.style.left = "0";
     tip.style.left = `${Math.max(0, Math.min(event.x + 14, innerWidth - tip.offsetWidth - 20))}px`;
     tip.style.top = `${Math.min(event.y + 14, innerHeight - tip.offsetHeight)}px`;
@@ -140,16 +173,17 @@ class Figure {
   async save(format) {
     const [chart, holder] = [new Chart("svg"), element("div", { style: "position: fixed; left: -9999px; top: 0" })];
     document.body.append(holder);
-    chart.draw(this.describe(this.width), this.width, this.zoom);
+    const width = Math.max(this.width, NARROWEST_SAVED);
+    const spec = this.describe(width);
+    const notes = [...(spec.notes ?? []), this.zoom && "Zoomed in, so some points are not shown.", data.title];
+    chart.draw(spec, width, this.zoom, notes.filter(Boolean));
     const view = await Bokeh.Plotting.show(chart.plot, holder);
     await view.ready;
     const root = view.export("svg").ctx.get_svg();
     for (const unseen of root.querySelectorAll('[fill="none"][stroke-opacity="0"]')) unseen.remove();
     root.style.imageRendering = "pixelated"; // for the cells of a heat map
-    const [svg, name] = [
-      new XMLSerializer().serializeToString(root),
-      `${this.node.id} ${this.spec.title}.${format.toLowerCase()}`,
-    ];
+    const svg = new XMLSerializer().serializeToString(root);
+    const name = fileName([...(spec.name ?? [spec.title]), this.zoom && "zoomed"], format.toLowerCase());
     view.remove();
     holder.remove();
     download(format === "SVG" ? new Blob([svg], { type: "image/svg+xml" }) : await asPng(svg), name);

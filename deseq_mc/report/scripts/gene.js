@@ -1,11 +1,24 @@
 // The panel of one gene: its counts by condition or along a time or dose, and its results in each contrast.
 
-function showGene(gene) {
-  state.gene = gene;
+const MOST_NAMED_SUBJECTS = 12;
+
+function showGene(gene, source) {
+  Object.assign(state, { gene, at: null });
+  remember(source);
   geneTable.reveal(gene);
   showGenePanel();
+  raisePanel();
   redraw("gene-chart", "volcano", "ma");
 }
+
+// In a narrow window, where the panel has no column of its own, it comes up over the foot of the page.
+function raisePanel() {
+  byId("gene-detail").classList.add("raised");
+  byId("gene-detail").scrollTop = 0;
+  redraw("gene-chart");
+}
+
+const joinedBy = () => joinable()[byId("join").value - 1];
 
 function showGenePanel() {
   const { gene, kind, contrast } = state;
@@ -25,14 +38,15 @@ function showGenePanel() {
   ]);
   fillTable(byId("gene-results"), ["Contrast", changesOf(contrast, kind).title, "Adjusted p"], results, 2);
   byId("gene-results").rows[contrast.place + 1].style.fontWeight = "bold";
-  const { levels, codes } = data.conditions;
+  const groupings = [data.conditions, joinedBy() ?? data.subjects].filter(Boolean);
   const rows = (counts ?? []).map((count, sample) => [
     data.samples[sample],
-    levels[codes[sample]],
+    ...groupings.map(({ levels, codes }) => levels[codes[sample]]),
     thousands(count),
-    countText(count / data.sizeFactors[sample]),
+    countText(count / factorOf(gene, sample)),
   ]);
-  fillTable(byId("gene-counts"), ["Sample", "Condition", "Reads", "Normalised"], rows, 2);
+  const titles = ["Sample", ...groupings.map(({ name }) => name || "Condition"), "Reads", "Normalised"];
+  fillTable(byId("gene-counts"), titles, rows, 2);
 }
 
 function groupingOf([name, values]) {
@@ -64,18 +78,20 @@ function joinable() {
   return data.subjects ? [data.subjects, ...columns] : columns;
 }
 
-function countChart(width) {
-  const counts = state.gene === null ? null : countsOf(state.gene);
+// A name at the last point of each of a few subjects.
+function subjectLabels(subjects, positions, values) {
+  if (!subjects || subjects.levels.length > MOST_NAMED_SUBJECTS) return [];
+  return membersOf(subjects).map((samples, level) => {
+    const { x, y } = meanLine(samples, positions, values);
+    return { x: x.at(-1), y: y.at(-1), text: subjects.levels[level] };
+  });
+}
+
+function countChart(gene, width, { course, subjects, isLog = true, isShifted = Boolean(data.shifts) }) {
+  const counts = gene === null ? null : countsOf(gene);
   if (!counts) return null;
-  const [course, subjects, isLog] = [
-    data.courses[byId("across").value - 1],
-    joinable()[byId("join").value - 1],
-    byId("log-counts").checked,
-  ];
-  const isShifted = data.shifts && byId("shifted").checked;
-  const shift = (sample) =>
-    (isShifted && data.shifts[sample * data.detailedCount + data.detailPlaces[state.gene]]) || 0;
-  const normalized = counts.map((count, sample) => (count / data.sizeFactors[sample]) * 2 ** shift(sample));
+  const shift = (sample) => (isShifted && data.shifts[sample * data.detailedCount + data.detailPlaces[gene]]) || 0;
+  const normalized = counts.map((count, sample) => (count / factorOf(gene, sample)) * 2 ** shift(sample));
   const values = isLog ? normalized.map((value) => Math.log10(value + 0.5)) : normalized;
   const series = course?.series ?? data.conditions;
   const [groups, positions] = [membersOf(series), course?.positions ?? series.codes];
@@ -92,16 +108,29 @@ function countChart(width) {
       ...groups.map((samples, level) => ({ ...meanLine(samples, positions, values), color: colorOf(level), width: 2 })),
     );
   const top = Math.max(1, ...normalized);
+  const labels = subjectLabels(subjects, positions, values);
+  const withRoom = ([low, high]) => [low, high + (labels.length ? 0.22 * (high - low) : 0)];
   return {
-    title: geneName(state.gene) + (isShifted ? ", without the hidden factors" : ""),
+    title: geneName(gene) + (isShifted ? ", corrected for the hidden factors" : ""),
+    name: ["counts", geneName(gene), data.ids[gene] !== geneName(gene) && data.ids[gene], isShifted && "corrected"],
+    notes: [
+      `Each point is a sample of ${data.ids[gene]}.`,
+      course?.ticks.length && "Coloured lines join the means.",
+      subjects && `A grey line joins the samples of each ${subjects.name}.`,
+    ],
+    labels,
     height: 220,
     x: course
       ? {
           label: course.name,
-          range: padded(positions),
+          range: withRoom(padded(positions, 0.08)),
           ticks: course.ticks.length ? course.ticks.map(([text, at]) => [at, short(text, 18)]) : undefined,
         }
-      : { label: series.name, range: [-0.5, groups.length - 0.5], ticks: nameTicks(series.levels, width - 90, 18) },
+      : {
+          label: series.name,
+          range: withRoom([-0.5, groups.length - 0.5]),
+          ticks: nameTicks(series.levels, width - 90, 18),
+        },
     y: isLog
       ? { label: "Normalised count + 0.5", range: padded(values, 0.07, 0.7), powers: true }
       : { label: "Normalised count", range: [-0.03 * top, 1.06 * top] },
@@ -129,7 +158,30 @@ function startGenePanel() {
   fillSelect(byId("join"), ["nothing", ...columns.map((name) => `each ${name}`)]);
   byId("across").value = Number(data.courses[0]?.is_tested ?? 0);
   byId("join").value = data.subjects ? 1 : 0;
-  for (const id of ["across", "join", "log-counts", "shifted"]) byId(id).onchange = () => redraw("gene-chart");
-  tableTools(byId("count-tools"), byId("gene-counts"), () => `counts ${geneName(state.gene)}`);
-  new Figure("gene-chart", countChart);
+  for (const id of ["across", "join", "log-counts", "shifted"]) {
+    byId(id).onchange = () => {
+      showGenePanel();
+      redraw("gene-chart");
+    };
+  }
+  byId("lower").onclick = () => byId("gene-detail").classList.remove("raised");
+  tableTools(byId("count-tools"), byId("gene-counts"), () => {
+    const names = [...new Set([geneName(state.gene), data.ids[state.gene]])];
+    const meaning = "The reads over their normalisation factor, with no correction for hidden factors";
+    return {
+      name: ["counts", ...names],
+      facts: [
+        ["Gene", names.join(", ")],
+        ["Normalised", meaning],
+      ],
+    };
+  });
+  new Figure("gene-chart", (width) =>
+    countChart(state.gene, width, {
+      course: data.courses[byId("across").value - 1],
+      subjects: joinedBy(),
+      isLog: byId("log-counts").checked,
+      isShifted: data.shifts && byId("shifted").checked,
+    }),
+  );
 }

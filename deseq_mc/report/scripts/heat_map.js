@@ -5,10 +5,13 @@ const MOST_PATTERNS = 10;
 const FARTHEST_Z = 2.5;
 const DIVERGING = colorScale("#053061", "#4393C3", "#F7F7F7", "#D6604D", "#67001F");
 
-// The genes by the groups in which they are high, the commonest pattern first.
-function patternsOf({ high, grouping: { levels } }, genes) {
-  const [count, patterns] = [data.detailedCount, new Map()];
-  for (const gene of genes) {
+const hasCounts = (gene) => data.detailPlaces[gene] >= 0;
+
+// Hits by the groups in which they are high, the commonest pattern first.
+function patternsOf(hits) {
+  const { high, grouping } = data.profiles[state.contrast.profiles];
+  const [{ levels }, count, patterns] = [grouping, data.detailedCount, new Map()];
+  for (const gene of hits.filter(hasCounts)) {
     let key = "";
     for (let place = data.detailPlaces[gene]; place < high.length; place += count)
       key += String.fromCharCode(high[place]);
@@ -29,8 +32,10 @@ function patternsOf({ high, grouping: { levels } }, genes) {
 }
 
 function showPatterns(patterns) {
-  const link = ({ words, genes }) =>
-    button(words, () => goToGenes({ words: `with the pattern “${words}”`, genes: () => genes }), { class: "link" });
+  const link = ({ words, areNoHits }) =>
+    areNoHits || state.pattern
+      ? words
+      : linkButton(words, () => update({ pattern: words, onlyHits: true, gene: undefined, at: "genes" }));
   fillTable(
     byId("patterns"),
     ["", "Pattern", "Genes"],
@@ -40,22 +45,34 @@ function showPatterns(patterns) {
   byId("patterns").hidden = !patterns.length;
 }
 
+// Chance gives every gene some pattern, so only hits are sorted into them. Other genes show only if they were asked for.
+function bandsOf(listed) {
+  const hits = hitsOf(state.contrast);
+  const [found, others] = [true, false].map((isHit) => listed.filter((gene) => Boolean(hits[gene]) === isHit));
+  const patterns = state.pattern && found.length ? [{ genes: found, words: state.pattern }] : patternsOf(found);
+  const rest = { genes: others.filter(hasCounts), words: "No hits, so given no pattern", areNoHits: true };
+  return rest.genes.length ? [...patterns, rest] : patterns;
+}
+
 function heatMap(width) {
-  const profiles = data.profiles[state.contrast.profiles];
-  const listed = state.listed.filter((gene) => data.detailPlaces[gene] >= 0);
-  const patterns = patternsOf(profiles, listed);
+  const [profiles, hits] = [data.profiles[state.contrast.profiles], hitsOf(state.contrast)];
+  const wanted = state.selection ? state.listed : state.listed.filter((gene) => hits[gene]);
+  const patterns = bandsOf(wanted);
   showPatterns(patterns);
-  if (!listed.length) return null;
+  if (!patterns.length) return null;
   const ordered = patterns.flatMap(({ genes }) => genes);
   const [rows, columns] = [Math.min(ordered.length, MOST_HEAT_ROWS), profiles.samples.length];
   const genes = range(rows).map((row) => ordered[Math.floor(((rows - 0.5 - row) * ordered.length) / rows)]);
   const value = (row, column) => profiles.values[column * data.detailedCount + data.detailPlaces[genes[row]]];
-  byId("heat-note").textContent = [
-    rows < ordered.length ? `${rows} genes, evenly spaced, stand for all.` : "",
-    listed.length < state.listed.length
-      ? `The page has no counts of ${plural(state.listed.length - listed.length, "gene")}, which are left out.`
-      : "",
-  ].join(" ");
+  const lacking = wanted.length - ordered.length;
+  const remarks = [
+    rows < ordered.length && `${rows} genes, evenly spaced, stand for all ${thousands(ordered.length)}.`,
+    lacking && `The page has no counts of ${plural(lacking, "more gene")}.`,
+  ].filter(Boolean);
+  byId("heat-note").textContent = remarks.join(" ");
+  const amount =
+    (rows < wanted.length ? `${thousands(rows)} of ` : "") + plural(wanted.length, state.selection ? "gene" : "hit");
+  const key = patterns.map(({ words, genes }, place) => `${place + 1}: ${words} (${thousands(genes.length)}).`);
 
   const height = Math.min(Math.max(13 * rows, 40), 520);
   const [xRange, yRange] = [
@@ -79,7 +96,14 @@ function heatMap(width) {
   }));
   const gap = { color: "white", width: 2 };
   return {
-    title: `${state.contrast.title}: ${plural(listed.length, "gene")}${profiles.removed && `, without the effect of ${profiles.removed}`}`,
+    title: `${state.contrast.title}: ${amount}${profiles.removed && `, corrected for ${profiles.removed}`}`,
+    name: ["heat map", ...listName()],
+    notes: [
+      `The list: ${listWords()}. ${hitSentence()}`,
+      ...remarks,
+      "Colours are standard deviations (SD) from the gene's own mean, in variance-stabilised counts.",
+      !geneTicks.length && key.join(" "),
+    ],
     height: height + 12,
     x: {
       label: "Sample",

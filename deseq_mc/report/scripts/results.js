@@ -3,6 +3,7 @@
 const MEAN_LABEL = "Mean of normalised counts";
 const NAMED_GENES = 10;
 const MOST_NAMED = 25;
+const LIMIT_COLOR = "#CC79A7";
 
 // The best hits, from both sides alike as far as each has any.
 function topHits(contrast) {
@@ -21,36 +22,93 @@ function geneTip(gene) {
   return `${name}\n${change}\nAdjusted p ${pText(fieldOf(contrast, "padj", gene))}`;
 }
 
-// `edge` names the marker of a change that lies beyond the axis.
-function geneChart(x, y, edge, axes) {
-  const { contrast, kind, selection } = state;
-  const [hits, tally, { farthest }] = [hitsOf(contrast), tallyOf(contrast), changesOf(contrast, kind)];
-  const marker = (gene) =>
-    Math.abs(changeOf(contrast, kind, gene)) > farthest ? edge(changeOf(contrast, kind, gene)) : "circle";
-  const cloud = (items, style) => ({ items, x, y, marker, ...style });
-  const sides = contrast.directions
-    ? [
-        [-1, DOWN, `${thousands(tally.down)} ${contrast.directions[1]}`],
-        [1, UP, `${thousands(tally.up)} ${contrast.directions[0]}`],
-      ]
-    : [[UNDIRECTED, UP, plural(tally.hits, "hit")]];
-  const marked = selection ? state.listed : [];
-  const chosen = state.gene === null ? [] : [state.gene];
-  const named = [
-    ...new Set([
-      ...chosen,
-      ...(selection ? marked.slice(0, marked.length > MOST_NAMED ? NAMED_GENES : MOST_NAMED) : topHits(contrast)),
-    ]),
+function changeAxis(contrast, kind) {
+  const { codes, farthest, title } = changesOf(contrast, kind);
+  const bounded = data.changeByCode.map((change) => Math.min(Math.max(change, -farthest), farthest));
+  return [
+    (gene) => bounded[codes[gene]],
+    { label: title, range: [(contrast.isMulti ? -0.03 : -1.08) * farthest, 1.08 * farthest] },
   ];
-  const alpha = selection ? 0.25 : 0.7;
+}
+
+// Where each plot puts a gene. `edge` names the marker of a change that lies beyond the axis.
+const GENE_PLOTS = {
+  volcano(contrast, kind) {
+    const [[x, axis], evidence] = [changeAxis(contrast, kind), evidenceOf(contrast)];
+    const top = Math.max(padded(evidence, 0.08)[1], 1);
+    const axes = { x: axis, y: { label: "−log10 p-value", range: [-0.02 * top, top] } };
+    return {
+      called: "volcano plot",
+      x,
+      y: (gene) => evidence[gene],
+      axes,
+      edge: () => "diamond",
+      edgeWord: "Diamonds",
+    };
+  },
+  ma(contrast, kind) {
+    const [y, axis] = changeAxis(contrast, kind);
+    const axes = { x: { label: MEAN_LABEL, range: padded(data.logMeans, 0.03), powers: true }, y: axis };
+    const edge = (value) => (value > 0 ? "triangle" : "inverted_triangle");
+    return { called: "MA plot", x: (gene) => data.logMeans[gene], y, axes, edge, edgeWord: "Triangles" };
+  },
+};
+
+// The kinds of hit on show, as [sign, colour, words]. A side that Direction hides is left out.
+function sidesOf(contrast) {
+  const tally = tallyOf(contrast);
+  if (!contrast.directions) return [[UNDIRECTED, UP, plural(tally.hits, "hit")]];
+  return [
+    [-1, DOWN, `${thousands(tally.down)} ${contrast.directions[1]}`],
+    [1, UP, `${thousands(tally.up)} ${contrast.directions[0]}`],
+  ].filter(([sign]) => sign !== -state.direction);
+}
+
+// Where the limit on the fold change lies on its axis. It says nothing about a shrunken change.
+function sizeLimits() {
+  const { contrast, kind, lfc } = state;
+  if (!lfc || changesOf(contrast, kind) !== contrast.changes.plain) return [];
+  return [-1, 1].filter((sign) => (contrast.isMulti ? sign > 0 : sign !== -state.direction)).map((sign) => sign * lfc);
+}
+
+// `limitLines` are drawn and explained as the limits of a hit.
+function geneChart(plot, { called, x, y, axes, edge, edgeWord }, limitLines) {
+  const { contrast, kind, list } = state;
+  const [hits, tally, changes, sides] = [
+    hitsOf(contrast),
+    tallyOf(contrast),
+    changesOf(contrast, kind),
+    sidesOf(contrast),
+  ];
+  const isBeyond = (gene) => Math.abs(changeOf(contrast, kind, gene)) > changes.farthest;
+  const marker = (gene) => (isBeyond(gene) ? edge(changeOf(contrast, kind, gene)) : "circle");
+  const cloud = (items, style) => ({ items, x, y, marker, ...style });
+  const isMarking = Boolean(list || state.pattern || state.onlyStanding);
+  const marked = isMarking ? state.listed : [];
+  const chosen = state.gene === null || Number.isNaN(x(state.gene) + y(state.gene)) ? [] : [state.gene];
+  const best = isMarking ? marked.slice(0, marked.length > MOST_NAMED ? NAMED_GENES : MOST_NAMED) : topHits(contrast);
+  const alpha = isMarking ? 0.25 : 0.7;
+  const others = data.genes.filter((gene) => !hits[gene] || (contrast.directions && hits[gene] === UNDIRECTED));
+  const boxOver = (ends) => ({
+    kind: "box",
+    value: [plot, kind, ...ends.map((end) => rounded(end, 3))].join(" "),
+    of: [contrast],
+  });
   return {
     ...axes,
     title: contrast.title,
+    name: [
+      called,
+      ...(isMarking ? listName() : [contrast.name, ...limitsName(directionOf(contrast))]),
+      changes !== contrast.changes.plain && "shrunken",
+    ],
+    notes: [
+      `${hitSentence()} Other genes are grey.`,
+      isMarking && `Black: ${listWords()}.`,
+      `${edgeWord} lie beyond the edge.`,
+    ],
     clouds: [
-      cloud(
-        data.genes.filter((gene) => !hits[gene] || (contrast.directions && hits[gene] === UNDIRECTED)),
-        { color: GREY, size: 3, alpha: 0.7 * alpha },
-      ),
+      cloud(others, { color: GREY, size: 3, alpha: 0.7 * alpha }),
       ...sides.map(([side, color]) =>
         cloud(
           data.genes.filter((gene) => hits[gene] === side),
@@ -58,49 +116,39 @@ function geneChart(x, y, edge, axes) {
         ),
       ),
       cloud(marked, { size: marked.length > 200 ? 3.5 : 5, alpha: 0.8 }),
-      cloud(chosen, { size: 13, ring: 2, color: "#009E73" }),
+      cloud(chosen, { size: 13, ring: 2, color: GREEN }),
     ],
-    labels: named.map((gene) => ({ x: x(gene), y: y(gene), text: geneName(gene) })),
+    lines: limitLines.map((line) => ({ ...line, color: LIMIT_COLOR })),
+    labels: [...new Set([...chosen, ...best])].map((gene) => ({ x: x(gene), y: y(gene), text: geneName(gene) })),
     legend: [
       ...sides.map(([, color, label]) => ({ label, color })),
-      ...(selection ? [{ label: `${thousands(marked.length)} listed`, color: INK }] : []),
+      ...(isMarking ? [{ label: `${thousands(marked.length)} listed`, color: INK }] : []),
+      ...chosen.map((gene) => ({ label: `chosen: ${short(geneName(gene), 20)}`, color: GREEN, marker: "ring" })),
+      ...limitLines.slice(0, 1).map(() => ({ label: "limits", color: LIMIT_COLOR, marker: "dash" })),
     ],
     ringsLabelled: true,
     zooms: true,
     tip: geneTip,
     click: showGene,
-    select: (genes) => select({ words: "that you selected in the plot", genes: () => genes }),
+    select: (ends) => select(boxOver(ends)),
   };
 }
 
-function changeAxis() {
-  const { codes, farthest, title } = changesOf(state.contrast, state.kind);
-  const bounded = data.changeByCode.map((change) => Math.min(Math.max(change, -farthest), farthest));
-  return [
-    (gene) => bounded[codes[gene]],
-    { label: title, range: [(state.contrast.isMulti ? -0.03 : -1.08) * farthest, 1.08 * farthest] },
-  ];
-}
-
+// The limit is on the adjusted p-value, so its line lies at the weakest p-value that passes.
 function volcano() {
-  const [[change, x], evidence] = [changeAxis(), evidenceOf(state.contrast)];
-  const top = Math.max(padded(evidence, 0.08)[1], 1);
-  return geneChart(
-    change,
-    (gene) => evidence[gene],
-    () => "diamond",
-    { x, y: { label: "−log10 p-value", range: [-0.02 * top, top] } },
-  );
+  const { contrast, kind } = state;
+  const plot = GENE_PLOTS.volcano(contrast, kind);
+  const { isBelow } = judged(contrast, state.direction);
+  let weakest = Infinity;
+  for (const gene of data.genes) if (isBelow[contrast.outcomes[gene]]) weakest = Math.min(weakest, plot.y(gene));
+  const lines = sizeLimits().map((at) => ({ x: [at, at], y: plot.axes.y.range }));
+  if (weakest < Infinity) lines.push({ x: plot.axes.x.range, y: [weakest, weakest] });
+  return geneChart("volcano", plot, lines);
 }
 
 function maPlot() {
-  const [change, y] = changeAxis();
-  const x = { label: MEAN_LABEL, range: padded(data.logMeans, 0.03), powers: true };
-  const chart = geneChart(
-    (gene) => data.logMeans[gene],
-    change,
-    (value) => (value > 0 ? "triangle" : "inverted_triangle"),
-    { x, y },
-  );
-  return { ...chart, lines: [{ x: x.range, y: [0, 0], width: 0.6 }] };
+  const plot = GENE_PLOTS.ma(state.contrast, state.kind);
+  const across = (at) => ({ x: plot.axes.x.range, y: [at, at] });
+  const chart = geneChart("ma", plot, sizeLimits().map(across));
+  return { ...chart, lines: [...chart.lines, { ...across(0), width: 0.6 }] };
 }

@@ -93,17 +93,19 @@ function sampleScatter(title, [x, xLabel], [y, yLabel], width) {
       ...colors.legend,
       ...(shapes?.levels ?? []).map((label, level) => ({ label: short(label), color: GREY, marker: MARKERS[level] })),
     ],
+    name: [title, xLabel.split(" (")[0], yLabel.split(" (")[0], "by", colors.name],
+    notes: [`Colours show ${colors.name}${shapes ? `, and shapes ${shapes.name}` : ""}.`],
     zooms: true,
     tip: sampleTip,
   };
 }
 
-const componentPairs = () =>
-  range(data.projections[0].shares.length).flatMap((second) => range(second).map((first) => [first, second]));
+const pairsAmong = (count) => range(count).flatMap((second) => range(second).map((first) => [first, second]));
+const componentPairs = () => pairsAmong(data.projections[0].shares.length);
 
 function pca({ scores, shares, genes, removed }, width) {
   const title = removed.length
-    ? `PCA without the effect of ${joined(removed)}`
+    ? `PCA corrected for ${joined(removed)}`
     : `PCA of the ${thousands(genes)} most variable genes`;
   const axes = componentPairs()[byId("components").value].map((place) => [
     scores[place],
@@ -215,9 +217,9 @@ function distances(width) {
 }
 
 function hiddenFactors(width) {
-  const [first, second] = data.factors.map(({ scores, share }, place) => [
-    scores,
-    `Factor ${place + 1} (${Math.round(100 * share)}% between replicates)`,
+  const [first, second] = (pairsAmong(data.factors.length)[byId("factor-pair").value] ?? [0]).map((place) => [
+    data.factors[place].scores,
+    `Factor ${place + 1} (${Math.round(100 * data.factors[place].share)}% between replicates)`,
   ]);
   if (second) return sampleScatter("Hidden factors", first, second, width);
   const chart = sampleBars("Hidden factor", first[1], first[0], (sample) => first[0][sample].toFixed(2), width);
@@ -245,10 +247,9 @@ function startSamples() {
     byId("color-by"),
     colorChoices().map(({ name }) => name),
   );
-  fillSelect(
-    byId("components"),
-    componentPairs().map(([first, second]) => `${first + 1} and ${second + 1}`),
-  );
+  const pairText = ([first, second]) => `${first + 1} and ${second + 1}`;
+  fillSelect(byId("components"), componentPairs().map(pairText));
+  fillSelect(byId("factor-pair"), pairsAmong(data.factors.length).map(pairText));
   for (const [id, describe] of Object.entries(charts)) new Figure(id, describe);
-  byId("color-by").onchange = byId("components").onchange = () => redraw(...Object.keys(charts));
+  for (const id of ["color-by", "components", "factor-pair"]) byId(id).onchange = () => redraw(...Object.keys(charts));
 }

@@ -1,80 +1,97 @@
-// The table of genes, and what it lists.
+// The table of genes.
 
+const ROUNDING = "They are rounded as on the page. The result tables have every digit.";
+const MOST_BESIDE = 2; // the other contrasts whose fold changes fit on the screen
 let geneTable;
+
+function whyNoHit(contrast, gene) {
+  if (!passesPadj(contrast, gene)) return "no hit";
+  const isLarge = reaches(changeOf(contrast, "plain", gene), state.lfc);
+  return `no hit: ${isLarge ? "the other direction" : "change below the limit"}`;
+}
 
 function verdict(contrast, gene) {
   const [hit, status] = [hitsOf(contrast)[gene], statusOf(contrast, gene)];
-  const words = Math.abs(hit) === 1 ? contrast.directions[hit > 0 ? 0 : 1] : hit ? "hit" : "";
+  if (status === "absent") return "not in these results";
+  const words = Math.abs(hit) === 1 ? contrast.directions[hit > 0 ? 0 : 1] : hit ? "hit" : whyNoHit(contrast, gene);
   const sample = contrast.outliers?.names[contrast.outliers.codes[gene]];
   const outlier = sample && sample !== "NA" ? `an extreme count in ${sample}` : "";
-  const note =
-    { ok: "", absent: "not in these results", ...data.statusWords, ...(outlier && { outlier: "" }) }[status] ?? status;
+  const note = { ok: "", ...data.statusWords, ...(outlier && { outlier: "" }) }[status] ?? status;
   return [words, outlier, note].filter(Boolean).join("; ");
 }
 
+function changeColumn(contrast, kind, title = changesOf(contrast, kind).title) {
+  const change = (gene) => changeOf(contrast, kind, gene);
+  return { title, falls: true, key: (gene) => -change(gene), text: (gene) => changeText(change(gene)) };
+}
+
+function pColumn(contrast, name, title) {
+  const code = (gene) => fieldOf(contrast, name, gene);
+  return { title, key: (gene) => -code(gene) || NaN, text: (gene) => pText(code(gene)) };
+}
+
 // An interval belongs to the plain fold change.
-function intervalColumns(contrast) {
-  if (!contrast.interval || changesOf(contrast, state.kind) !== contrast.changes.plain) return [];
-  return contrast.interval.map((ends, side) => {
+function intervalColumns(contrast, isOnlyExported) {
+  return (contrast.interval ?? []).map((ends, side) => {
     const key = (gene) => ends[data.detailPlaces[gene]] ?? NaN;
-    return { title: `95% ${["from", "to"][side]}`, key, text: (gene) => changeText(key(gene)) };
+    return { title: `95% ${["from", "to"][side]}`, key, text: (gene) => changeText(key(gene)), isOnlyExported };
   });
 }
 
+// The plain change is always there, since the limit applies to it. A list of shared hits has the other contrasts' too.
 function geneColumns() {
-  const { contrast, kind } = state;
-  const pColumn = (title, name) => ({
-    title,
-    key: (gene) => -fieldOf(contrast, name, gene) || NaN,
-    text: (gene) => pText(fieldOf(contrast, name, gene)),
-  });
+  const { contrast, kind, selection } = state;
+  const isShrunk = changesOf(contrast, kind) !== contrast.changes.plain;
+  const others = (selection?.beside ?? []).filter((other) => other !== contrast);
+  const stands = (gene) => (fieldOf(contrast, "stands", gene) ? "yes" : "no");
   return [
-    ...data.texts.map(([title, texts]) => ({ title, text: (gene) => texts[gene] })),
+    ...data.texts.map(([title, texts], place) => ({
+      title,
+      text: (gene) => texts[gene],
+      style: place === 0 || place === data.symbolColumn ? "id" : "cut",
+    })),
     { title: "Mean count", falls: true, key: (gene) => -data.means[gene], text: (gene) => countText(data.means[gene]) },
-    {
-      title: changesOf(contrast, kind).title,
-      falls: true,
-      key: (gene) => -changeOf(contrast, kind, gene),
-      text: (gene) => changeText(changeOf(contrast, kind, gene)),
-    },
-    ...intervalColumns(contrast),
-    pColumn("p-value", "pvalue"),
-    pColumn("Adjusted p", "padj"),
-    { title: "Result", text: (gene) => verdict(contrast, gene) },
+    changeColumn(contrast, "plain"),
+    ...intervalColumns(contrast, isShrunk || others.length > 0),
+    ...(contrast.changes.shrunk ? [{ ...changeColumn(contrast, "shrunk"), isOnlyExported: !isShrunk }] : []),
+    { ...pColumn(contrast, "pvalue", "p-value"), isOnlyExported: others.length > 0 },
+    pColumn(contrast, "padj", "Adjusted p"),
+    ...others.flatMap((other, place) => [
+      { ...changeColumn(other, "plain", `log2 of ${other.title}`), isOnlyExported: place >= MOST_BESIDE },
+      { ...pColumn(other, "padj", `Adjusted p of ${other.title}`), isOnlyExported: true },
+    ]),
+    { title: "Result", text: (gene) => verdict(contrast, gene), style: "words" },
+    ...(contrast.standsWords ? [{ title: `Hit ${contrast.standsWords}`, text: stands, isOnlyExported: true }] : []),
   ];
 }
 
 function showTable() {
-  const { contrast, selection } = state;
-  const [hits, onlyHits] = [hitsOf(contrast), byId("only-hits").checked];
-  const [selected, first] = [new Set(selection?.genes()), new Set(selection?.first)];
-  const listed = rankingOf(contrast).filter((gene) => (!selection || selected.has(gene)) && (!onlyHits || hits[gene]));
-  state.listed = first.size ? listed.sort((a, b) => first.has(b) - first.has(a)) : listed;
-  if (state.gene === undefined) state.gene = listed[0] ?? null;
+  const { contrast, list, listed } = state;
   geneTable.show(geneColumns(), listed);
-  geneTable.mark(state.gene);
-
-  const among = selection ? `${plural(selected.size, "gene")} ${selection.words}` : plural(data.genes.length, "gene");
-  byId("listed").textContent =
-    `${among}, with ${plural(listed.filter((gene) => hits[gene]).length, "hit")}${onlyHits ? ". Only hits are listed." : "."}`;
-  byId("clear").hidden = !selection;
-  const unknown = selection?.unknown ?? [];
-  byId("not-found").hidden = !unknown.length;
-  byId("not-found").textContent = `Not found as a symbol or id (${thousands(unknown.length)}): ${unknown.join(", ")}`;
+  geneTable.reveal(state.gene);
+  byId("listed").textContent = `The table lists ${listWords()}.`;
+  byId("only-hits").checked = state.onlyHits;
+  byId("only-standing").checked = state.onlyStanding;
+  byId("only-standing").parentNode.hidden = !contrast.standsWords;
+  byId("clear").hidden = !list && !state.pattern;
+  for (const tool of all("#gene-tools button:not(:last-of-type)")) tool.disabled = !listed.length;
 }
 
-// List these genes, hits or not; or, with no selection, the hits. Unless a gene is given, the first is shown.
-function select(selection, gene) {
-  if (!selection?.query) byId("search").value = "";
-  byId("only-hits").checked = !selection && tallyOf(state.contrast).hits > 0;
-  geneTable.sort = null;
-  return update({ selection, gene });
-}
-
-// For a selection that is made in another part of the page.
-function goToGenes(selection) {
-  byId("genes").scrollIntoView();
-  select(selection);
+function describeGenes() {
+  const { contrast, list } = state;
+  return {
+    name: ["genes", ...listName()],
+    facts: [
+      ["Contrast", `${contrast.title} (${contrast.name})`],
+      ["Meaning", contrast.meaning],
+      ["Listed", listWords()],
+      ["Names asked for", list?.kind === "find" && list.value.trim().replace(/\s+/g, " ")],
+      ["Hits", hitSentence()],
+      ["Caution", list?.kind === "shared" && list.not.length && NO_EVIDENCE],
+      ["Numbers", ROUNDING],
+      ["To see it again, add this to the report's address", address()],
+    ],
+  };
 }
 
 function startTable() {
@@ -82,9 +99,11 @@ function startTable() {
   const copies = {
     "Copy ids": column((gene) => data.ids[gene]),
     ...(data.symbolColumn && { "Copy symbols": column(geneName) }),
+    "Copy link": wholeAddress,
   };
-  geneTable = new PagedTable("gene", showGene, () => `genes ${state.contrast.name}`, copies);
-  byId("search").oninput = runSearch;
-  byId("only-hits").onchange = () => update();
+  geneTable = new PagedTable("gene", showGene, describeGenes, copies);
+  byId("only-hits").onchange = (event) => update({ onlyHits: event.target.checked });
+  byId("only-standing").onchange = (event) =>
+    update({ onlyStanding: event.target.checked, onlyHits: true, pattern: "" });
   byId("clear").onclick = () => select(null);
 }

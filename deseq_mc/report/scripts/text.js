@@ -15,6 +15,15 @@ function button(text, onclick, attributes = {}) {
   return Object.assign(element("button", { type: "button", ...attributes }, text), { onclick });
 }
 
+const linkButton = (text, onclick) => button(text, onclick, { class: "link" });
+const code = (text) => element("code", {}, text);
+
+// Fills a notice, which is hidden while it has nothing to say.
+function say(id, ...parts) {
+  byId(id).replaceChildren(...parts);
+  byId(id).hidden = !parts.length;
+}
+
 function fillSelect(select, texts) {
   select.replaceChildren(...texts.map((text, value) => element("option", { value }, text)));
   select.parentNode.hidden = texts.length < 2;
@@ -31,6 +40,8 @@ const thousands = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).form
 const plural = (count, noun) => `${thousands(count)} ${noun}${count === 1 ? "" : "s"}`;
 const rounded = (value, digits) => Number(value.toPrecision(digits));
 const countText = (value) => (value < 100 ? String(rounded(value, 3)) : thousands(value));
+const quoted = (text) => `“${text}”`;
+const shellWord = (word) => (/^[\w.:+/][\w.:+/=-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 const joined = (words) => (words.length > 1 ? `${words.slice(0, -1).join(", ")} and ${words.at(-1)}` : words.join(""));
 
 // One line. The middle goes, since names often differ only at their ends.

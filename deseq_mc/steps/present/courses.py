@@ -18,11 +18,26 @@ MOST_TICKS = 16
 CROWDED = 0.02  # of the axis. Doses that lie closer, as in a dilution series, are spaced evenly.
 
 
-def courses_of(table: CountTable) -> Iterator[Course]:
-    """The design's own variables first, then the columns that the conditions are made of."""
+def courses_of(table: CountTable) -> list[Course]:
+    """Returns the axes along which a gene's counts can be drawn as lines.
+
+    Without a time or a dose, crossed factors get the levels of the one under test, so that a response that
+    differs shows as lines that are not parallel.
+    """
     design = optional_design(table)
     if design is None:
-        return
+        return []
+    courses = list(_along_amounts(table, design))
+    others = tuple(name for name in condition_variables(design) if name != design.factor)
+    if not others or any(course.is_tested for course in courses):
+        return courses
+    factor = by_columns(table, (design.factor,))
+    ticks = {level: float(place) for place, level in enumerate(factor.levels)}
+    return [Course(factor.name, factor.codes.astype(float), ticks, by_columns(table, others), True), *courses]
+
+
+def _along_amounts(table: CountTable, design: Design) -> Iterator[Course]:
+    """Yields the design's own variables first, then the columns that the conditions are made of."""
     conditions, own = conditions_of(table), condition_variables(design)
     columns = {name: by_columns(table, (name,)) for name in dict.fromkeys([*own, *design.sheet.columns])}
     parts = [column for column in columns.values() if _determines(conditions, column)]

@@ -46,10 +46,22 @@ class Expression:
     def projection(self, genes: int = PCA_GENES) -> Projection:
         return self._projection(self.expressed, genes, self.removed)
 
-    def adjusted_projection(self) -> Projection | None:
-        """Without the effects of the design's covariates and the hidden factors, if there are any."""
+    def adjusted_projection(self, measured: "Expression") -> Projection | None:
+        """Returns the PCA corrected for the design's covariates and the hidden factors, if there are any.
+
+        `measured` is the same table without the correction for hidden factors.
+        """
         values, removed = self._adjusted(self.expressed)
-        return self._projection(values, PCA_GENES, removed) if removed else None
+        if not removed:
+            return None
+        projection = self._projection(values, PCA_GENES, removed)
+        if measured is self or self.design is None:
+            return projection
+        model = LinearModel(self.design.matrix.values, self.design.matrix.groups)
+        genes = ordination.most_variable(values, PCA_GENES)
+        parts = (each.expressed[:, genes] for each in (self, measured))
+        left, whole = (np.sum((part - model.project(part)) ** 2) for part in parts)
+        return replace(projection, share_corrected=max(0.0, float(1 - left / whole)))
 
     def distances(self) -> Distances:
         values = np.sqrt(ordination.squared_distances(self.expressed) / self.expressed.shape[1])

@@ -70,7 +70,7 @@ def overview_of(
         subjects=subjects_of(table),
         courses=tuple(courses_of(table)),
         check=check_samples(expression),
-        projections=tuple(filter(None, [expression.projection(), as_tested.adjusted_projection()])),
+        projections=tuple(filter(None, [expression.projection(), as_tested.adjusted_projection(expression)])),
         distances=expression.distances(),
         variances=variances_of(table),
         contrasts=tuple(contrasts),

@@ -1,0 +1,127 @@
+"""What the report says first: whether the response differs, or why no gene is a hit."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from deseq_mc.model.design.resolved import design_of
+from deseq_mc.model.diagnostics import Overview
+from deseq_mc.model.hits import DEFAULT_PADJ, ContrastResults
+from deseq_mc.report import wording
+from deseq_mc.report.charts.pvalues import BINS, bin_counts
+
+MOST_NAMED_LEVELS = 4
+# The first bar of a histogram of p-values is high or low if it is off by this ratio, and by more than chance.
+CLEAR_RATIO, CLEAR_DEVIATIONS = 1.5, 3
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The test of whether one variable's effect depends on another, in the experiment's own words."""
+
+    place: int  # among the report's contrasts
+    course: int | None  # the place of the course along which its genes are drawn
+    question: str
+    response: str  # follows "12 genes respond"
+
+
+def answer_of(overview: Overview) -> Answer | None:
+    """Returns the question that a design of crossed factors asks, if one test of the report answers it."""
+    asking = [each for each in overview.contrasts if each.hypothesis.is_difference_of_changes]
+    asking = [each for each in asking if each.is_multi] or asking
+    if len(asking) != 1 or not (asking[0].is_multi or asking[0].is_directed):
+        return None
+    hypothesis, design = asking[0].hypothesis, design_of(overview.table)
+    partners = hypothesis.partners or hypothesis.between[:1]
+    if not {hypothesis.factor, *partners} <= design.variables.keys():
+        return None
+    # A time or a dose is what genes respond to, wherever it stands in the formula.
+    courses = {course.name: place for place, course in enumerate(overview.courses)}
+    can_exchange = asking[0].is_multi and len(partners) == 1 and hypothesis.factor not in courses
+    cause, partners = (
+        (partners[0], (hypothesis.factor,))
+        if can_exchange and partners[0] in courses
+        else (hypothesis.factor, partners)
+    )
+    levels = hypothesis.between[1:] or design.sheet.levels(partners[0])[::-1]
+    if len(partners) > 1 or design.is_numeric(partners[0]) or len(levels) > MOST_NAMED_LEVELS:
+        how = f"in a way that depends on {' or '.join(partners)}"
+    elif len(levels) == 2:
+        how = f"differently {' than '.join(wording.setting(partners[0], level) for level in levels)}"
+    else:
+        how = f"differently among {partners[0]} {wording.joined(levels[::-1])}"
+    pair = (
+        f" ({' against '.join(hypothesis.sides)})"
+        if hypothesis.between and hypothesis.sides[1] != cause
+        else ""
+    )
+    return Answer(
+        next(place for place, each in enumerate(overview.contrasts) if each is asking[0]),
+        courses.get(cause, next(iter(courses.values()), None)),
+        f"Does the response to {cause} depend on {' or '.join(partners)}?",
+        f"to {cause}{pair} {how}{wording.context(hypothesis)}",
+    )
+
+
+def usual_padj(contrast: ContrastResults) -> float:
+    """Returns the limit by which to judge if the experiment found anything, however strict the report."""
+    return max(contrast.rule.padj or 0, DEFAULT_PADJ)
+
+
+def significant_count(contrast: ContrastResults) -> int:
+    """Counts the genes that pass the usual limit, whatever the size of their change."""
+    return int(np.count_nonzero(contrast.tested & (contrast.numbers("padj") < usual_padj(contrast))))
+
+
+def opening_place(overview: Overview, answer: Answer | None) -> int:
+    """Returns the contrast that the page opens on: the design's question or a pair, and one that has hits."""
+    contrasts = overview.contrasts
+
+    def merit(place: int) -> tuple[bool, ...]:
+        contrast = contrasts[place]
+        is_answer = answer is not None and place == answer.place
+        return bool(contrast.hits.any()), significant_count(contrast) > 0, is_answer, not contrast.is_multi
+
+    return max(range(len(contrasts)), key=merit)
+
+
+def why_no_hits(contrast: ContrastResults, overview: Overview) -> list[str]:
+    """Says from a contrast's own numbers how near it came to a hit, and what it could have found."""
+    padj = contrast.numbers("padj")
+    if np.isnan(padj).all():
+        return ["No gene had enough reads to be tested."]
+    if hidden := np.count_nonzero(padj < usual_padj(contrast)):
+        return [
+            f"The limit on the mean count leaves out all {hidden:,} that have an adjusted p-value below "
+            f"{usual_padj(contrast):g}. Make the report again with a lower --min-mean."
+        ]
+    smallest = np.nanmin(padj)
+    digits = 2 if smallest > 1.1 * usual_padj(contrast) else 4
+    reach = overview.reaches.get(contrast.name)
+    return [
+        f"The smallest adjusted p-value is {smallest:.{digits}g}.",
+        _histogram_words(contrast),
+        *([reach.sentence] if reach else []),
+    ]
+
+
+def _histogram_words(contrast: ContrastResults) -> str:
+    counts = bin_counts(contrast)[0]
+    found, expected = int(counts[0]), counts.sum() / BINS
+    said = f"Of {wording.plural(int(counts.sum()), 'gene')}, {found:,} had a raw p-value below {1 / BINS:g}"
+    if contrast.test.get("lfc_threshold") or contrast.test.get("alternative", "greater-abs") != "greater-abs":
+        return f"{said}. A test of one side, or against a threshold, need not give a flat histogram."
+    said += f", where chance alone gives about {expected:,.0f}."
+    is_clear = abs(found - expected) > CLEAR_DEVIATIONS * math.sqrt(expected)
+    if is_clear and found > CLEAR_RATIO * expected:
+        return (
+            f"{said} That peak in the histogram suggests that some genes do change, but too weakly to tell "
+            "which. Genes that vary together can also make such a peak by chance."
+        )
+    if is_clear and found < expected / CLEAR_RATIO:
+        return (
+            f"{said} So few mean that the replicates differ among themselves more than the groups do, as "
+            "when a batch or a pairing is missing from the design, or one sample is unlike the rest."
+        )
+    return f"{said} So the histogram has no clear peak: nothing changed, or too little to be seen here."
