@@ -57,9 +57,9 @@ OTHER_ID_HEADING = re.compile(
 # Lists of genes, as typed: `IDS`, `Ids` and `ids` are genes of animals, and `X` is one of viruses.
 GENE_LIST_HEADING = re.compile(r"(?i:genes?(?:[ _.]?(?:ids?|names?))?|id|symbols?)|IDs|x")
 
-# The first heading of a list of genes or cells beside a Matrix Market file, as typed.
+# What heads the ids in a list of genes or cells beside a Matrix Market file, as typed.
 CELL_LIST_HEADING = re.compile(
-    r"x|(?i:bc_wells|id|(?:barcode|cell|gene|feature|ensembl)s?"
+    r"|x|V1|(?i:bc_wells|id|(?:barcode|cell|gene|feature|ensembl)s?"
     r"(?:[ _.]?(?:gene_?)?(?:id|name|symbol|barcode)s?)?)"
 )
 

@@ -97,6 +97,12 @@ estimates <- counts + 0.25
 txi <- list(abundance = round(estimates / lengths, 2), counts = estimates, length = lengths, countsFromAbundance = "no")
 small(txi, "tximport")
 answer(suppressMessages(DESeqDataSetFromTximport(txi, droplevels(sheet), ~condition)), "dds-lengths")
+small(SummarizedExperiment(txi[1:3], colData = sheet, metadata = txi[4]), "tximeta")
+y <- DGEList(counts, group = sheet$condition)
+y$offset <- log(lengths)
+small(y, "dgelist-offset")
+assay(dds, "weights") <- counts * 0 + 0.5
+small(dds, "dds-weights")
 small(dataset(~ batch + log(dose + 1)), "dds-function")
 small(dataset(model.matrix(~dose, sheet)), "dds-model-matrix")
 

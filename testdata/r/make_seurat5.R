@@ -15,3 +15,9 @@ saveRDS(merge(parts[[2]], parts[-2]), "seurat5-merged.rds", compress = "xz")
 # The cells of these layers lie among each other.
 seurat[["RNA"]] <- split(seurat[["RNA"]], seurat$stim)
 save(seurat, file = "seurat5-split.rda", compress = "xz")
+
+# A stand-in for a layer of BPCells, which only names a folder.
+on_disk <- setClass("MatrixDir", representation(dir = "character"))(dir = "counts")
+attr(attr(on_disk, "class"), "package") <- "BPCells"
+attr(seurat@assays$RNA, "layers")$counts.rest <- on_disk
+saveRDS(seurat, "seurat5-on-disk.rds", compress = "xz")

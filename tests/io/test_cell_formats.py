@@ -91,6 +91,8 @@ def test_lists_may_have_the_header_and_row_numbers_of_r(tmp_path):
 @pytest.mark.parametrize("name", ["count_matrix.mtx", "DGE.mtx"])
 def test_parse_brings_its_samples_and_symbols(tmp_path, name):
     genes = ["gene_id,gene_name,genome", *(f"{gene},{gene.upper()},hg38" for gene in GENES)]
+    if name == "DGE.mtx":  # after a spreadsheet
+        genes = [";".join(line.split(",")[::-1]) + ";" for line in [*genes, ",,"]]
     write(tmp_path, {name: COUNTS}, {"all_genes.csv": genes})
     CELLS.rename_axis("bc_wells").to_csv(tmp_path / "cell_metadata.csv")
     assert_sums(found := summed(tmp_path, None))
@@ -189,12 +191,13 @@ def test_another_assay_of_seurat_can_be_chosen(name):
     [
         ("se-two-assays.rds", "Choose --layer from 'reads', 'spliced'"),
         ("on-disk.rds", "lie on disk"),
+        ("seurat5-on-disk.rds", r"lie on disk.*saveRDS\(as\(LayerData\(JoinLayers"),
         ("unknown.rds", "cannot read as single cells"),
     ],
 )
 def test_cells_that_cannot_be_chosen_or_read_are_refused(name, message):
     with pytest.raises(DataError, match=message):
-        api.pseudobulk(R / name, group="batch", min_cells=1)
+        api.pseudobulk(R / name, group="donor" if "seurat" in name else "batch", min_cells=1)
 
 
 def test_python_takes_the_paths_of_cells_and_their_table():

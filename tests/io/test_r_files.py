@@ -185,8 +185,19 @@ def test_the_preset_gives_what_results_gives(name, contrast):
     assert_as_in_r(found[found["contrast"] == contrast], name)
 
 
-def test_tximports_list_gives_what_its_dataset_gives():
-    found = api.run(R / "tximport.rds", R / "sheet.rds", preset="deseq2")["pairwise"]
+def test_the_offsets_of_a_dgelist_are_its_factors():
+    with_lengths = read_counts(R / "tximport.rds").bundled.gene_factors
+    factors = with_lengths / np.exp(np.log(with_lengths).mean(axis=0))
+    np.testing.assert_allclose(api.normalize(R / "dgelist-offset.rds")[COUNTS.columns], COUNTS / factors.T)
+
+
+def test_weights_are_not_passed_over_in_silence(cli):
+    assert "observation weights" in cli("info", R / "dds-weights.rds", "--quiet").stderr
+
+
+@pytest.mark.parametrize("name", ["tximport.rds", "tximeta.rds"])
+def test_estimates_give_what_their_dataset_gives(name):
+    found = api.run(R / name, R / "sheet.rds", preset="deseq2")["pairwise"]
     assert_as_in_r(found[found["contrast"] == "high_vs_none"], "dds-lengths")
 
 

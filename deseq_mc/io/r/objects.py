@@ -14,7 +14,6 @@ from deseq_mc.io.r.tables import Frame, Matrix, frame_grid, frame_of, matrix_of
 from deseq_mc.io.r.values import Value
 from deseq_mc.io.streams import Source
 from deseq_mc.io.tabular.grid import Grid, ObjectChoice
-from deseq_mc.model.headings import names_samples
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +84,7 @@ class SavedObject:
         if found := matrix_of(assay):
             return found
         cause = "lie on disk, outside it" if is_on_disk(assay) else f"are a {assay.kind}, which is not known"
-        export = f'as({accessor}, "CsparseMatrix")' if self.holds_cells else f"as.matrix({accessor})"
+        export = f'as({accessor}, "dgCMatrix")' if self.holds_cells else f"as.matrix({accessor})"
         sheet = {"assay": "as.data.frame(colData(x))", "Layer": "x[[]]"}.get(accessor[:5])
         raise DataError(
             f"The counts of {self.title} {cause}. Export them in R, with the packages that made the file: "
@@ -225,7 +224,6 @@ def table_grid(source: Source, choice: ObjectChoice) -> Grid:
         frame = saved.frame if saved.r_class is DATA_FRAME else saved.dataset and saved.dataset.samples
         if not frame or not frame.columns:
             raise saved.unknown("a table", is_table=True)
-        heading = "" if any(map(names_samples, frame.columns)) else "sample"
-        grid = frame_grid(frame, saved.title, heading, as_text=True)
+        grid = frame_grid(frame, saved.title, as_text=True)
         grid.object_name = None if choice.with_counts and not saved.frame else saved.name
         return grid

@@ -23,6 +23,8 @@ TYPE_BITS, ATTRIBUTES_BIT, TAG_BIT, CHARACTER_SHIFT = 0xFF, 1 << 9, 1 << 10, 12
 # Inside byte code, these codes stand in place of an item's flags.
 CODE_TYPES = {kind.value for kind in (RObjectType.BCODE, RObjectType.LANG, RObjectType.LIST)}
 CODE_WITH_ATTRIBUTES = {RObjectType.ATTRLANG.value, RObjectType.ATTRLIST.value}
+# Old files may mark these as having a tag, which they never have.
+VECTOR_TYPES = {RObjectType[name].value for name in ("LGL", "INT", "REAL", "CPLX", "VEC", "EXPR")}
 NOTHING = RObject(parse_r_object_info(RObjectType.NILVALUE.value), None, None)
 LATIN1, UTF8_OR_ASCII = CharFlags.LATIN1.value, CharFlags.UTF8.value | CharFlags.ASCII.value
 INTEGER = struct.Struct(">i")
@@ -124,7 +126,7 @@ class _Bounded(Parser):
         elif kind == RObjectType.WEAKREF.value:
             references.append(NOTHING)
         else:
-            self._flags_ahead = flags
+            self._flags_ahead = flags & ~TAG_BIT if kind in VECTOR_TYPES else flags
             return super().parse_R_object(references)
         has_attributes = flags & ATTRIBUTES_BIT
         return RObject(_info(kind), value, self.parse_R_object(references) if has_attributes else None)

@@ -133,7 +133,7 @@ def _package_matrix(value: Value) -> Any:
     return matrix.tocsc()
 
 
-def frame_grid(frame: Frame, name: str, rows_heading: str = "", as_text: bool = False) -> TypedGrid:
+def frame_grid(frame: Frame, name: str, as_text: bool = False) -> TypedGrid:
     """Give a data frame the form of any other table, with its row names first, as `write.csv` has them."""
     columns = [
         arrow_of(each.numbers()) if each.values.is_number and not as_text else text_of(each.texts())
@@ -141,7 +141,7 @@ def frame_grid(frame: Frame, name: str, rows_heading: str = "", as_text: bool = 
     ]
     names = list(frame.columns)
     if frame.row_names:
-        names, columns = [rows_heading, *names], [text_of(frame.row_names), *columns]
+        names, columns = ["", *names], [text_of(frame.row_names), *columns]
     grid = arrow_grid(pa.Table.from_arrays(columns, names), name)
     grid.level_orders = frame.level_orders()
     return grid

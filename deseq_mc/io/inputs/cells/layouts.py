@@ -1,16 +1,20 @@
 """How each tool names a Matrix Market file and the lists of genes and cells that belong to it."""
 
 import csv
+import io
 import logging
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from deseq_mc.errors import DataError
 from deseq_mc.io.streams import open_source
+from deseq_mc.io.tabular.dialect import SPACES, find_delimiter
+from deseq_mc.io.tabular.opening import PREVIEW_BYTES
 from deseq_mc.io.tabular.text_input import line_blocks
-from deseq_mc.model.headings import CELL_LIST_HEADING, numbers_rows
+from deseq_mc.model.headings import CELL_LIST_HEADING, SYMBOL_HEADINGS, bare_name, numbers_rows
 
 log = logging.getLogger(__name__)
 
@@ -123,24 +127,38 @@ def _first(
     return None
 
 
-def read_list(path: Path) -> Listed:
-    """Read a list of genes or cells: a row for each, with or without a header and R's row numbers."""
-    with open_source(path) as source:
-        lines = [line for line in b"".join(line_blocks(source)).decode().splitlines() if line.strip()]
-    delimiter = "," if ".csv" in path.suffixes and "\t" not in "".join(lines[:2]) else "\t"
-    rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter)]
-    has_header = bool(rows) and _is_header(rows[0])
+def read_list(path: Path, lengths: Collection[int]) -> Listed:
+    """Read a list of genes or cells, which should have one of these lengths below any header."""
+    rows = _rows(path)
+    # A gene that is taken for a heading leaves the list too short for its matrix, which is refused.
+    headings = [bool(CELL_LIST_HEADING.fullmatch(cell)) for cell in rows[0]] if rows else [False]
+    has_header = headings[0] or (any(headings) and len(rows) not in lengths)
     names = rows.pop(0) if has_header else []
     width = max(map(len, rows), default=1)
     columns = [[row[place] if place < len(row) else "" for row in rows] for place in range(width)]
-    names = [""] * (width - len(names)) + names if has_header else list(map(str, range(width)))
+    if not has_header:
+        return Listed(columns[0], {str(place): columns[place] for place in range(1, width)})
+    named = list(zip([""] * (width - len(names)) + names, columns, strict=False))
     is_numbered = columns[0] in [list(map(str, range(start, start + len(rows)))) for start in (0, 1)]
-    if has_header and width > 1 and is_numbered and numbers_rows(names[0]):
-        names, columns = names[1:], columns[1:]
-    return Listed(columns[0], dict(zip(names[1:], columns[1:], strict=False)))
+    if width > 1 and is_numbered and numbers_rows(named[0][0]):
+        named = named[1:]
+    ids = next(
+        (
+            column
+            for name, column in named
+            if CELL_LIST_HEADING.fullmatch(name) and bare_name(name) not in SYMBOL_HEADINGS
+        ),
+        named[0][1],
+    )
+    return Listed(ids, {name: column for name, column in named if name and column is not ids})
 
 
-def _is_header(row: list[str]) -> bool:
-    """A gene that is taken for a heading leaves the list too short for its matrix, which is refused."""
-    first = row[0]
-    return first in ("", "V1") or bool(CELL_LIST_HEADING.fullmatch(first))
+def _rows(path: Path) -> list[list[str]]:
+    with open_source(path) as source:
+        text = unicodedata.normalize("NFC", b"".join(line_blocks(source)).decode())
+    delimiter = find_delimiter(text[:PREVIEW_BYTES]) if ".csv" in path.suffixes else "\t"
+    delimiter = delimiter.replace(SPACES, ",")  # of a single column
+    rows = (
+        [cell.strip() for cell in row] for row in csv.reader(io.StringIO(text, None), delimiter=delimiter)
+    )
+    return [row for row in rows if any(row)]

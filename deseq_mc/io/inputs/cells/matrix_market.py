@@ -82,8 +82,8 @@ def cells_in_matrix_market(path: Path) -> Cells:
             "Save it as a sparse matrix, or save the cells as .h5ad."
         )
     lists = lists_of(path)
-    features, cells = read_list(lists.genes), read_list(lists.cells)
     shape = int(header[1]), int(header[2])
+    features, cells = read_list(lists.genes, shape), read_list(lists.cells, shape)
     entries = partial(_entries, path, header, _has_genes_in_rows(path, shape, lists, features, cells))
     columns: Columns = {
         name: partial(text_labels, texts) for name, texts in cells.columns.items() if not name.isdecimal()
@@ -112,7 +112,7 @@ def _genes(features: Listed, lists: Lists) -> pa.Table:
     columns = {UNNAMED_GENE_COLUMNS.get(name, name): texts for name, texts in features.columns.items()}
     symbols = lists.genes.with_name(lists.genes.name.replace(".genes.", ".genes.names."))
     if symbols != lists.genes and symbols.exists():  # as kb writes them
-        names = read_list(symbols).ids
+        names = read_list(symbols, [len(features.ids)]).ids
         columns |= {"gene_name": names} if len(names) == len(features.ids) else {}
     return gene_table(features.ids, {name: partial(text_labels, texts) for name, texts in columns.items()})
 
