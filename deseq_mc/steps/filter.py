@@ -13,6 +13,7 @@ from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.columns import arrow_of, codes_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.genes import find_genes
+from deseq_mc.model.history import is_chosen_list
 from deseq_mc.model.hits import DEFAULT_PADJ, HitRule, by_significance, signs_of_sets
 from deseq_mc.model.results import Loss, Results, numbers_in, rows_by_contrast
 from deseq_mc.options import flag_of, require_range
@@ -73,19 +74,34 @@ def filter_counts(table: CountTable, options: CountFilterOptions) -> CountTable:
 
 def chosen_genes(table: CountTable, options: CountFilterOptions) -> tuple[Flags, dict[str, Any]]:
     """Mark the genes of a count table that meet every criterion, and give the settings for its history."""
-    min_count, min_samples = options.min_count, options.min_samples
+    min_count, min_cpm, min_samples = options.min_count, options.min_cpm, options.min_samples
     require_range("--min-samples", min_samples, 1, len(table.samples))
     if not options.given():
-        raise UsageError("For a count table, give --min-count, --min-samples, --genes or --exclude-genes.")
+        raise UsageError(
+            "For a count table, give --min-count, --min-cpm, --min-samples, --genes or --exclude-genes."
+        )
 
     kept = _listed(table.genes, options, is_whole=lambda: True)
     listed_share = _share_of_well_counted(table, kept)
-    if min_count is not None or min_samples is not None:
-        min_count, min_samples = 1 if min_count is None else min_count, min_samples or 1
-        kept &= np.count_nonzero(table.counts >= min_count, axis=0) >= min_samples
+    if min_count is None and min_cpm is None and min_samples is not None:
+        min_count = 1
+    if min_count is not None or min_cpm is not None:
+        min_samples = min_samples or 1
+        least = np.maximum(min_count or 0, 0 if min_cpm is None else _counts_at(min_cpm, table))
+        kept &= np.count_nonzero(table.counts >= least, axis=0) >= min_samples
     log.info(f"Kept {np.count_nonzero(kept):,} of {len(kept):,} genes.")
     settings = {"min_count": min_count, "min_samples": min_samples} | _list_sizes(options)
-    return kept, settings | {"listed_share": listed_share}
+    return kept, settings | {"listed_share": listed_share} | ({} if min_cpm is None else {"min_cpm": min_cpm})
+
+
+def _counts_at(cpm: float, table: CountTable) -> Floats:
+    """Return, as a column, the count that is so many per million of each sample's reads."""
+    if is_chosen_list(table.history):
+        raise DataError(
+            "--min-cpm needs each sample's total reads, and this table was cut down to a list of genes. "
+            "Give --min-cpm before the list, or in the same `filter`."
+        )
+    return cpm * table.counts.sum(axis=1, keepdims=True) / 1e6
 
 
 def _share_of_well_counted(table: CountTable, kept: Flags) -> float:

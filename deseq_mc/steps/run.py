@@ -229,7 +229,7 @@ def _tested_sets(table: CountTable, options: RunOptions, adjusting: AdjustOption
 
     scope = "pooled" if adjusting.scope == "pooled" else "contrast"
     return adjust(
-        [enrich(table, EnrichOptions.taken_from(options))],
+        [enrich(table, EnrichOptions.taken_from(options, either_way=options.sets_either_way))],
         replace(adjusting, scope=scope, independent_filtering=None),
     )
 

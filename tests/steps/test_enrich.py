@@ -95,6 +95,8 @@ def test_either_way_finds_a_set_whose_changes_cancel():
     assert rows["effect"][:2].tolist() == pytest.approx([0.8, 0.8], abs=0.1)
     assert set(rows.loc["s00", "genes"].split(";")) <= set(IDS[:30])
     assert set(found.query("effect < 0")["direction"]) == {"none"}
+    whole = api.run(counts, sets_either_way=True, **options)["sets"]
+    assert whole["padj"].tolist() == pytest.approx(found["padj"].tolist())
 
 
 def test_ora_is_the_hypergeometric_test_against_the_tested_genes():

@@ -100,7 +100,7 @@ def test_a_list_may_miss_a_table_of_hits_but_not_a_whole_table():
 def test_count_tables_are_filtered_on_raw_counts(options, genes):
     kept = filter_table(COUNTS, FilterOptions(**options))
     assert kept.genes["gene"].to_pylist() == list(genes)
-    assert kept.normalization is COUNTS.normalization
+    assert kept.normalization.size_factors is COUNTS.normalization.size_factors
 
 
 @pytest.mark.parametrize(
@@ -120,3 +120,24 @@ def test_count_tables_are_filtered_on_raw_counts(options, genes):
 def test_options_that_cannot_apply(table, options, message):
     with pytest.raises(UsageError, match=message):
         filter_table(table, FilterOptions(**options))
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"min_cpm": 2}, "abd"),
+        ({"min_cpm": 2, "min_samples": 2}, "ad"),
+        ({"min_cpm": 2, "min_count": 5}, "ad"),
+        ({"min_cpm": 2, "exclude_genes": ["d"]}, "ab"),
+    ],
+)
+def test_counts_per_million_are_of_each_samples_own_reads(options, expected):
+    counts = np.array([[2.0, 3, 1, 1e6 - 6], [20, 19, 19, 1e7 - 58]])
+    table = CountTable(pa.table({"gene": list("abcd")}), ("shallow", "deep"), counts)
+    assert filter_table(table, FilterOptions(**options)).genes["gene"].to_pylist() == list(expected)
+
+
+def test_counts_per_million_are_not_taken_of_a_list():
+    table = CountTable(pa.table({"gene": list("abcdefghij")}), ("x",), np.full((1, 10), 9.0))
+    with pytest.raises(DataError, match="before the list"):
+        filter_table(filter_table(table, FilterOptions(genes=["a"])), FilterOptions(min_cpm=1))

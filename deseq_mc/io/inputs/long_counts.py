@@ -111,12 +111,14 @@ def widened(grid: Grid, texts: pa.Table, counts: Floats, lines: NDArray[np.int64
                 "missing counts are zeros, remove the other rows of 0 too."
             )
         log.warning(f"{lack} It lists no zeros, so those counts are taken for 0.")
-    values = np.bincount(cells, counts, len(rows)).reshape(shape)
+    values = np.bincount(cells, counts, len(rows)).astype(float, copy=False).reshape(shape)
     firsts = np.unique(gene_codes, return_index=True)[1]
     return Wide(_gene_table(texts, genes, gene_codes, firsts), samples, values, lines[firsts])
 
 
-def _gene_table(texts: pa.Table, genes: list[str], gene_codes: Integers, firsts: Integers) -> pa.Table:
+def _gene_table(
+    texts: pa.Table, genes: list[str], gene_codes: NDArray[np.int32], firsts: Integers
+) -> pa.Table:
     """Keep the columns that have one value for each gene, and not the same for all."""
 
     def describes_genes(column: Column) -> bool:

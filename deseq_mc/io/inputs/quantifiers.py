@@ -73,7 +73,9 @@ def _of_table(path: str, table: CountTable) -> SampleFile:
             f"Only the counts of '{path}' are imported, without its lengths or normalisation factors. "
             "To keep those, give the file itself to `run` or `normalize`."
         )
-    unassigned = {sample: dict(table.unassigned.get(sample, {})) for sample in table.samples}
+    unassigned: dict[str, dict[str, float]] = {
+        sample: dict(table.unassigned.get(sample, {})) for sample in table.samples
+    }
     return SampleFile(
         path, Tool.TABLE, table.genes, {"counts": table.counts}, unassigned, samples=table.samples
     )

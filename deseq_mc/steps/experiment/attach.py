@@ -15,7 +15,12 @@ from deseq_mc.steps.experiment.bundled import unbundled
 from deseq_mc.steps.experiment.given_factors import scaled_for_length
 from deseq_mc.steps.experiment.joining import collapsed_sheet, collapsed_table, join_sheet, named_sheet
 from deseq_mc.steps.experiment.screening import screen_levels, screen_replicates, screen_samples
-from deseq_mc.steps.experiment.subset import levels_by_column, of_chosen_samples, without_constants
+from deseq_mc.steps.experiment.subset import (
+    levels_by_column,
+    named_samples,
+    of_chosen_samples,
+    without_constants,
+)
 from deseq_mc.steps.options.experiment import ExperimentOptions
 
 log = logging.getLogger(__name__)
@@ -78,7 +83,8 @@ def _given(sheet: SampleSheet, options: ExperimentOptions) -> Experiment:
         tuple(sorted(set(map(sheet.column_name, names))))
         for names in (options.numeric, options.categorical, options.ignore)
     )
-    where = levels_by_column(sheet, options.where_levels)
+    sheet, choices = named_samples(sheet, options.where_levels)
+    where = levels_by_column(sheet, choices)
     given = Experiment(
         sheet, options.design, options.factor, numeric, categorical, ignore, where, options.latent
     )

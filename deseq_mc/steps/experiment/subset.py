@@ -11,20 +11,44 @@ from deseq_mc.errors import DataError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.hypothesis import where_clause
 from deseq_mc.model.design.sheet import Experiment, SampleSheet, factor_of, formula_of
+from deseq_mc.model.headings import names_samples
 from deseq_mc.model.numbers import is_number
+from deseq_mc.steps.options.experiment import LevelChoice
 
 log = logging.getLogger(__name__)
 
 
-def levels_by_column(sheet: SampleSheet, given: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
-    where: dict[str, list[str]] = {}
-    for column, level in given:
-        if level not in (levels := sheet.levels(column)):
+def named_samples(sheet: SampleSheet, given: Sequence[LevelChoice]) -> tuple[SampleSheet, list[LevelChoice]]:
+    """Return the sheet with only the samples that are chosen by name, and the other choices."""
+    columns = set(map(str.casefold, sheet.columns))
+    by_name = [each for each in given if names_samples(each.column) and each.column.casefold() not in columns]
+    if by_name:
+        kept = _chosen_levels(list(dict.fromkeys(sheet.samples)), by_name)
+        sheet = sheet.take([row for row, name in enumerate(sheet.samples) if name in kept])
+    return sheet, [each for each in given if each not in by_name]
+
+
+def levels_by_column(sheet: SampleSheet, given: Sequence[LevelChoice]) -> dict[str, list[str]]:
+    """Return the levels that `--where` allows in each column that it names."""
+    choices: dict[str, list[LevelChoice]] = {}
+    for each in given:
+        choices.setdefault(sheet.column_name(each.column), []).append(each)
+    return {column: _chosen_levels(sheet.levels(column), own) for column, own in choices.items()}
+
+
+def _chosen_levels(levels: Sequence[str], choices: Sequence[LevelChoice]) -> list[str]:
+    for column, level, _ in choices:
+        if level not in levels:
             raise DataError(
                 f"--where: '{column}' has no level '{level}'. Its levels are {listing(levels, most=50)}."
             )
-        where.setdefault(sheet.column_name(column), []).append(level)
-    return where
+    wanted = [each.level for each in choices if each.is_wanted] or levels
+    unwanted = {each.level for each in choices if not each.is_wanted}
+    if not (kept := [level for level in wanted if level not in unwanted]):
+        raise DataError(
+            f"--where leaves no level of '{choices[0].column}', and so no sample. Leave out fewer."
+        )
+    return kept
 
 
 def of_chosen_samples(experiment: Experiment) -> Experiment:

@@ -1,10 +1,22 @@
 """The options that describe the experiment. They travel with the table."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from deseq_mc.errors import UsageError
 from deseq_mc.options import Options, option
+
+
+class LevelChoice(NamedTuple):
+    """A level of a column, whose samples are to be used or left out."""
+
+    column: str
+    level: str
+    is_wanted: bool
+
+
+def _level_choice(column: str, level: str) -> LevelChoice:
+    return LevelChoice(column.removesuffix("!").rstrip(), level, not column.endswith("!"))
 
 
 class ExperimentOptions(Options):
@@ -22,7 +34,8 @@ class ExperimentOptions(Options):
         "Go on without this column, although it matters. Repeatable.", "COLUMN", (), repeatable=True
     )
     where: Mapping[str, str | Sequence[str]] | Sequence[str] | None = option(
-        "Only these samples. Repeatable: any level of one column, and all the columns.",
+        "Use only the samples with this level, or with 'COLUMN!=LEVEL' all the others. The column `sample` "
+        "holds their names. Repeat it to allow several levels, or to choose by several columns.",
         "COLUMN=LEVEL",
         repeatable=True,
     )
@@ -38,10 +51,11 @@ class ExperimentOptions(Options):
     )
 
     @property
-    def where_levels(self) -> list[tuple[str, str]]:
+    def where_levels(self) -> list[LevelChoice]:
+        """What each `--where` says."""
         if isinstance(self.where, Mapping):
             return [
-                (column, str(level))
+                _level_choice(column, str(level))
                 for column, levels in self.where.items()
                 for level in (
                     levels if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
@@ -49,5 +63,5 @@ class ExperimentOptions(Options):
             ]
         parts = [text.partition("=") for text in self.where or ()]
         if not all(sign for _, sign, _ in parts):
-            raise UsageError("Write --where COLUMN=LEVEL.")
-        return [(column.strip(), level.strip()) for column, _, level in parts]
+            raise UsageError("Write --where COLUMN=LEVEL, or --where 'COLUMN!=LEVEL'.")
+        return [_level_choice(column.strip(), level.strip()) for column, _, level in parts]

@@ -60,6 +60,9 @@ class CountFilterOptions(GeneListOptions):
     min_count: float | None = option(
         "Count tables: at least this raw count... [default: 1]", "N", limits=NOT_NEGATIVE
     )
+    min_cpm: float | None = option(
+        "...or this count per million of the sample's reads...", "X", limits=NOT_NEGATIVE
+    )
     min_samples: int | None = option("...in at least this many samples. [default: 1]", "N")
 
 

@@ -46,6 +46,10 @@ class RunOptions(
     SizeFactorOptions,
     CountFilterOptions,
 ):
+    sets_either_way: bool = option(
+        "Find sets whose genes change more than other genes, even if some go up and others down.",
+        default=False,
+    )
     gtf: Any = option("Name the genes from a GTF or GFF3.", "FILE", reader="annotation:read_gtf")
     table: Any = option(
         "Add the columns of a table about the genes, as `annotate --table` does.",
@@ -72,6 +76,8 @@ class RunOptions(
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.sets_either_way and self.sets is None:
+            raise UsageError("--sets-either-way tests gene sets. Give them with --sets.")
         if self.shuffles is not None and not self.check:
             raise UsageError("--shuffles belongs to --check. Add that, or leave it out.")
         if self.check and self.scope == "staged":
