@@ -1,22 +1,24 @@
-"""The `normalize` step: choose each sample's size factor."""
+"""The `normalize` step: choose what each count is divided by."""
 
 import logging
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from deseq_mc.arrays import Floats
+from deseq_mc.arrays import Flags, Floats
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.methods import COLUMN, METHODS
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.genes import find_genes
-from deseq_mc.model.history import last_settings
+from deseq_mc.model.history import last_settings, refuse_chosen_list
 from deseq_mc.model.normalization import GivenFactors, Normalization
 from deseq_mc.options import flag_of
 from deseq_mc.stats.samples import size_factors as estimators
-from deseq_mc.steps.experiment.composition import corrected_for_composition
+from deseq_mc.steps.bias import fit_curves
+from deseq_mc.steps.experiment.composition import Composition
 from deseq_mc.steps.experiment.given_factors import with_factors_of_file
 from deseq_mc.steps.options.fitting import NormalizeOptions
 
@@ -36,6 +38,7 @@ FARTHEST_GIVEN_SCALE = 100
 
 def normalize(table: CountTable, options: NormalizeOptions) -> CountTable:
     """Estimate the factors, or take them from the sheet or a file. Any fit is dropped."""
+    options = NormalizeOptions.taken_from(options)
     _refuse_rivals(options)
     controls = options.control_genes
     notes: dict[str, Any] = {}
@@ -55,6 +58,7 @@ def normalize(table: CountTable, options: NormalizeOptions) -> CountTable:
         method=normalization.method,
         control_genes=None if controls is None else list(controls),
         size_factors=options.size_factors,
+        **({"bias": [curve.name for curve in normalization.curves]} if normalization.curves else {}),
         **notes,
     )
 
@@ -82,7 +86,7 @@ def _own_factors(table: CountTable) -> GivenFactors | None:
 
 
 def ensure_normalized(table: CountTable) -> CountTable:
-    """A table with size factors: its own, those of its last `normalize` done again, or the default ones."""
+    """Return the table with its own factors, those of its last `normalize` done again, or the default."""
     settings = last_settings(table.history, "normalize")
     if table.normalization is not None and not _is_outdated(table):
         return table
@@ -91,17 +95,29 @@ def ensure_normalized(table: CountTable) -> CountTable:
         return normalize(table, NormalizeOptions())
     controls, column = settings.get("control_genes"), settings.get("size_factors")
     method = None if settings.get("method") == "given" else settings.get("method")
-    again = normalize(table, NormalizeOptions(method=method, control_genes=controls, size_factors=column))
+    bias = settings.get("bias", ())
+    again = normalize(
+        table, NormalizeOptions(method=method, control_genes=controls, size_factors=column, bias=bias)
+    )
     if table.normalization is None:
         return again
-    if np.array_equal(again.size_factors, table.size_factors):
+    if np.array_equal(again.factors, table.factors):
         return replace(again, fit=table.fit)
     log.info("Estimated the size factors again, for the design that is now given.")
     return again
 
 
+def normalize_for_run(table: CountTable, options: NormalizeOptions, as_published: bool) -> CountTable:
+    """Normalise as the options ask. Without any, a table keeps the factors that it comes with."""
+    if as_published and set(options.given()) <= {"bias"}:
+        return normalize_as_published(table, options.bias)
+    if options.given() or not last_settings(table.history, "normalize"):
+        return normalize(table, options)
+    return ensure_normalized(table)
+
+
 def ensure_normalized_for(table: CountTable, method: str) -> CountTable:
-    """For a test. Those that rest on DESeq's dispersions take raw counts by `ratio`, as published."""
+    """Normalise for a test. Those that rest on DESeq's dispersions take raw counts by `ratio`."""
     if METHODS[method].needs != COLUMN:
         return ensure_normalized(table)
     if table.normalization is None and last_settings(table.history, "normalize") is None:
@@ -113,19 +129,19 @@ def ensure_normalized_for(table: CountTable, method: str) -> CountTable:
             f"`stable` corrected the size factors, so {method} will not give the numbers of its R package. "
             "For those, run `normalize --method ratio` first, or give `run` --normalize-method ratio."
         )
-    elif table.normalization and table.normalization.method not in ("stable", "ratio"):
+    elif table.normalization and table.normalization.method not in ("stable", "ratio", "given"):
         log.info(f"{method} uses the table's size factors ({table.normalization.method}), not R's `ratio`.")
     return table
 
 
-def normalize_as_published(table: CountTable) -> CountTable:
-    """By `ratio`, or by `poscounts` where nearly every gene has a zero."""
-    if _has_whole_factors(table):
+def normalize_as_published(table: CountTable, bias: Sequence[str] = ()) -> CountTable:
+    """Normalise by `ratio`, or by `poscounts` where nearly every gene has a zero. Given factors stay."""
+    if _has_whole_factors(table) and not bias:
         return normalize(table, NormalizeOptions())
     shortage = _shortage(table.counts, "genes")
     method = "poscounts" if shortage else "ratio"
     log.info(f"{shortage or 'The table has no size factors'}: running `normalize --method {method}`.")
-    return normalize(table, NormalizeOptions(method=method))
+    return normalize(table, NormalizeOptions(method=method, bias=bias))
 
 
 def _is_outdated(table: CountTable) -> bool:
@@ -141,49 +157,68 @@ def _digest(table: CountTable) -> str:
 
 
 def _estimated(table: CountTable, options: NormalizeOptions) -> tuple[Normalization, dict[str, Any]]:
-    """Also what the history should note."""
-    method = options.method or "stable"
-    control_genes = None if options.control_genes is None else tuple(options.control_genes)
-    given = _own_factors(table)
+    """Estimate the size factors and any curves. Also return what the history should note."""
+    method, given = options.method or "stable", _own_factors(table)
+    controls = None if options.control_genes is None else tuple(options.control_genes)
+    if controls is None or options.bias:
+        refuse_chosen_list(table.history, "the curves of --bias" if options.bias else "the size factors")
     if given:
         table = replace(table, counts=table.counts / given.of(table.samples))
-    counts = table.counts if control_genes is None else _control_counts(table, control_genes)
-    kind = "genes" if control_genes is None else "control genes"
-    empty = [sample for sample, row in zip(table.samples, counts, strict=True) if not row.any()]
-    if empty:
+    genes = slice(None) if controls is None else _control_rows(table, controls)
+    counts, kind = table.counts[:, genes], "genes" if controls is None else "control genes"
+    if empty := [sample for sample, row in zip(table.samples, counts, strict=True) if not row.any()]:
         raise DataError(
             f"The {kind} have no reads in {listing(empty)}, so no size factor can be estimated. "
             "Use more genes, or leave those samples out of the sheet."
         )
     if method == "ratio":
         _check_ratio(counts, kind, options.method_flag)
-    if method != "stable":
+    follows_peak = method == "stable" and controls is None
+    notes: dict[str, Any] = {"experiment": _digest(table)} if follows_peak or options.bias else {}
+    if method == "stable":
+        factors, notes["corrections"] = _stable(table, counts, kind, follows_peak, quiet=bool(options.bias))
+    else:
         factors = ESTIMATORS[method](counts)
-        if given:  # DESeq2 gives each gene's factors a geometric mean of 1.
-            factors = factors / estimators.geometric_mean(factors)
-        return Normalization(factors, method, control_genes, given=given), {}
+    if given:  # DESeq2 gives each gene's factors a geometric mean of 1.
+        factors = factors / estimators.geometric_mean(factors)
 
+    def level(corrected: Floats) -> Floats:
+        chosen = corrected[:, genes]
+        return estimators.supported_ratios(chosen)[0] if method == "stable" else ESTIMATORS[method](chosen)
+
+    curves = fit_curves(table, factors, options.bias, None if follows_peak else level) if options.bias else ()
+    return Normalization(factors, method, controls, curves=curves, given=given), notes
+
+
+def _stable(
+    table: CountTable, counts: Floats, kind: str, follows_peak: bool, quiet: bool
+) -> tuple[Floats, list[str]]:
+    """Return the factors of `stable`, and the names of the corrections that they have had."""
     factors, replaced = estimators.supported_ratios(counts)
-    notes: dict[str, Any] = {"corrections": []}
+    corrections = []
     if replaced.any():
         which = "" if replaced.all() else f" for {listing(np.array(table.samples)[replaced].tolist())}"
-        log.info(f"Too few {kind} have reads enough for a median of ratios: using weighted totals{which}.")
-        notes["corrections"].append("sparse")
-    if control_genes is None:
-        notes["experiment"] = _digest(table)
-        if (corrected := corrected_for_composition(table, factors)) is not None:
-            factors = corrected
-            notes["corrections"].append("one-sided")
-    return Normalization(factors, method, control_genes, given=given), notes
+        log.info(
+            f"Zeros and small counts would mislead the usual median of ratios, so the size factors{which} "
+            f"rest on the {kind} that have the most reads."
+        )
+        corrections.append("sparse")
+    if follows_peak:
+        factors, is_one_sided = Composition(table, factors).corrected(replaced, quiet)
+        corrections += ["one-sided"] * is_one_sided
+    return factors, corrections
 
 
-def _control_counts(table: CountTable, control_genes: tuple[str, ...]) -> Floats:
+def _control_rows(table: CountTable, control_genes: tuple[str, ...]) -> Flags:
     if not control_genes:
         raise DataError("The list of control genes is empty. Give one gene a line.")
     found = find_genes(table.genes, control_genes)
     if found.unknown:
-        raise DataError(f"--control-genes: {found.complaint}. Correct the list, or take those out of it.")
-    return table.counts[:, found.rows]
+        remedy = "Correct the list, or take those out of it."
+        if last_settings(table.history, "filter") is not None:
+            remedy = "If `filter` removed them, run `normalize`, with any --where, before `filter`."
+        raise DataError(f"--control-genes: {found.complaint}. {remedy}")
+    return found.rows
 
 
 def _shortage(counts: Floats, kind: str) -> str | None:

@@ -1,105 +1,198 @@
-"""Whether the genes that do not change sit at a fold change of one.
+"""Where the genes that do not change lie, so that they can be put at a fold change of one.
 
 When many genes change one way, they drag the median ratio along, and all the others seem to change the
 other way. Those others still form the peak of the fold changes, and its place is the size factors' error.
-Effects are natural logs.
+Along a property of the genes the peak is a ridge. Effects are natural logs. docs/normalization-method.md
+has the formulas.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from deseq_mc.arrays import Floats
+from deseq_mc.arrays import Flags, Floats
+from deseq_mc.stats.samples.size_factors import FEWEST_GENES, LEAST_READS, SWITCHED, settled, well_measured
 
-FEWEST_GENES, MOST_GENES = 50, 5000
-LEAST_READS = 15  # behind a gene's mean in the least sequenced condition
-SWITCHED = np.log(20)  # genes that go on or off are not the unchanged ones, however many they are
-PRIOR_DF = 4
-LEAST_DISPERSION = 0.002
-SCORING_STEPS, LARGEST_RESIDUAL = 3, 5
-PEAK_STEPS, AXIS_STEPS = 8, 30
-NORMAL_QUARTILE = 0.6745
-GOLDEN_RATIO = (5**0.5 - 1) / 2
-# In widths of the peak, for a peak this many standard errors wide. 15% of the genes changing one way give
-# about 0.4. Where nearly all genes change the peak is broad, and has less claim to be the unchanged ones.
-HARMLESS_OFFSETS, BREADTHS = (0.125, 0.375), (1.5, 4.5)
-BINS_PER_WIDTH = 8
-VALLEY_DEPTH, VALLEY_ERRORS = 0.75, 4
-RIVAL_HEIGHT, RIVAL_SHARE = 0.4, 0.44
+SURE = 3  # standard errors
+HARMLESS = 0.18  # of the peak's width
+RIVAL_SHARE = 0.44
 
 
-class Peak(NamedTuple):
-    """The commonest effect along one contrast."""
+class Ridge(NamedTuple):
+    """The commonest effect along one contrast, as a function of some columns that describe the genes."""
 
-    offset: float
-    is_off: bool  # farther from zero than is harmless, and than chance explains
-    rival: float | None  # the distance to a second peak with as good a claim
+    coefficients: Floats
+    width: float  # the standard deviation of a typical gene around it
+    error: float  # the standard error of its level
+
+    def is_off(self, place: float = 0, harmless: float = HARMLESS) -> bool:
+        """Say whether its level is surely farther from a place than is harmless."""
+        return bool(abs(self.coefficients[0] - place) > harmless * self.width + SURE * self.error)
 
 
-NO_PEAK = Peak(0, False, None)
+class Effects(NamedTuple):
+    """One contrast in the well-measured genes that are not switched on or off."""
+
+    genes: np.ndarray  # their places among the genes of the fit
+    values: Floats
+    errors: Floats
+
+    def ridge(self, basis: Floats | None = None) -> Ridge:
+        """Climb from the densest effect to the ridge. Without a basis, genes × columns, it is a peak.
+
+        A gene weighs by its precision and by a Gaussian kernel as wide as the ridge itself. Where most genes
+        change a little, that is wider than their errors. The basis starts with a column of ones.
+        """
+        columns = np.ones((len(self.values), 1)) if basis is None else basis[self.genes]
+        typical = float(np.median(self.errors))
+
+        def kernel(state: Floats) -> tuple[Floats, Floats]:
+            distances = (self.values - columns @ state[1:]) / (self.errors * state[0])
+            return distances, np.exp(((distances**2).min() - distances**2) / 2)
+
+        def climb(state: Floats) -> Floats:
+            distances, nearness = kernel(state)
+            # A kernel as wide as a normal peak sees half of its variance. Changed genes widen one side.
+            sides = (nearness * side for side in (distances <= 0, distances >= 0))
+            variance = min(side @ distances**2 / max(side.sum(), 1) for side in sides)
+            breadth = max(state[0] * np.sqrt(2 * variance), 1)
+            return np.append(breadth, least_squares(columns, nearness / self.errors**2) @ self.values)
+
+        ordered = np.sort(self.values)
+        start = np.zeros(1 + columns.shape[1])
+        start[:2] = 1, ordered[_neighbours(ordered, ordered, typical).argmax()]
+        state = settled(climb, start)
+        distances, nearness = kernel(state)
+        pulls, curvature = (
+            nearness * distances / self.errors,
+            (1 - distances**2) @ (nearness / self.errors**2),
+        )
+        error = state[0] * np.linalg.norm(pulls) / curvature if curvature > 0 else np.inf
+        return Ridge(state[1:], state[0] * typical, error)
+
+    def less(self, basis: Floats, ridge: Ridge) -> "Effects":
+        """Return what is left of the effects beside a ridge."""
+        return self._replace(values=self.values - basis[self.genes] @ ridge.coefficients)
+
+    def rival(self, width: float) -> float | None:
+        """Return the distance between two peaks, if a real valley parts the genes into about equal halves."""
+        ordered = np.sort(self.values)
+        heights = _neighbours(ordered, ordered, width)
+        first = int(RIVAL_SHARE * len(ordered))
+        between = (ordered[first : -first - 1] + ordered[first + 1 : -first]) / 2
+        depths = _neighbours(ordered, between, width)
+        valley, split = depths.min(), first + 1 + int(depths.argmin())
+        left, right = int(heights[:split].argmax()), split + int(heights[split:].argmax())
+        lower = min(heights[left], heights[right])
+        return (
+            float(ordered[right] - ordered[left]) if lower - valley > SURE * np.sqrt(lower + valley) else None
+        )
 
 
 class CompositionFit:
     """A log-linear fit of the well-measured genes, rough but quick: a sample has one weight for all genes."""
 
-    def __init__(self, counts: Floats, factors: Floats, design: Floats) -> None:
-        self._factors, self._design, self._weights = factors, design, _weights(factors)
-        scales = np.linalg.norm(design, axis=0)
-        unit = design / scales
-        self._covariance = np.linalg.inv(unit.T * self._weights @ unit) / np.outer(scales, scales)
-        self._solver = self._covariance @ design.T * self._weights
+    def __init__(self, counts: Floats, factors: Floats, design: Floats, known: Flags | None = None) -> None:
+        """Fit the genes that are well measured, and `known` if that is given."""
+        self.design, self._factors, self._weights = design, factors, _weights(factors)
+        self._solver = least_squares(design, self._weights)
         self._df = len(design) - design.shape[1]
-        least_mean = LEAST_READS * np.max(np.sum(design @ self._covariance * design, axis=1))
-        self._counts = _well_measured(counts, factors, least_mean)
+        # The least sequenced condition needs reads of its own.
+        leverage = np.max(np.sum(design * self._solver.T, axis=1) / self._weights)
+        is_covered = counts.sum(axis=0) >= LEAST_READS * leverage * factors.sum()
+        self.genes = np.flatnonzero(well_measured(counts) & is_covered & (True if known is None else known))
+        normalized = counts.take(self.genes, axis=1) / factors[:, None]
+        self.abundances = normalized.mean(axis=0)
+        self.coefficients = self._fit_cells(normalized)
+        self._means = np.exp(design @ self.coefficients)
+        self.ratios = np.divide(normalized, self._means, out=normalized)  # of each count to its fitted mean
+        self.variances = self._variances()
 
-    def peaks(self, contrasts: Floats) -> list[Peak]:
-        """One for each row of `contrasts`."""
-        if self._counts.shape[1] < FEWEST_GENES:
-            return [NO_PEAK] * len(contrasts)
-        coefficients, variances = self._fit()
-        peaks = []
-        for contrast, error in zip(contrasts, self._errors(contrasts), strict=True):
-            effects = contrast @ coefficients
-            near = np.abs(effects) < SWITCHED
-            peaks.append(_peak(effects[near], np.sqrt(variances[near]) * error, len(contrasts)))
-        return peaks
+    def effects(self, contrast: Floats) -> Effects | None:
+        """Return a contrast's effects, or None if too few genes have one."""
+        values = contrast @ self.coefficients
+        genes = np.flatnonzero(np.abs(values) < np.log(SWITCHED))
+        if len(genes) < FEWEST_GENES:
+            return None
+        return Effects(genes, values[genes], np.sqrt(self.variances[genes]) * self._error(contrast))
 
-    def drift(self, contrasts: Floats, levels: Floats, least_spread: float) -> tuple[Floats, Floats]:
-        """The effects and standard errors of one log level a sample, such as that of the spike-ins."""
+    def drift(self, contrast: Floats, levels: Floats) -> tuple[float, float]:
+        """Return the effect and standard error of one log level a sample, such as that of the spike-ins."""
         coefficients = self._solver @ levels
-        squares = self._weights @ (levels - self._design @ coefficients) ** 2
-        variance = max(squares / max(self._df, 1), least_spread**2 * self._weights.mean())
-        return contrasts @ coefficients, np.sqrt(variance) * self._errors(contrasts)
+        variance = self._weights @ (levels - self.design @ coefficients) ** 2 / max(self._df, 1)
+        return float(contrast @ coefficients), np.sqrt(variance) * self._error(contrast)
 
-    def _errors(self, contrasts: Floats) -> Floats:
-        return np.sqrt(np.sum(contrasts @ self._covariance * contrasts, axis=1))
+    def is_most_of_a_group(self, samples: Flags) -> bool:
+        """Say whether these samples are more than half of some condition."""
+        return bool(np.max(self.design @ self._solver @ samples).round(8) > 0.5)
 
-    def _fit(self) -> tuple[Floats, Floats]:
-        """Scoring leads from means of logs to logs of means, which zeros and noisy groups do not bias."""
-        normalized = self._counts / self._factors[:, None]
-        coefficients = self._solver @ np.log(normalized + 0.5 / np.median(self._factors))
-        for _ in range(SCORING_STEPS):
-            residuals = np.minimum(normalized / np.exp(self._design @ coefficients) - 1, LARGEST_RESIDUAL)
-            coefficients += self._solver @ residuals
-        squares = self._weights @ residuals**2
-        poisson = np.mean(self._weights / self._factors) * self._factors.sum() / self._counts.sum(axis=0)
-        excess = np.median(squares / max(self._df - 2 / 3, 1) - poisson) if self._df else 0
-        trend = poisson + max(excess, LEAST_DISPERSION * self._weights.mean())
-        return coefficients, (PRIOR_DF * trend + squares * (self._df > 0)) / (PRIOR_DF + self._df)
+    def dropouts(self) -> Floats:
+        """Return each sample's share of the genes that it all but lacks, where the fit expects many reads."""
+        lacking = (self.ratios < 1 / SWITCHED) & (self._means > SWITCHED / self._factors[:, None])
+        return lacking.sum(axis=1) / max(len(self.genes), 1)
+
+    def _error(self, contrast: Floats) -> float:
+        return float(np.linalg.norm(contrast @ self._solver / np.sqrt(self._weights)))
+
+    def _fit_cells(self, normalized: Floats) -> Floats:
+        """Fit the means of the samples that share a row of the design, which is the same and quicker."""
+        cells, cell_of = np.unique(self.design, axis=0, return_inverse=True)
+        weights, sums = np.bincount(cell_of.ravel(), self._weights), np.zeros((len(cells), len(self.genes)))
+        for cell, weight, sample in zip(cell_of.ravel(), self._weights, normalized, strict=True):
+            sums[cell] += weight * sample
+        return log_linear(sums / weights[:, None], cells, weights)
+
+    def _variances(self) -> Floats:
+        """Return each gene's variance of a ratio of weight 1: halfway from its own to the usual one."""
+        poisson = np.mean(self._weights / self._factors) / self.abundances
+        if not self._df or not len(self.genes):
+            return poisson
+        own = self._weights @ (self.ratios - 1) ** 2 / self._df
+        return (own + poisson + max(np.median(own - poisson), 0)) / 2
+
+
+def log_linear(values: Floats, columns: Floats, weights: Floats) -> Floats:
+    """Fit `values` ≈ exp(`columns` @ coefficients), so that the ratios of the two have a mean of 1.
+
+    These are logs of means. Zeros and noise would pull means of logs down.
+    """
+    solver = least_squares(columns, weights)
+    if not values.size:
+        return solver @ values
+    # Without a floor, a group of zeros would have no fit.
+    values = np.maximum(values, values.mean(axis=0) / SWITCHED**2)
+
+    def score(coefficients: Floats) -> Floats:
+        ratios = np.exp(-columns @ coefficients)
+        ratios *= values
+        step = solver @ np.subtract(ratios, 1, out=ratios)
+        return coefficients + step / np.maximum(np.abs(step).T @ np.abs(columns).max(axis=0), 1)
+
+    return settled(score, solver @ np.log(values))
+
+
+def least_squares(columns: Floats, weights: Floats) -> Floats:
+    """Return the matrix that turns values into their weighted regression's coefficients."""
+    scales = np.maximum(np.abs(columns).max(axis=0), np.finfo(float).tiny)
+    weighted = (columns / scales).T * weights
+    return np.linalg.pinv(weighted @ (columns / scales), hermitian=True) @ weighted / scales[:, None]
 
 
 def main_axis(counts: Floats, factors: Floats) -> Floats | None:
-    """The samples' first principal component, from 0 to 1: a stand-in for conditions that are not known."""
-    typical = np.median(factors)
-    logs = np.log(_well_measured(counts, factors, LEAST_READS / typical) / factors[:, None] + 0.5 / typical)
+    """Return the samples' first principal component, from 0 to 1: a stand-in for unknown conditions."""
     weights = _weights(factors)
+    logs = np.log1p(counts.compress(well_measured(counts), axis=1) * (np.median(factors) / factors)[:, None])
     logs -= weights @ logs / weights.sum()
-    axis = logs @ logs[np.argmax(weights * np.sum(logs**2, axis=1))]
-    if np.ptp(axis) < 1e-9:
+    start = logs @ logs[np.argmax(weights * np.sum(logs**2, axis=1))]
+    if np.allclose(start, start[0]):
         return None
-    for _ in range(AXIS_STEPS):
-        axis = logs @ (weights * axis / np.ptp(axis) @ logs)
-    return (axis - axis.min()) / np.ptp(axis)
+
+    def turned(axis: Floats) -> Floats:
+        axis = logs @ (weights * axis @ logs)
+        return axis / np.ptp(axis)
+
+    axis = settled(turned, start / np.ptp(start))
+    return axis - axis.min()
 
 
 def _weights(factors: Floats) -> Floats:
@@ -107,59 +200,5 @@ def _weights(factors: Floats) -> Floats:
     return np.minimum(factors, np.median(factors))
 
 
-def _well_measured(counts: Floats, factors: Floats, least_mean: float) -> Floats:
-    totals = counts.sum(axis=0)
-    measured = totals >= least_mean * factors.sum()
-    # A hash of its total picks a gene, whatever the order of the rows.
-    picked = totals * GOLDEN_RATIO % 1 * np.count_nonzero(measured) < MOST_GENES
-    return counts.compress(measured & picked, axis=1)
-
-
-def _peak(effects: Floats, errors: Floats, tests: int) -> Peak:
-    """Where most genes change a little, the peak is wider than their errors, and so must the kernel be."""
-    if len(effects) < FEWEST_GENES:
-        return NO_PEAK
-    error = float(np.median(errors))
-    places, density = _density(effects, error)
-    offset = _climb(effects, errors, places[density.argmax()])
-    # The side that faces away from the other genes shows the peak's own width.
-    outward = (effects - offset) / errors * (1 if offset > np.median(effects) else -1)
-    outward = outward[outward > 0]
-    breadth = max(np.median(outward) / NORMAL_QUARTILE, 1) if len(outward) else 1
-    offset, width = _climb(effects, breadth * errors, offset), breadth * error
-    chance = 1.5 * np.sqrt(2 * np.log(50 * tests) / len(effects))  # its standard error is about 1.5 / √genes
-    limit = width * (np.interp(breadth, BREADTHS, HARMLESS_OFFSETS) + chance)
-    return Peak(offset, bool(abs(offset) > limit), _rival(*_density(effects, width / 2)))
-
-
-def _climb(effects: Floats, widths: Floats, place: float) -> float:
-    """Mean shift, with a Gaussian kernel of its own width for each gene."""
-    precisions = widths**-2
-    for _ in range(PEAK_STEPS):
-        weights = precisions * np.exp(-np.minimum((effects - place) ** 2 * precisions / 2, 50))
-        place = weights @ effects / weights.sum()
-    return float(place)
-
-
-def _density(effects: Floats, width: float) -> tuple[Floats, Floats]:
-    """On a grid, the number of genes under a Gaussian kernel of height one."""
-    step = width / BINS_PER_WIDTH
-    bins = np.bincount(np.rint((effects - effects.min()) / step).astype(np.intp)).astype(float)
-    reach = 3 * BINS_PER_WIDTH
-    kernel = np.exp(-((np.arange(-reach, reach + 1) / BINS_PER_WIDTH) ** 2) / 2)
-    return effects.min() + step * np.arange(len(bins)), np.convolve(bins, kernel)[reach:-reach]
-
-
-def _rival(places: Floats, density: Floats) -> float | None:
-    """The distance to a second peak beyond a real valley, if about half the genes lie there."""
-    top = int(density.argmax())
-    valleys = np.append(np.minimum.accumulate(density[top::-1])[:0:-1], np.minimum.accumulate(density[top:]))
-    is_real = density - valleys > VALLEY_ERRORS * np.sqrt((density + valleys) / 2)
-    heights = density * (is_real & (valleys < VALLEY_DEPTH * density))
-    second = int(heights.argmax())
-    if heights[second] < RIVAL_HEIGHT * density[top]:
-        return None
-    left, right = sorted((top, second))
-    valley = left + int(density[left:right].argmin())
-    beyond = density[valley:] if second > top else density[:valley]
-    return float(places[right] - places[left]) if beyond.sum() > RIVAL_SHARE * density.sum() else None
+def _neighbours(ordered: Floats, places: Floats, width: float) -> np.ndarray:
+    return np.searchsorted(ordered, places + width) - np.searchsorted(ordered, places - width)

@@ -4,19 +4,20 @@ Counts are samples × genes. Every estimator goes sample by sample, so none copi
 about which the genes say nothing gets NaN.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
 
 TRIMMED_RATIOS = 0.3
 TRIMMED_ABUNDANCES = 0.05
-# A median of ratios needs this many genes, or this share of those that a typical library detects,
-ENOUGH_GENES, ENOUGH_SHARE = 500, 0.25
-ENOUGH_READS = 10  # and this median count of them: smaller ones are coarse, and chosen for not being zero.
-FAILED_SHARE = 0.5  # of the genes that a typical library detects
-TOLERANCE = 0.03  # a median of ratios that comes this near, in log, was not off
-RUNAWAY_FOLD, RUNAWAY_SHARE = 10, 0.02  # of the detected genes, at most
-ROUNDS = 4
+LEAST_READS = 10  # Smaller counts are coarse, often zero, and may be mere background.
+FEWEST_GENES = 20
+SWITCHED = 20  # So many times above or below its mean, a count is on or off, and says nothing of depth.
+TOLERANCE = 0.03  # A median of ratios that comes this near, in log, was not off.
+# Of the arithmetic alone: more of either changes no factor by a noticeable amount.
+PRECISION, MOST_STEPS = 1e-4, 100
 
 
 def median_of_ratios(counts: Floats) -> Floats:
@@ -25,56 +26,74 @@ def median_of_ratios(counts: Floats) -> Floats:
 
 
 def supported_ratios(counts: Floats) -> tuple[Floats, Flags]:
-    """The median of ratios, with weighted totals for the samples in which it has too little to rest on.
+    """Estimate the depths from the well-measured genes, and say in which samples that is not `ratio`.
 
-    Also which samples those are. A failed or very shallow library has no say in the factors of the others.
+    A median of ratios needs half of those genes: a sample must have reads enough in half of them, and half
+    must have no zero. Other samples get a mean of ratios, and have no say in the factors of the rest.
     """
-    complete = counts.min(axis=0) > 0
-    ratios = _median_ratios(counts, complete)
-    detected = np.array([np.count_nonzero(sample) for sample in counts])
-    typical = np.median(detected)
-    weak = detected < FAILED_SHARE * typical
-    if not weak.any():
-        genes = np.count_nonzero(complete)
-        weak = np.array(
-            [np.count_nonzero(complete & (sample >= ENOUGH_READS)) < genes / 2 for sample in counts]
+    genes = well_measured(counts)
+    half = np.count_nonzero(genes) / 2
+    sound = np.array([np.count_nonzero(genes & (sample >= LEAST_READS)) >= half for sample in counts])
+    of_sound = counts if sound.all() else counts[sound]
+    complete = of_sound.min(axis=0, initial=np.inf) > 0
+    if not sound.any() or np.count_nonzero(genes & complete) < half:
+        factors, replaced = mean_ratios(counts.compress(genes, axis=1)), np.ones_like(sound)
+        return (
+            (ratios, ~replaced)
+            if _agree(ratios := median_of_ratios(counts), factors)
+            else (factors, replaced)
         )
-        weak |= genes < min(ENOUGH_GENES, ENOUGH_SHARE * typical)
-    if not weak.any():
-        return ratios, weak
-
-    factors = weighted_totals(counts)
-    if np.count_nonzero(weak) < len(counts) / 2:
-        sound, also_weak = supported_ratios(counts[~weak])
-        factors *= np.median(sound / factors[~weak])
-        factors[~weak], weak[~weak] = sound, also_weak
-    else:
-        weak[:] = True
-    errors = np.log(ratios / factors)
-    if np.all(np.abs(errors - np.median(errors)) < TOLERANCE):
-        return ratios, np.zeros_like(weak)
-    return factors, weak
+    medians, ratios = _median_ratios(of_sound, genes & complete), _median_ratios(of_sound, complete)
+    agree = _agree(ratios, medians)
+    factors = np.ones(len(counts)) if sound.all() else mean_ratios(counts.compress(genes, axis=1))
+    factors *= np.median((ratios if agree else medians) / factors[sound])
+    factors[sound] = ratios if agree else medians
+    return factors, ~(sound & agree)
 
 
-def weighted_totals(counts: Floats) -> Floats:
-    """Each library's reads over those that the gene means predict. Zeros count, so it suits sparse tables.
+def well_measured(counts: Floats) -> Flags:
+    """Say which genes speak of a library's depth: all but those that are near empty beside the abundant."""
+    means = counts.mean(axis=0)
+    abundant = means[means >= LEAST_READS]
+    if len(abundant) < FEWEST_GENES:
+        return means > 0
+    return means >= min(LEAST_READS, np.median(abundant) / SWITCHED)
 
-    Genes above ENOUGH_READS weigh alike, and a runaway count, as of rRNA, is left out.
+
+def mean_ratios(counts: Floats) -> Floats:
+    """Divide each library's reads by those that the gene means predict. Zeros count, so it suits any depth.
+
+    Genes far above LEAST_READS weigh alike, and a runaway count, as of rRNA, is cut back.
     """
-    factors, means = total_counts(counts), counts.mean(axis=0)
-    for _ in range(ROUNDS):
-        reads, depths = np.zeros(len(means)), np.zeros(len(means))
+    means = counts.mean(axis=0)
+
+    def improved(logs: Floats) -> Floats:
+        factors, reads = np.exp(logs), np.zeros(len(means))
         for position, sample in enumerate(counts):
             expected = factors[position] * means
-            excess = sample / (expected + 1)
-            ordinary = excess <= max(RUNAWAY_FOLD, np.quantile(excess[sample > 0], 1 - RUNAWAY_SHARE))
-            weights = ordinary / (expected + ENOUGH_READS)
-            if total := weights @ sample:
-                factors[position] = total / (weights @ means)
-            reads += sample * ordinary
-            depths += factors[position] * ordinary
-        means = np.divide(reads, depths, out=means, where=depths > 0)
-    return rounded(_centred(factors))
+            kept, weights = np.minimum(sample, SWITCHED * (expected + 1)), 1 / (expected + LEAST_READS)
+            # A library without a read in these genes is taken to have had one.
+            factors[position] = max(weights @ kept, weights.min()) / (weights @ means)
+            reads += kept
+        factors /= geometric_mean(factors)
+        means[:] = reads / factors.sum()
+        return np.log(factors)
+
+    return rounded(np.exp(settled(improved, np.zeros(len(counts)))))
+
+
+def settled(step: Callable[[Floats], Floats], start: Floats) -> Floats:
+    """Repeat a step until it changes next to nothing. Of a matrix, the typical column has to settle."""
+    for _ in range(MOST_STEPS):
+        start, before = step(start), start
+        if np.median(np.abs(start - before).max(axis=0)) < PRECISION:
+            break
+    return start
+
+
+def _agree(ratios: Floats, factors: Floats) -> bool:
+    errors = np.log(ratios / factors)
+    return bool(np.all(np.abs(errors - errors.mean()) < TOLERANCE))
 
 
 def rounded(factors: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Correct size factors for genes that change one way, and stop where the data cannot tell which change."""
+"""Put the genes that do not change at a fold change of one, and stop where the counts cannot tell which."""
 
 import logging
 import re
@@ -6,26 +6,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deseq_mc.arrays import Floats
+from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, DeseqMcError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import Design, design_of
-from deseq_mc.stats.samples.composition import CompositionFit, Peak, main_axis
-from deseq_mc.stats.samples.size_factors import rounded, supported_ratios
+from deseq_mc.model.normalization import ABUNDANCE
+from deseq_mc.stats.samples.bias import CurveBasis, trend_strength
+from deseq_mc.stats.samples.composition import HARMLESS, SURE, CompositionFit, Effects, Ridge, main_axis
+from deseq_mc.stats.samples.size_factors import LEAST_READS, rounded, supported_ratios
 
 log = logging.getLogger(__name__)
 
 SPIKE_IN = re.compile(r"ERCC[-_.]\d{3}")
-FEWEST_SPIKE_INS, LEAST_SPIKE_IN_READS = 5, 20
-# Spike-ins are pipetted, so they drift by a tenth at least, and the two ERCC mixes differ on purpose.
-PIPETTING_ERROR, SPIKE_IN_FOLD, SPIKE_IN_ERRORS = 0.1, 1.5, 4
-LEAST_REPLICATES = 3
-SLIGHT_FOLD = 1.05  # Hundreds of samples can show so small an offset, and it is no cause for alarm.
-CHOICES = (
+SPIKE_IN_FOLD = 1.5  # Spike-ins are pipetted, and the two ERCC mixes differ on purpose.
+DROPOUT_SHARE = 0.1
+BY_MEDIAN = "first run `normalize --method ratio`, or give `run` --normalize-method ratio."
+BY_CONTROLS = (
     "Tell `normalize` or `run` which genes do not change with --control-genes FILE, or give known factors "
-    "with --size-factors COLUMN. To measure change against the median gene instead, first run "
-    "`normalize --method ratio`, or give `run` --normalize-method ratio."
+    "with --size-factors COLUMN."
 )
+CHOICES = f"{BY_CONTROLS} To measure change against the median gene instead, {BY_MEDIAN}"
 
 
 class Term(NamedTuple):
@@ -37,34 +37,132 @@ class Term(NamedTuple):
     is_tested: bool
 
 
-def corrected_for_composition(table: CountTable, factors: Floats) -> Floats | None:
-    """None unless the unchanged genes lie off a fold change of one."""
-    matrix, terms = _model(table, factors)
-    if not terms:
-        return None
-    fit, correction = CompositionFit(table.counts, factors, matrix), np.zeros(len(factors))
-    spike_ins = _spike_in_levels(table, factors)
-    for term in terms:
-        peaks = fit.peaks(term.contrasts)
-        offsets = np.array([peak.offset for peak in peaks])
-        doubt = _spike_in_doubt(spike_ins, fit, term, offsets) or _rival_doubt(term, peaks)
+class Composition:
+    """A table's well-measured genes, fitted to its design. Without one, the samples' main axis stands in."""
+
+    def __init__(self, table: CountTable, factors: Floats, known: Flags | None = None) -> None:
+        self._table, self._factors = table, factors
+        self._design = _design_if_any(table)
+        if self._design:
+            matrix, self.terms = self._design.matrix.values, _terms(self._design, factors)
+        else:
+            matrix, self.terms = _model_of_main_axis(table, factors)
+        self.fit = CompositionFit(table.counts, factors, matrix, known)
+
+    def corrected(self, replaced: Flags, quiet: bool) -> tuple[Floats, bool]:
+        """Return the size factors that put each term's peak at zero, and whether genes change one way.
+
+        The usual median of ratios is kept if its error is harmless. Factors that `replaced` it in a whole
+        group have no such claim. Unless `quiet`, a doubt stops the step.
+        """
+        harmless = 0 if self.fit.is_most_of_a_group(replaced) else HARMLESS
+        correction, is_one_sided = np.zeros(len(self._factors)), False
+        for term in self.terms:
+            effects = [self.fit.effects(contrast) for contrast in term.contrasts]
+            peaks = [each.ridge() if each else Ridge(np.zeros(1), np.inf, np.inf) for each in effects]
+            if not quiet and self._is_in_doubt(term, effects, peaks):
+                continue
+            if not any(each and peak.is_off(0, harmless) for each, peak in zip(effects, peaks, strict=True)):
+                continue
+            correction += self._of_samples(term, peaks)[:, 0]
+            if harmless or any(
+                e and p.is_off(np.median(e.values)) for e, p in zip(effects, peaks, strict=True)
+            ):
+                is_one_sided = True
+                if not quiet:
+                    _say_corrected(term, peaks)
+        if not correction.any():
+            return self._factors, False
+        return rounded(self._factors * np.exp(correction - correction.mean())), is_one_sided
+
+    def ridges(self, basis: Floats, may_doubt: bool) -> Floats:
+        """Return the part of each sample's curve that the terms explain, samples × columns of the basis."""
+        curves = np.zeros((len(self._factors), basis.shape[1]))
+        flat = Ridge(np.zeros(basis.shape[1]), np.inf, np.inf)
+        for term in self.terms:
+            effects = [self.fit.effects(contrast) for contrast in term.contrasts]
+            ridges = [each.ridge(basis) if each else flat for each in effects]
+            if may_doubt:
+                left = [each and each.less(basis, ridge) for each, ridge in zip(effects, ridges, strict=True)]
+                self._is_in_doubt(term, left, ridges)
+            curves += self._of_samples(term, ridges)
+        return curves
+
+    def _of_samples(self, term: Term, ridges: list[Ridge]) -> Floats:
+        along = np.linalg.solve(term.contrasts[:, term.columns], [ridge.coefficients for ridge in ridges])
+        return self.fit.design[:, term.columns] @ along
+
+    def _is_in_doubt(self, term: Term, effects: list[Effects | None], ridges: list[Ridge]) -> bool:
+        """Stop if it is not clear which genes keep their level. For a term that is not tested, warn."""
+        found = [(each, ridge) for each, ridge in zip(effects, ridges, strict=True) if each]
+        doubt = (
+            self._dropout_doubt(term)
+            or self._spike_in_doubt(term, ridges)
+            or self._trend_doubt(term, [each for each, _ in found])
+            or _rival_doubt(term, [each.rival(ridge.width) for each, ridge in found])
+        )
         if doubt and term.is_tested:
-            raise DataError(f"{doubt} {CHOICES}")
+            raise DataError(" ".join(doubt))
         if doubt:
-            log.warning(f"{doubt} The normalised counts follow the median gene. {CHOICES}")
-        elif any(peak.is_off for peak in peaks):
-            correction += matrix[:, term.columns] @ np.linalg.solve(term.contrasts[:, term.columns], offsets)
-            _say_corrected(term, peaks)
-    return rounded(factors * np.exp(correction - correction.mean())) if correction.any() else None
+            log.warning(" The normalised counts follow the median gene. ".join(doubt))
+        return doubt is not None
+
+    def _dropout_doubt(self, term: Term) -> tuple[str, str] | None:
+        design = self._design
+        if not (design and term.is_tested) or design.is_numeric(design.factor):
+            return None
+        shares = _by_group(self.fit.dropouts(), design.groups)
+        if np.ptp(shares) < DROPOUT_SHARE:
+            return None
+        return (
+            f"Each sample of '{design.levels[shares.argmax()]}' lacks about {shares.max():.0%} of the genes "
+            "that its replicates have, although it has reads enough. After such a bottleneck, as in a "
+            "screen, the counts cannot tell which genes kept their level.",
+            BY_CONTROLS,
+        )
+
+    def _spike_in_doubt(self, term: Term, ridges: list[Ridge]) -> tuple[str, str] | None:
+        ids = self._table.genes.column(0).to_pylist()
+        counts = self._table.counts[
+            :, [i for i, gene in enumerate(ids) if "ERCC" in gene and SPIKE_IN.search(gene)]
+        ]
+        if counts.sum(axis=1).min() < LEAST_READS:  # Not all samples were spiked.
+            return None
+        levels = np.log(supported_ratios(counts)[0] / self._factors)
+        drifts, errors = np.transpose([self.fit.drift(contrast, levels) for contrast in term.contrasts])
+        gaps = np.abs(drifts - [ridge.coefficients[0] for ridge in ridges])
+        gap = np.max(gaps * (gaps > SURE * errors))
+        if gap < np.log(SPIKE_IN_FOLD):
+            return None
+        return (
+            f"Against most genes, the ERCC spike-ins change {np.exp(gap):.1f}-fold {term.where}. Either most "
+            "genes change, and the spike-ins are the control genes, or they were added in unequal amounts.",
+            CHOICES,
+        )
+
+    def _trend_doubt(self, term: Term, effects: list[Effects]) -> tuple[str, str] | None:
+        if not effects or (self._design and not term.is_tested):  # The model absorbs a covariate's trend.
+            return None
+        basis = CurveBasis({ABUNDANCE: self.fit.abundances}).columns
+        if all(trend_strength(each, basis) < 1 for each in effects):
+            return None
+        return (
+            f"The genes' changes {term.where} follow their abundance, more than they scatter, so no single "
+            "factor suits both the rare and the abundant ones.",
+            "If that is a bias of the libraries, as is common in ATAC-seq and ChIP-seq, give `normalize` or "
+            f"`run` --bias abundance. To take the trend for real, {BY_MEDIAN}",
+        )
 
 
-def _model(table: CountTable, factors: Floats) -> tuple[Floats, list[Term]]:
+def _design_if_any(table: CountTable) -> Design | None:
     try:
         design = design_of(table)
     except DeseqMcError:  # The step that needs the design says what is wrong with it.
-        design = None
-    if design and design.factor:
-        return design.matrix.values, _terms(design, factors)
+        return None
+    return design if design.factor else None
+
+
+def _model_of_main_axis(table: CountTable, factors: Floats) -> tuple[Floats, list[Term]]:
     axis = main_axis(table.counts, factors)
     if axis is None:
         return np.ones((len(factors), 1)), []
@@ -73,7 +171,7 @@ def _model(table: CountTable, factors: Floats) -> tuple[Floats, list[Term]]:
 
 
 def _terms(design: Design, factors: Floats) -> list[Term]:
-    """Not those of subjects and the like, whose errors the model absorbs."""
+    """Leave out subjects and the like, with more levels than replicates. The model absorbs their errors."""
     coefficients, values = design.matrix.coefficients, design.matrix.values
     families: list[set[str]] = []
     for names in (set(coefficient.levels) for coefficient in coefficients[1:]):
@@ -84,7 +182,7 @@ def _terms(design: Design, factors: Floats) -> list[Term]:
         columns = [
             place for place, coefficient in enumerate(coefficients) if family & set(coefficient.levels)
         ]
-        if design.factor in family or LEAST_REPLICATES * (len(columns) + 1) <= len(values):
+        if design.factor in family or (len(columns) + 1) ** 2 <= len(values):
             contrasts = np.zeros((len(columns), len(coefficients)))
             contrasts[:, columns] = _contrasts(values[:, columns], factors)
             terms.append(Term(f"with {listing(sorted(family))}", columns, contrasts, design.factor in family))
@@ -100,46 +198,31 @@ def _contrasts(columns: Floats, factors: Floats) -> Floats:
     return np.delete(cells, reference, axis=0) - cells[reference]
 
 
-def _spike_in_levels(table: CountTable, factors: Floats) -> Floats | None:
-    """Each sample's log amount of spike-ins beside its genes; None unless all samples were spiked."""
-    ids = table.genes.column(0).to_pylist()
-    counts = table.counts[
-        :, [row for row, gene in enumerate(ids) if "ERCC" in gene and SPIKE_IN.search(gene)]
-    ]
-    if counts.shape[1] < FEWEST_SPIKE_INS or counts.sum(axis=1).min() < LEAST_SPIKE_IN_READS:
-        return None
-    return np.log(supported_ratios(counts)[0] / factors)
-
-
-def _spike_in_doubt(levels: Floats | None, fit: CompositionFit, term: Term, offsets: Floats) -> str | None:
-    if levels is None:
-        return None
-    effects, errors = fit.drift(term.contrasts, levels, PIPETTING_ERROR)
-    gaps = np.abs(effects - offsets)
-    gap = np.max(gaps * (gaps > SPIKE_IN_ERRORS * errors))
-    if gap < np.log(SPIKE_IN_FOLD):
-        return None
-    return (
-        f"Against most genes, the ERCC spike-ins change {np.exp(gap):.1f}-fold {term.where}. Either most "
-        "genes change, and the spike-ins are the control genes, or they were added in unequal amounts."
+def _by_group(values: Floats, groups: Integers) -> Floats:
+    """Take each group's lower median, so that one failed library does not speak for it."""
+    return np.array(
+        [np.quantile(values[groups == group], 0.5, method="lower") for group in np.unique(groups)]
     )
 
 
-def _rival_doubt(term: Term, peaks: list[Peak]) -> str | None:
-    distances = [peak.rival for peak in peaks if peak.rival]
+def _rival_doubt(term: Term, rivals: list[float | None]) -> tuple[str, str] | None:
+    distances = list(filter(None, rivals))
     if not distances:
         return None
     return (
         f"The genes' changes {term.where} fall into two groups of about one size, "
-        f"{np.exp(max(distances)):.1f}-fold apart, and the counts cannot tell which is unchanged."
+        f"{np.exp(max(distances)):.1f}-fold apart, and the counts cannot tell which is unchanged.",
+        CHOICES,
     )
 
 
-def _say_corrected(term: Term, peaks: list[Peak]) -> None:
-    fold = np.exp(max(abs(peak.offset) for peak in peaks))
+def _say_corrected(term: Term, peaks: list[Ridge]) -> None:
+    """Warn only if the choice matters: it moves the tested changes by more than unchanged genes scatter."""
+    offsets = np.abs([peak.coefficients[0] for peak in peaks])
+    matters = term.is_tested and np.any(offsets > [peak.width for peak in peaks])
     log.log(
-        logging.WARNING if fold > SLIGHT_FOLD else logging.INFO,
-        f"Many genes change one way {term.where}, so the median of ratios is off by up to {fold - 1:.0%}. "
-        "The size factors follow the largest group of genes that keep their proportions. If most genes may "
-        "have changed, give some that have not with --control-genes.",
+        logging.WARNING if matters else logging.INFO,
+        f"Many genes change one way {term.where}, so the median of ratios is off by up to "
+        f"{np.expm1(offsets.max()):.0%}. The size factors follow the largest group of genes that keep their "
+        "proportions. If most genes may have changed, give some that have not with --control-genes.",
     )

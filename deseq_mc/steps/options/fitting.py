@@ -13,6 +13,13 @@ class SizeFactorOptions(Options):
         "Estimate size factors from these genes, one a line.", "FILE", reader="gene_lists:read_gene_list"
     )
     size_factors: str | None = option("Take the size factors from this sheet column.", "COLUMN")
+    bias: Sequence[str] = option(
+        "Give each sample its own curve along this column of the genes, such as GC or length, or along "
+        "'abundance'. Repeatable.",
+        "NAME",
+        (),
+        repeatable=True,
+    )
     normalization_factors: Any = option(
         "Divide the counts by these factors, genes by samples, as DESeq2's normalizationFactors.",
         "FILE",
