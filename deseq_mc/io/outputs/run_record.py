@@ -52,7 +52,9 @@ def recording(
     The block calls what it is given with the name of each output that it has written. The record thus always
     knows which files are a run's own, and the next run can clear them away however this one ends.
     """
-    with _locked(folder):
+    from deseq_mc.io.outputs.folder_lock import locked  # Every command that reads results loads this module.
+
+    with locked(folder):
         earlier, record = _read(folder), record | {"outputs": list(outputs)}
         own = earlier.get("checksums") or earlier.get("written") or {}
         brief = {key: value for key, value in record.items() if key not in ("descriptions", "levels")}
@@ -126,23 +128,6 @@ def with_recorded_history(results: Results, path: str) -> Results:
         if description and record.get("checksums", {}).get(name, "") == checksum(path):
             return restore_results(from_json(json.dumps(description), f"'{RECORD}'"), results.table)
     return results
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    try:
-        with FileLock(folder / LOCK, timeout=LOCK_SECONDS):
-            try:
-                yield
-            finally:
-                with suppress(OSError):  # While it is held, so that a waiting run locks a new one.
-                    (folder / LOCK).unlink()
-    except Timeout:
-        raise DataError(
-            f"Another run is writing into '{folder}'. Wait for it to end, or choose another -o."
-        ) from None
 
 
 def _read(folder: Path, name: str = RECORD) -> dict[str, Any]:
