@@ -26,6 +26,8 @@ MODULES = (
     "gene_ontology",
     "either_way",
     "latent",
+    "trust",
+    "power",
 )
 
 

@@ -50,7 +50,8 @@ class LatentComparison:
             found = f"The test finds {latent} with --latent and {plain} without it"
             return found + f": the groups differ along {SHARED}, {BATCH_OR_BIOLOGY}" * self.is_flagged + "."
         if not self.plain_hits:
-            return f"There are no hits, and the test finds {latent} without {SHARED}."
+            found = f"but {latent} without" if self.latent_hits else "with or without"
+            return f"There are no hits, {found} {SHARED}."
         found = f"{self.standing:,} of {plain} stand{'s' * (self.standing == 1)} without {SHARED}"
         return found + f": the groups differ along that variation, {BATCH_OR_BIOLOGY}" * self.is_flagged + "."
 

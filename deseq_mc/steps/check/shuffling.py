@@ -14,6 +14,7 @@ from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.contrasts import Contrast
 from deseq_mc.model.design.hypothesis import Kind
 from deseq_mc.model.design.resolved import Design
+from deseq_mc.model.design.sheet import SampleSheet
 from deseq_mc.stats.shuffles import count_shuffles, draw_shuffles, without_mirror_images
 from deseq_mc.steps.check.refit import Question, changed
 
@@ -103,7 +104,7 @@ def shuffled_hits(
 ) -> Shuffles:
     """Fit and test the table under up to `most` other labellings."""
     assert table.experiment is not None
-    sheet, question = table.experiment.sheet, _narrowed(question, contrast)
+    sheet, question = table.experiment.sheet, _narrowed(question, contrast, table.experiment.sheet)
     levels, true_labels, moves = sheet.levels(scheme.column), sheet.codes([scheme.column]), scheme.units >= 0
     counts = []
     for labels in draw_shuffles(scheme.labels, scheme.blocks, most, np.random.default_rng(seed)):
@@ -117,14 +118,16 @@ def shuffled_hits(
     return Shuffles(observed, tuple(counts), scheme.possible <= most, scheme.words, obstacle)
 
 
-def _narrowed(question: Question, contrast: Contrast) -> Question:
+def _narrowed(question: Question, contrast: Contrast, sheet: SampleSheet) -> Question:
     """Ask for one pair of levels alone, where the other contrasts do not bear on its hits."""
     options, hypothesis = question.options, contrast.hypothesis
     is_pair = not (options.compare or options.each_vs_rest or options.coef) and hypothesis.kind == Kind.LEVELS
-    if (
-        not is_pair
-        or question.adjusting.scope != "contrast"
-        or contrast.name != "_vs_".join(hypothesis.sides)
-    ):
+    is_renamed = not contrast.name.startswith("_vs_".join(hypothesis.sides))  # to tell it from another
+    if not is_pair or is_renamed or question.adjusting.scope != "contrast":
         return question
-    return replace(question, options=replace(options, reference=None, contrast=[hypothesis.sides]))
+    within = {
+        name: hypothesis.where[sheet.column_name(name)] if level is None else level
+        for name, level in options.within_levels.items()
+    }
+    alone = replace(options, reference=None, contrast=[hypothesis.sides], within=within or None)
+    return replace(question, options=alone)

@@ -1,6 +1,7 @@
 """The `power` step: the share of changes that a study would find, by replicates, fold change and depth."""
 
 import logging
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -12,6 +13,7 @@ from deseq_mc.errors import UsageError
 from deseq_mc.model.columns import arrow_of, text_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import design_of
+from deseq_mc.model.design.sheet import formula_of
 from deseq_mc.model.names import made_unique
 from deseq_mc.model.power import POWER_COLUMNS, WANTED_POWER
 from deseq_mc.progress import report_progress
@@ -39,7 +41,7 @@ def estimate_power(table: CountTable, options: PowerOptions) -> pa.Table:
         return pa.concat_tables(
             rows.add_column(0, name, text_of([level] * rows.num_rows)) for level, rows in levels.items()
         )
-    design_of(table)
+    table = _with_design(table)
     if is_latent(table):
         reason = (
             "power plans for the test without --latent, whose gain depends on changes that are not yet known"
@@ -60,6 +62,16 @@ def estimate_power(table: CountTable, options: PowerOptions) -> pa.Table:
     replicates, *columns = np.array(sorted(rows), dtype=float).T
     _say(pilot, options, np.array(rows, dtype=float))
     return pa.table([arrow_of(replicates.astype(np.int64)), *map(arrow_of, columns)], names=POWER_COLUMNS)
+
+
+def _with_design(table: CountTable) -> CountTable:
+    """Take the samples of a pilot of one condition for replicates, and refuse a pilot without a design."""
+    experiment = table.experiment
+    terms = experiment and formula_of(experiment)
+    if experiment and terms and all(len(experiment.sheet.levels(name)) == 1 for name in terms.variables):
+        table = replace(table, experiment=replace(experiment, formula=str(terms.with_terms([])), factor=None))
+    design_of(table)
+    return table
 
 
 def _with_interval(pilot: Pilot, study: Study, fold_changes: list[float], error: float, seed: int) -> Floats:
