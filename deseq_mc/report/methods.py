@@ -124,6 +124,8 @@ def _counts(overview: Overview) -> Iterator[str]:
     for name, levels in table.experiment.where.items():
         yield f"Only the samples whose {name} is {' or '.join(levels)} were used."
     for step in table.history:
+        if step.name == "object":
+            yield f"The counts were read from a file of R ({step.settings['kind']})."
         if step.name == "pseudobulk":
             yield (
                 f"The counts of single cells were summed by {joined(step.settings['group'])}, in groups of "

@@ -17,12 +17,14 @@ from deseq_mc.io.tabular.grid import Grid, ObjectChoice
 
 log = logging.getLogger(__name__)
 
+# What `rdata`, or a look-up of a class's parts, raises on content that R would not have written.
 FAULTS = (
     ArithmeticError,
     AssertionError,
     AttributeError,
     EOFError,
     LookupError,
+    NameError,
     RuntimeError,
     TypeError,
     ValueError,

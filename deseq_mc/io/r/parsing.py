@@ -1,7 +1,7 @@
 """Parse R's serialisation with `rdata`, from a stream and within the limits on size.
 
 `rdata.parser.parse_data` unpacks a whole file and then copies it twice, and it stops at a few types that
-saved workspaces hold. So its parser is extended here. The format is that of "R Internals", section 1.8.
+saved workspaces hold. So its parser is extended here.
 """
 
 import io
