@@ -107,7 +107,7 @@ def _finish(table: CountTable, options: RunOptions, rule: HitRule) -> Finished:
         }
         shown |= {"sets": analysis.sets} if analysis.sets else {}
         contrasts, sets = genes_and_sets(shown, rule)
-        overview = overview_of(analysis.fitted, contrasts, sets, analysis.shared)
+        overview = overview_of(analysis.shown, contrasts, sets, analysis.shared)
     return Finished(analysis, replace(overview, checks=analysis.checks), warnings.messages)
 
 
@@ -176,7 +176,7 @@ def _write(folder: Path, files: Files, record: dict[str, Any]) -> None:
     paths = [folder / name for name in files]
     refuse_overwriting(paths)
     folder.mkdir(parents=True, exist_ok=True)
-    with recording(folder, record, list(files), spared=list(input_files().values())):
+    with recording(folder, record, list(files), spared=list(input_files().values())) as note_written:
         for path in paths:
             path.parent.mkdir(exist_ok=True)
             if path.name == PAGE and path.is_file():  # An old page must not stand beside new tables.
@@ -186,5 +186,7 @@ def _write(folder: Path, files: Files, record: dict[str, Any]) -> None:
             for name, content in files.items():
                 if not callable(content):
                     write_table(content, folder / name)
+                    note_written(name)
             for name, page in drawn().items():  # Last, since a Makefile may wait for a page.
                 write_binary(page, folder / name, PAGE)
+                note_written(name)

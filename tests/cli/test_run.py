@@ -169,6 +169,29 @@ def test_a_half_finished_rerun_is_no_success(cli, inputs, tmp_path, monkeypatch,
     assert record(folder)["status"] == "failed" and not (folder / "report.html").exists()
 
 
+@pytest.mark.usefixtures("no_figures")
+def test_the_run_after_a_failed_one_leaves_nothing_stale(cli, inputs, tmp_path, monkeypatch):
+    folder, genes = tmp_path / "out", pd.read_table(inputs[0]).iloc[:40, 0]
+    (tmp_path / "sets.gmt").write_text("\t".join(["set", "", *genes]) + "\n")
+    pd.read_table(inputs[2]).assign(site="x").to_csv(inputs[2], sep="\t", index=False)
+    larger = ("run", *inputs, "--sets", tmp_path / "sets.gmt", "--by", "site", "-o", folder)
+    assert cli(*larger).exit_code == 0
+    with monkeypatch.context() as broken:
+        broken.setattr("deseq_mc.cli.run_folder.write_binary", lambda *arguments: 1 / 0)
+        assert cli(*larger, "--reference", "B").exit_code == 1
+    (folder / "notes.txt").write_text("mine")
+    assert cli("run", *inputs, "-o", folder).exit_code == 0
+    assert {path.name for path in folder.iterdir()} == {*record(folder)["outputs"], "run.json", "notes.txt"}
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_stale_table_that_was_edited_is_kept_and_named(cli, inputs, tmp_path):
+    cli("run", *inputs, "--check", "--shuffles", 1, "--contrast", "B", "A", "-o", folder := tmp_path / "out")
+    (folder / "check.tsv").write_text("mine")
+    assert "check.tsv' is from an earlier run" in cli("run", *inputs, "-o", folder).stderr
+    assert (folder / "check.tsv").read_text() == "mine"
+
+
 def test_report_takes_a_run_s_tables_with_all_that_the_run_knew(cli, inputs, tmp_path):
     cli("run", *inputs, "--fit", "mean", "--reference", "A", "-o", folder := tmp_path / "out")
     tables = list(folder.glob("*.tsv"))

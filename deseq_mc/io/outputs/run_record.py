@@ -78,9 +78,7 @@ def recording(
             raise
         _write(
             folder,
-            {"status": "ok"}
-            | record
-            | {"checksums": {name: checksum(str(folder / name)) for name in outputs}},
+            {"status": "ok"} | record | {"checksums": {name: own[name] for name in outputs}},
         )
 
 

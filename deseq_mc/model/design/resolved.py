@@ -24,6 +24,8 @@ from deseq_mc.model.design.spline import knots_of
 
 @dataclass(frozen=True)
 class Design:
+    """An experiment's model: its formula, the factor under test, and their matrix."""
+
     experiment: Experiment
     terms: Formula
     factor: str  # the variable under test; empty for `~ 1`
@@ -32,10 +34,12 @@ class Design:
 
     @property
     def sheet(self) -> SampleSheet:
+        """The samples that are analysed."""
         return self.experiment.sheet
 
     @property
     def formula(self) -> str:
+        """The design as text."""
         return str(self.terms)
 
     @property
@@ -60,6 +64,7 @@ class Design:
 
     @property
     def is_one_factor(self) -> bool:
+        """Whether the design is one category and nothing else."""
         return self.terms == Formula(((self.factor,),)) and not self.is_numeric(self.factor)
 
     @property
@@ -82,12 +87,12 @@ class Design:
         return self.sheet.codes([name for name in self.tested_variables if not self.is_numeric(name)])
 
     def matrix_of(self, terms: Formula) -> ModelMatrix:
-        """Of another formula, in which the design's variables keep their kinds."""
+        """Make the matrix of another formula, in which the design's variables keep their kinds."""
         numeric = [name for name in self.variables if self.is_numeric(name)]
         return model_matrix(terms, _variables(self.experiment, terms, numeric), len(self.sheet.samples))
 
     def rows_like(self, sample: int, names: Collection[str]) -> NDArray[np.float64]:
-        """The model matrix as it would be if all samples had this one's values of these variables."""
+        """Make the model matrix as it would be if all samples had this one's values of these variables."""
         samples, variables = len(self.sheet.samples), dict(self.variables)
         for name in names:
             variables[name] = replace(
@@ -96,9 +101,11 @@ class Design:
         return np.column_stack([each.at(variables, samples) for each in self.matrix.coefficients])
 
     def is_numeric(self, variable: str) -> bool:
-        return not self.variables[variable].levels
+        """Tell whether a variable is a number in the design. One that `--where` holds constant is not."""
+        return variable in self.variables and not self.variables[variable].levels
 
     def level_index(self, variable: str, level: str) -> int:
+        """Return a level's place among a category's levels, or refuse with those that there are."""
         levels = self.variables[variable].levels
         if level in self.experiment.dropped_levels.get(variable, ()):
             raise UnanswerableError(f"These samples have no {variable} '{level}'.")
@@ -114,6 +121,7 @@ _latest: Design | None = None
 
 
 def design_of(table: CountTable) -> Design:
+    """Return the design of a table's experiment, which it must have."""
     global _latest
     if table.experiment is None:
         raise UsageError(
@@ -127,6 +135,7 @@ def design_of(table: CountTable) -> Design:
 
 
 def resolved(experiment: Experiment) -> Design:
+    """Fill in an experiment's defaults, and check that its design can be fitted."""
     sheet, terms = experiment.sheet, formula_of(experiment)
     if terms is None:
         raise DataError(
@@ -143,6 +152,7 @@ def resolved(experiment: Experiment) -> Design:
 
 
 def tested_design(table: CountTable) -> Design:
+    """Return a table's design, which must have something to test."""
     design = design_of(table)
     if not design.factor:
         raise UsageError("The design '~ 1' has nothing to test. Give one such as --design '~ condition'.")
