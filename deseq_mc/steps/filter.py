@@ -88,7 +88,12 @@ def chosen_genes(table: CountTable, options: CountFilterOptions) -> tuple[Flags,
     if min_count is not None or min_cpm is not None:
         min_samples = min_samples or 1
         least = np.maximum(min_count or 0, 0 if min_cpm is None else _counts_at(min_cpm, table))
-        kept &= np.count_nonzero(table.counts >= least, axis=0) >= min_samples
+        is_counted = np.count_nonzero(table.counts >= least, axis=0) >= min_samples
+        # A limit that takes much of the reads does more than clear away the near-empty genes.
+        listed_share *= (
+            float(np.average(is_counted, weights=table.counts.sum(axis=0))) if table.counts.any() else 1
+        )
+        kept &= is_counted
     log.info(f"Kept {np.count_nonzero(kept):,} of {len(kept):,} genes.")
     settings = {"min_count": min_count, "min_samples": min_samples} | _list_sizes(options)
     return kept, settings | {"listed_share": listed_share} | ({} if min_cpm is None else {"min_cpm": min_cpm})

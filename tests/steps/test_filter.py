@@ -1,12 +1,16 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from deseq_mc import api
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.counts import CountTable, Normalization
 from deseq_mc.model.results import Results
 from deseq_mc.steps.filter import filter_table
 from deseq_mc.steps.options.results import FilterOptions
+from tests.steps.experiments import counts_for, sheet_of
 
 NAN, INF = float("nan"), float("inf")
 PAIRS = Results(
@@ -141,3 +145,21 @@ def test_counts_per_million_are_not_taken_of_a_list():
     table = CountTable(pa.table({"gene": list("abcdefghij")}), ("x",), np.full((1, 10), 9.0))
     with pytest.raises(DataError, match="before the list"):
         filter_table(filter_table(table, FilterOptions(genes=["a"])), FilterOptions(min_cpm=1))
+
+
+@pytest.mark.parametrize(
+    ("choice", "is_refused"),
+    [
+        ({"genes": [f"g{row}" for row in range(120)]}, True),
+        ({"exclude_genes": [f"g{row}" for row in range(20)]}, False),
+        ({"min_count": 700, "min_samples": 6}, True),
+        ({"min_count": 10, "min_samples": 6}, False),
+    ],
+)
+def test_size_factors_come_from_a_cleaned_table_but_never_from_a_chosen_list(choice, is_refused):
+    sheet = sheet_of(condition=list("aaabbb"))
+    counts = counts_for(sheet, genes=300)
+    counts.iloc[200:] //= 300
+    kept = api.filter(counts, sheet, **choice)
+    with pytest.raises(DataError, match="choose the genes afterwards") if is_refused else nullcontext():
+        assert len(api.normalize(kept)) == len(kept) < 300
