@@ -10,9 +10,11 @@ from deseq_mc.cli.loading import Tables
 from deseq_mc.cli.options import refuse_inapplicable
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.diagnostics import Pattern
 from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.power import PowerCurve
 from deseq_mc.report import geometry
+from deseq_mc.report.charts import changes as change_charts
 from deseq_mc.report.charts import fit as fit_charts
 from deseq_mc.report.charts import pvalues as pvalue_charts
 from deseq_mc.report.charts import trust as trust_charts
@@ -33,7 +35,7 @@ from deseq_mc.steps.present.contrasts import (
 from deseq_mc.steps.present.courses import courses_of, subjects_of
 from deseq_mc.steps.present.expression import PCA_GENES, Expression, variances_of
 from deseq_mc.steps.present.groupings import conditions_of, covariate_grouping, tested_grouping
-from deseq_mc.steps.present.overlap import overlap_of
+from deseq_mc.steps.present.overlap import overlap_of, paired_changes
 from deseq_mc.steps.present.overview import filterings_of
 from deseq_mc.steps.present.provenance import best_rows, best_sets, named_rows
 
@@ -141,6 +143,19 @@ def overlap(request: Request) -> Drawing:
     return partial(
         list_plots.upset, shared, contrasts, _top(request, SHOWN_COMBINATIONS), request.options.direction
     )
+
+
+def changes(request: Request) -> Drawing:
+    contrasts = request.contrasts
+    if len(contrasts) != 2 or not all(contrast.is_directed for contrast in contrasts):
+        raise UsageError(
+            "plot changes needs exactly two contrasts whose hits go up or down. Choose each with --contrast "
+            f"among {listing(contrast.name for contrast in contrasts)}."
+        )
+    values, signs = paired_changes(*request.panels("padj"))
+    if not signs.size:
+        raise DataError("No gene that both contrasts have is a hit of either. Try a higher --padj.")
+    return drawn(change_charts.changes(values, signs, *contrasts))
 
 
 def sets(request: Request) -> Drawing:
@@ -303,4 +318,11 @@ def _heat_map(request: Request, expression: Expression, rows: Integers) -> Drawi
         )
     else:
         heat = expression.heat_map(rows, conditions_of(table, request.options.color_by))
+    if (
+        not request.names
+        and request.tables.results
+        and not any(each.hits.any() for each in request.contrasts)
+    ):
+        # Chance gives every gene some pattern.
+        heat = replace(heat, patterns=(Pattern((), (), len(rows), len(heat.genes)),))
     return partial(gene_plots.heat_map, heat)

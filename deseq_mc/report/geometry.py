@@ -8,7 +8,8 @@ from deseq_mc.arrays import Flags, Floats
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
 BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, BLACK = PALETTE
 # From Tol's muted scheme, for conditions beyond those. Markers change with them.
-COLORS = (*PALETTE, "#882255", "#999933", "#332288", "#777777", "#DDCC77")
+WINE = "#882255"
+COLORS = (*PALETTE, WINE, "#999933", "#332288", "#777777", "#DDCC77")
 GREY, PALE = "#9A9A9A", "#D5D5D5"
 SHRUNK = "log2FoldChangeShrunk"
 MEAN_LABEL = "Mean of normalised counts"

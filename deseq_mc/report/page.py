@@ -83,7 +83,7 @@ def page(
 def _numbers(overview: Overview, facts: dict[str, Any]) -> dict[str, Any]:
     """Packs all that the scripts read. The genes' counts get the room that all else leaves."""
     columns, code = Columns(), packed_code(*SCRIPTS)
-    described = facts | {
+    described: dict[str, Any] = facts | {
         "rule": vars(overview.contrasts[0].rule),
         "colors": geometry.COLORS,
         "statusWords": wording.STATUS_WORDS,

@@ -28,6 +28,7 @@ PLOTS = {
     "pvalues": (ONE, ["p-value", "Genes"]),
     "filtering": (ONE, ["threshold"]),
     "overlap": ("pairwise.tsv --direction up", ["Shared hits that go up", "C against B"]),
+    "changes": (f"{ONE} --contrast B_vs_A", ["log2: C against A", "log2: B against A", "both, opposite"]),
     "sets": ("sets.tsv --contrast C_vs_A", ["C_vs_A", "rising in C (12 genes)", "up"]),
     "dispersion": ("fit.tsv", ["trend", "final"]),
     "mean-variance": ("fit.tsv", ["Poisson"]),
@@ -96,6 +97,14 @@ def test_the_volcano_names_the_best_genes_of_both_sides_and_counts_the_hits(run,
     assert f"{len(c_vs_a.query('padj < 0.001 and log2FoldChange < 0'))} lower in C" in drawn
 
 
+def test_a_heat_map_names_patterns_only_among_hits(run):
+    drawn = [
+        words_in(run(f"plot heatmap fit.tsv {ONE} --padj {p} --format svg").stdout_bytes)
+        for p in (0.05, 1e-200)
+    ]
+    assert [bool(re.search("High in|Low in", words)) for words in drawn] == [True, False]
+
+
 @pytest.mark.parametrize(("extension", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
 def test_a_figure_has_the_same_bytes_each_time(run, tmp_path, monkeypatch, extension, start):
     run(f"plot ma {ONE} -o", tmp_path / f"first.{extension}")
@@ -117,6 +126,7 @@ def test_a_figure_has_the_same_bytes_each_time(run, tmp_path, monkeypatch, exten
         ("plot ma pairwise.tsv --conditions a,b", 2, "apply to a count table"),
         (f"plot overlap {ONE}", 1, "two contrasts or more"),
         ("plot overlap pairwise.tsv multi.tsv --direction up", 2, "no --direction"),
+        ("plot changes pairwise.tsv", 2, "exactly two contrasts"),
         ("plot sets pairwise.tsv", 1, "table of `enrich`"),
         ("plot volcano sets.tsv", 1, "plot sets"),
         ("report fit.tsv multi.tsv sets.tsv", 1, "same contrasts"),

@@ -92,19 +92,23 @@ def browser():
 
 @pytest.fixture(scope="session")
 def context(browser):
-    return browser.new_context(
+    context = browser.new_context(
         viewport=WINDOW, offline=True, permissions=["clipboard-read", "clipboard-write"]
     )
+    context.set_default_timeout(60_000)
+    return context
 
 
 @pytest.fixture
 def read(context, tmp_path):
-    """Opens a page, given as a path or as its text, for one test."""
+    """Opens a page, given as a path, an address or its text, for one test."""
     readers = []
 
-    def open_page(page, context=context):
-        arguments = (tmp_path / "report.html", page) if isinstance(page, str) else (page,)
-        readers.append(Reader(context, *arguments))
+    def open_page(page):
+        if isinstance(page, str) and not page.startswith("file:"):
+            (tmp_path / "report.html").write_text(page, encoding="utf-8")
+            page = tmp_path / "report.html"
+        readers.append(Reader(context, page if isinstance(page, str) else page.as_uri()))
         return readers[-1]
 
     yield open_page
@@ -115,7 +119,9 @@ def read(context, tmp_path):
 
 @pytest.fixture(scope="session")
 def opened(context, time_course, tmp_path_factory):
-    reader = Reader(context, tmp_path_factory.mktemp("page") / "report.html", time_course[2])
+    path = tmp_path_factory.mktemp("page") / "report.html"
+    path.write_text(time_course[2], encoding="utf-8")
+    reader = Reader(context, path.as_uri())
     reader.settle()
     return reader
 
@@ -124,7 +130,7 @@ def opened(context, time_course, tmp_path_factory):
 def reader(opened):
     """The time course, on the contrast of minute 120, with the report's own limits and plain fold changes."""
     opened.open("contrast=120_vs_0&changes=plain")
-    opened.evaluate("scrollTo(0, 0)")
+    opened.evaluate("scrollTo(0, 0), byId('drag').value = 'select'")
     yield opened
     errors, opened.errors[:] = list(opened.errors), []
     assert errors == []

@@ -13,15 +13,13 @@ WINDOW = {"width": 1280, "height": 900}
 
 
 class Reader:
-    def __init__(self, context, path, html=None):
-        if html is not None:
-            path.write_text(html, encoding="utf-8")
+    def __init__(self, context, address):
         self.page, self.errors = context.new_page(), []
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
         self.page.on(
             "console", lambda note: note.type in ("error", "warning") and self.errors.append(note.text)
         )
-        self.page.goto(path.as_uri())
+        self.page.goto(address)
         self.page.evaluate("ready")
 
     def __getattr__(self, name):
@@ -45,6 +43,7 @@ class Reader:
         """Of the chart's description, once it is in view and drawn."""
         self.evaluate(
             """async (id) => {
+              figures[id].node.hidden = false;
               figures[id].node.scrollIntoView({ block: "center" });
               await redraw(id);
               await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
@@ -79,6 +78,10 @@ class Reader:
     def open(self, fields=""):
         """Follows a link to the same file."""
         self.evaluate("fields => { location.hash = fields; return followAddress(false); }", fields)
+
+    def wait_until_at(self, path):
+        self.wait_for_url(lambda address: address.split("#")[0].endswith(path))
+        self.evaluate("ready")
 
     def refresh(self):
         self.reload()

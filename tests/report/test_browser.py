@@ -64,7 +64,9 @@ def test_table_plots_and_panel_show_one_gene_and_one_kind_of_change(reader, last
     )
     reader.mouse.click(*point)
     assert reader.shown_gene() == gene.SYMBOL == reader.chart("ma", "spec.labels[0].text")
-    assert reader.rows("#gene-table tbody .chosen")[0][4] == change == reader.rows("#gene-results tr")[4][1]
+    assert (
+        reader.rows("#gene-table tbody .chosen")[0][4] == change == reader.rows("#gene-results .chosen")[0][1]
+    )
 
 
 def test_both_sides_get_labels_tied_to_their_points(reader, last):
@@ -183,11 +185,11 @@ def test_printing_keeps_columns_folded_sections_and_samples(reader, time_course,
     lines = [line.split() for line in text.splitlines() if line.strip()]
     table = time_course[1].table
     for sample, counts in zip(table.samples, table.counts, strict=True):
-        own = [line for line in lines if line[0] == sample]
+        own = [line for line in lines if line[0] == sample and len(line) > 4 and line[1].isdigit()]
         assert len(own) == 2 and f"{counts.sum():,.0f}" in own[1]
     assert any(set(reader.rows()[0][2:8]) <= set(line) and "minute" in line for line in lines)
     assert "Hits of exactly" in text and f"Rows 1 to 15 of {len(reader.listed())} are printed" in text
-    assert not reader.is_visible("#sample-table")
+    assert "not ready" not in text and reader.rows()[0][0] in text and not reader.is_visible("#sample-table")
 
 
 def test_a_phone_clips_no_number_and_hides_no_heading(reader):
@@ -224,3 +226,61 @@ def test_names_with_markup_stay_text(read, awkward):
     reader.open("contrast=<img src=x>&gene=<b>g</b>&padj=<i>&set=<u>&at=<p>")
     assert all(text in reader.words("#address-note") for text in ("<img src=x>", "<b>g</b>", "<i>", "<u>"))
     assert reader.locator("#address-note *").count() == 0
+
+
+def test_find_keeps_its_text_forgives_a_full_stop_and_offers_near_names(reader):
+    reader.fill("#search", "(TP53I3).")
+    reader.press("#search", "Enter")
+    assert reader.input_value("#search") == "(TP53I3)." and reader.shown_gene() == "TP53I3"
+    reader.fill("#search", "SPET2, Sym9")
+    reader.click("#not-found >> text=SEPT2")
+    assert {row[1] for row in reader.rows()} == {"SEPT2", "Sym9"}
+
+
+def test_the_chosen_genes_plot_is_in_view(reader):
+    def is_in_view():
+        reader.click("#gene-table tbody tr:last-child")
+        box = reader.locator("#gene-chart .chart").bounding_box()
+        return box["y"] > 0 and box["y"] + box["height"] <= reader.viewport_size["height"]
+
+    seen = []
+    for width, height in (1280, 800), (1024, 700), (360, 700):
+        reader.set_viewport_size({"width": width, "height": height})
+        seen.append(is_in_view())
+        reader.evaluate("byId('lower').click()")
+    reader.set_viewport_size(WINDOW)
+    assert seen == [True] * 3
+
+
+def test_a_tooltip_closes_at_the_next_touch(reader, time_course):
+    reader.mouse.click(*reader.pixel("pca-0", *time_course[1].projections[0].scores[7, :2]))
+    assert reader.is_visible("#tip")
+    reader.dispatch_event("#samples h2", "pointerdown")
+    assert not reader.is_visible("#tip")
+
+
+def test_other_components_end_a_zoom(reader):
+    reader.evaluate("figures['pca-0'].zoomTo({ x: [0, 0.1], y: [0, 0.1] })")
+    reader.select_option("#components", index=1)
+    drawn = reader.chart("pca-0", "chart.glyphs.scatter.data_source.get_length()")
+    reader.select_option("#components", index=0)
+    assert drawn == 16
+
+
+def test_printing_at_once_after_a_change_gives_the_new_figures(reader, tmp_path):
+    def printed():
+        reader.pdf(path=tmp_path / "page.pdf", format="A4")
+        command = [program("pdftoppm"), "-r", "30", "-gray", tmp_path / "page.pdf"]
+        return np.frombuffer(subprocess.check_output(command), np.uint8).astype(int)
+
+    reader.evaluate("update({ contrast: data.contrasts[2], lfc: 1 }), clearTimeout(drawing)")
+    at_once = printed()
+    reader.evaluate("redraw()")
+    reader.settle()
+    assert np.abs(at_once - printed()).max() < 20
+
+
+def test_the_methods_are_copied_and_the_licence_can_be_read(reader):
+    reader.click("text=Copy the methods")
+    assert all(part in reader.clipboard() for part in ("~ donor + minute", "from sets.tsv", "Benjamini Y"))
+    assert "Copyright (c) Anaconda, Inc., and Bokeh Contributors" in reader.text_content("footer")

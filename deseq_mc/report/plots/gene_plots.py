@@ -71,6 +71,7 @@ def heat_map(heat: HeatMap) -> Figure:
     axes.set(xlabel="Sample", ylabel=rows, frame_on=False)
     if len(heat.grouping.levels) > 1:
         _mark_groups(axes, heat.grouping)
+    if any(pattern.high for pattern in heat.patterns):
         _mark_patterns(axes, heat, inches)
     removed = f", corrected for {short(', '.join(heat.removed))}" if heat.removed else ""
     label = textwrap.fill(f"Standard deviations from the gene's mean{removed}", int(12 * (inches + 1)))

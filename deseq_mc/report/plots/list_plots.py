@@ -56,7 +56,11 @@ def sets(contrasts: Sequence[ContrastResults], shown: Sequence[Integers]) -> Fig
         up, down = contrast.up[rows], contrast.down[rows]
         classes = (up, geometry.VERMILION), (down, geometry.BLUE), (hits & ~up & ~down, geometry.GREEN)
         sides = wording.brief_directions(contrast) if contrast.hypothesis.factor else ("up", "down")
-        labels = (*sides, "enriched", "no hit")
+        labels = (
+            *sides,
+            "both ways" if contrast.test.get("method") == "either-way" else "enriched",
+            "no hit",
+        )
         lengths = -contrast.log10_pvalues[rows]
         for (chosen, color), label in zip((*classes, (others, geometry.PALE)), labels, strict=True):
             if chosen.any():

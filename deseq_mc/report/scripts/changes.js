@@ -51,10 +51,12 @@ function changesChart(first, second, width) {
       { x: ends, y: [0, 0], color: GREY, width: 0.6, isBehind: true },
       { x: [0, 0], y: ends, color: GREY, width: 0.6, isBehind: true },
     ],
-    legend: Object.entries(words).map(([kind, text]) => ({
-      label: `${thousands(genes[kind].length)} ${text}`,
-      color: SHARING_COLORS[kind],
-    })),
+    legend: Object.entries({ ...words, first: "on the x axis only", second: "on the y axis only" }).map(
+      ([kind, text]) => ({
+        label: `${thousands(genes[kind].length)} ${text}`,
+        color: SHARING_COLORS[kind],
+      }),
+    ),
     notes: [`On the diagonal a gene changes alike in both. ${NO_EVIDENCE}`],
     zooms: true,
     tip: (gene) =>

@@ -69,7 +69,7 @@ function heading({ title, legend = [] }, notes, width) {
   const texts = wrapped(title, width).map((text, line) => [0, line, text, INK, "bold"]);
   let [left, line] = [0, texts.length];
   for (const { label, color, marker = "circle" } of legend) {
-    const text = short(label, Math.min(64, Math.floor(width / 5.4)));
+    const text = short(label, Math.min(64, Math.floor(width / 5.6)));
     if (left && left + 13 + textWidth(text) > width) [left, line] = [0, line + 1];
     texts.push([left, line, KEYS[marker], color, "normal"], [left + 13, line, text, INK, "normal"]);
     left += 25 + textWidth(text);

@@ -3,13 +3,14 @@
 const REACH = 10; // pixels from a point, within which it is meant
 const PNG_SCALE = 3;
 const NARROWEST_SAVED = 600; // pixels
+const PROMISE_TURNS = 500;
 const figures = {};
 const outdated = new Set();
 let drawing = null;
 
 // The figures in view are drawn at once. The others follow one by one.
 function redraw(...ids) {
-  for (const id of ids) figures[id]?.outdate();
+  for (const id of ids) if (figures[id]) outdated.add(figures[id]);
   document.body.ariaBusy = true;
   clearTimeout(drawing);
   const shown = Promise.all([...outdated].filter(isInView).map((figure) => figure.draw()));
@@ -18,7 +19,7 @@ function redraw(...ids) {
 }
 
 function isInView({ node }) {
-  const { top, bottom } = node.getBoundingClientRect();
+  const { top, bottom } = (node.hidden ? node.parentNode : node).getBoundingClientRect();
   return bottom > 0 && top < innerHeight;
 }
 
@@ -35,8 +36,12 @@ async function drawNext() {
 function prepareForPrinting() {
   const folded = all("details:not([open], .screen-only)");
   for (const details of folded) details.open = true;
-  addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)), { once: true });
-  for (const figure of Object.values(figures)) figure.paintNow();
+  const restore = () => {
+    for (const details of folded) details.open = false;
+    for (const copy of all("canvas.on-paper")) copy.remove();
+  };
+  addEventListener("afterprint", restore, { once: true });
+  for (const figure of Object.values(figures)) figure.copyForPaper();
 }
 
 function startFigures() {
@@ -74,20 +79,20 @@ class Figure {
         !matchMedia("print").matches &&
         redraw(id),
     ).observe(this.holder);
-    (figures[id] = this).outdate();
+    outdated.add((figures[id] = this));
   }
 
-  // Until it is drawn again, the style sheet keeps it off paper.
-  outdate() {
-    outdated.add(this);
-    this.node.classList.add("outdated");
-  }
-
-  async paintNow() {
+  // Paper gets a copy of the picture, since Bokeh wipes its own whenever the layout changes.
+  async copyForPaper() {
     await (outdated.has(this) ? this.draw() : this.showing);
     if (this.node.hidden || !this.view) return;
+    // Bokeh takes in new numbers through a chain of promises, which must run out first.
+    for (let turn = 0; turn < PROMISE_TURNS; turn++) await null;
     this.view.invalidate_layout();
-    this.view.paint();
+    const { canvas } = this.view.export("png");
+    canvas.className = "on-paper";
+    canvas.style = `width: ${this.width}px`;
+    this.node.prepend(canvas);
   }
 
   async draw() {
@@ -101,11 +106,9 @@ class Figure {
     if (subject(spec) !== subject(this.spec)) this.zoom = null;
     this.spec = spec;
     this.reset.hidden = !this.zoom;
-    this.holder.style.setProperty("--width", this.width);
     Object.assign(this.holder, { role: "img", ariaLabel: spec.title });
     (this.chart ??= new Chart()).draw(spec, this.width, this.zoom);
     await (this.showing ??= this.show());
-    this.node.classList.toggle("outdated", outdated.has(this));
   }
 
   async show() {

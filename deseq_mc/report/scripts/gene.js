@@ -20,6 +20,25 @@ function raisePanel() {
 
 const joinedBy = () => joinable()[byId("join").value - 1];
 
+// Effects of two kinds never share a heading. Those of the chosen contrast's kind come first.
+function showGeneResults(gene, kind, chosen) {
+  const heading = (contrast) => changesOf(contrast, kind).title;
+  const rows = [...new Set([chosen, ...data.contrasts].map(heading))].flatMap((title) => [
+    tableRow("th", ["Contrast", title, "Adjusted p"], 2),
+    ...data.contrasts
+      .filter((contrast) => heading(contrast) === title)
+      .map((contrast) => {
+        const cells = [
+          contrast.title,
+          changeText(changeOf(contrast, kind, gene)),
+          pText(fieldOf(contrast, "padj", gene)),
+        ];
+        return Object.assign(tableRow("td", cells, 2), { className: contrast === chosen ? "chosen" : "" });
+      }),
+  ]);
+  byId("gene-results").replaceChildren(...rows);
+}
+
 function showGenePanel() {
   const { gene, kind, contrast } = state;
   byId("gene-detail").hidden = gene === null;
@@ -29,15 +48,7 @@ function showGenePanel() {
   const absence = counts ? "" : "the page had no room for its counts";
   byId("gene-detail").querySelector("h3").textContent = geneName(gene);
   byId("gene-remarks").textContent = [...texts, verdict(contrast, gene), absence].filter(Boolean).join(" · ");
-  // Fold changes of two kinds never share a column.
-  const alike = data.contrasts.filter((other) => changesOf(other, kind).title === changesOf(contrast, kind).title);
-  const results = data.contrasts.map((other) => [
-    other.title,
-    alike.includes(other) ? changeText(changeOf(other, kind, gene)) : "",
-    pText(fieldOf(other, "padj", gene)),
-  ]);
-  fillTable(byId("gene-results"), ["Contrast", changesOf(contrast, kind).title, "Adjusted p"], results, 2);
-  byId("gene-results").rows[contrast.place + 1].style.fontWeight = "bold";
+  showGeneResults(gene, kind, contrast);
   const groupings = [data.conditions, joinedBy() ?? data.subjects].filter(Boolean);
   const rows = (counts ?? []).map((count, sample) => [
     data.samples[sample],

@@ -134,15 +134,20 @@ function geneChart(plot, { called, x, y, axes, edge, edgeWord }, limitLines) {
   };
 }
 
-// The limit is on the adjusted p-value, so its line lies at the weakest p-value that passes.
+// The limit is on the adjusted p-value, so its line lies between the p-values that pass and those that do not.
 function volcano() {
   const { contrast, kind } = state;
   const plot = GENE_PLOTS.volcano(contrast, kind);
   const { isBelow } = judged(contrast, state.direction);
-  let weakest = Infinity;
-  for (const gene of data.genes) if (isBelow[contrast.outcomes[gene]]) weakest = Math.min(weakest, plot.y(gene));
+  let [weakest, strongestOther] = [Infinity, 0];
+  for (const gene of data.genes) {
+    const outcome = contrast.outcomes[gene];
+    if (isBelow[outcome]) weakest = Math.min(weakest, plot.y(gene));
+    else if (contrast.fields.standing[outcome]) strongestOther = Math.max(strongestOther, plot.y(gene));
+  }
   const lines = sizeLimits().map((at) => ({ x: [at, at], y: plot.axes.y.range }));
-  if (weakest < Infinity) lines.push({ x: plot.axes.x.range, y: [weakest, weakest] });
+  const between = Math.min(weakest, (weakest + strongestOther) / 2);
+  if (weakest < Infinity) lines.push({ x: plot.axes.x.range, y: [between, between] });
   return geneChart("volcano", plot, lines);
 }
 

@@ -30,10 +30,16 @@ function fillSelect(select, texts) {
 }
 
 // The last `numbers` columns are aligned as numbers.
+function tableRow(tag, cells, numbers) {
+  return element(
+    "tr",
+    {},
+    ...cells.map((cell, i) => element(tag, { class: i >= cells.length - numbers ? "n" : "" }, cell)),
+  );
+}
+
 function fillTable(table, titles, rows, numbers) {
-  const row = (tag, cells) =>
-    element("tr", {}, ...cells.map((cell, i) => element(tag, { class: i >= cells.length - numbers ? "n" : "" }, cell)));
-  table.replaceChildren(row("th", titles), ...rows.map((cells) => row("td", cells)));
+  table.replaceChildren(tableRow("th", titles, numbers), ...rows.map((cells) => tableRow("td", cells, numbers)));
 }
 
 const thousands = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
@@ -41,7 +47,7 @@ const plural = (count, noun) => `${thousands(count)} ${noun}${count === 1 ? "" :
 const rounded = (value, digits) => Number(value.toPrecision(digits));
 const countText = (value) => (value < 100 ? String(rounded(value, 3)) : thousands(value));
 const quoted = (text) => `“${text}”`;
-const shellWord = (word) => (/^[\w.:+/][\w.:+/=-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+const shellWord = (word) => (/^[\w.:+/=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 const joined = (words) => (words.length > 1 ? `${words.slice(0, -1).join(", ")} and ${words.at(-1)}` : words.join(""));
 
 // One line. The middle goes, since names often differ only at their ends.

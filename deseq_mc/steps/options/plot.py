@@ -68,6 +68,7 @@ KINDS_BY_INPUT = {
         "overlap": Kind(
             "the hits that the contrasts share, as one UpSet plot", (*OF_HITS, "direction", "top")
         ),
+        "changes": Kind("the fold changes of two contrasts, against each other", OF_HITS),
         "sets": Kind("the best gene sets of `enrich`, one of each group", ("contrast", "padj", "top")),
     },
     "From a count table": {

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import UsageError
-from deseq_mc.model.columns import arrow_of, codes_of, single_chunk
+from deseq_mc.model.columns import arrow_of, codes_of, numpy_of, single_chunk
 from deseq_mc.model.diagnostics import Overlap
 from deseq_mc.model.hits import ContrastResults
 
@@ -33,3 +35,16 @@ def overlap_of(contrasts: Sequence[ContrastResults], direction: str | None = Non
     opposed = np.bincount(kinds.ravel()[rises & falls], minlength=len(sizes))
     order = np.argsort(sizes, kind="stable")[::-1]
     return Overlap(is_hit.sum(axis=0), members[order], sizes[order], opposed[order])
+
+
+def paired_changes(first: ContrastResults, second: ContrastResults) -> tuple[Floats, Integers]:
+    """Returns the changes of the genes in both contrasts that are a hit of either, and their signs.
+
+    Both are 2 × genes. A sign is 0 where the gene is no hit.
+    """
+    places = numpy_of(pc.index_in(first.results.column("gene"), single_chunk(second.results.column("gene"))))
+    shared = np.flatnonzero(~np.isnan(places))
+    sides = (first, shared), (second, places[shared].astype(np.int64))
+    changes = np.array([contrast.changes[rows] for contrast, rows in sides])
+    signs = np.array([contrast.up[rows] * 1 - contrast.down[rows] for contrast, rows in sides])
+    return changes[:, signs.any(axis=0)], signs[:, signs.any(axis=0)]
