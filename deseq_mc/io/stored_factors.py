@@ -26,7 +26,9 @@ def describe_factors(table: CountTable) -> dict[str, Any]:
         described["given_factors"] = {"include_depth": table.given_factors.include_depth}
     # Until they can have been used. As columns, other programs would take them for samples.
     if table.measures and not table.normalization:
-        described["measures"] = {name: values.to_pylist() for name, values in table.measures.items()}
+        described["measures"] = {
+            name: list(map(str, each.to_pylist())) for name, each in table.measures.items()
+        }
     return described
 
 

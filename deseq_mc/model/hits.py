@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import UsageError
 from deseq_mc.methods import METHODS, Method
+from deseq_mc.model.ambient import AMBIENT
 from deseq_mc.model.columns import arrow_of, codes_of, numpy_of
 from deseq_mc.model.design.hypothesis import Hypothesis, Kind
 from deseq_mc.model.results import SMALLEST_PVALUE, Loss, Results, numbers_in, numbers_or_missing
@@ -166,7 +167,9 @@ class ContrastResults:
         return by_significance(self.results, np.flatnonzero(chosen))
 
     def tally(self) -> dict[str, int]:
-        """Count the tested rows, the hits and, where they have a direction, those up and down."""
-        sets = {"tested": self.tested, "hits": self.hits}
-        sets |= {"up": self.up, "down": self.down} if self.is_directed else {}
+        """Count the tested rows, the hits and those up and down. Hits of ambient RNA are counted apart."""
+        own = ~self.has_status(*(name for name in self.statuses[1] if name.startswith(AMBIENT)))
+        sets = {"tested": self.tested, "hits": self.hits & own}
+        sets |= {"up": self.up & own, "down": self.down & own} if self.is_directed else {}
+        sets |= {"ambient": self.hits & ~own} if (self.hits & ~own).any() else {}
         return {name: int(np.count_nonzero(genes)) for name, genes in sets.items()}

@@ -15,13 +15,13 @@ from deseq_mc.model.counts import CountTable
 from deseq_mc.model.headings import plain_name
 from deseq_mc.model.normalization import ABUNDANCE, BiasCurve
 from deseq_mc.model.numbers import MISSING, plain_number
-from deseq_mc.stats.samples.bias import CurveBasis, own_curves, variance_explained
+from deseq_mc.stats.samples.bias import SHAPES, CurveBasis, own_curves, variance_explained
+from deseq_mc.stats.samples.size_factors import FEWEST_GENES
 from deseq_mc.steps.experiment.composition import Composition
 
 log = logging.getLogger(__name__)
 
 GC_OR_LENGTH = re.compile(r"(?:^|_)(?:gc|len|width)(?:_|$)|length|gc_?(?:content|percent|pct)")
-GENES_PER_SHAPE = 10  # well-measured ones, for each coefficient of a sample's curves
 WORTH_SAYING = 0.1  # of the variance among replicates
 DECIMALS = 8  # of the stored heights, beyond which they depend on the order of the genes
 
@@ -108,12 +108,10 @@ def advise_bias(table: CountTable) -> None:
         )
 
 
-def _columns(table: CountTable) -> dict[str, Column | Floats]:
-    """Return what the table knows of its genes. The curves of an earlier `--bias` keep their values."""
-    curves = table.normalization.curves if table.normalization else ()
-    earlier = {curve.name: curve.values for curve in curves if curve.name != ABUNDANCE}
+def _columns(table: CountTable) -> dict[str, Column]:
+    """Return what the table knows of its genes, by name."""
     texts = dict(zip(table.genes.column_names[1:], table.genes.columns[1:], strict=True))
-    return {**earlier, **table.measures, **texts}
+    return {**table.measures, **texts}
 
 
 def _is_usable(table: CountTable, name: str) -> bool:
@@ -121,13 +119,11 @@ def _is_usable(table: CountTable, name: str) -> bool:
         values = _numbers(name, _columns(table)[name], table)[table.expressed()]
     except DataError:
         return False
-    return 2 * np.count_nonzero(np.isnan(values)) < len(values)
+    return bool(2 * np.count_nonzero(np.isnan(values)) < len(values))
 
 
-def _numbers(name: str, column: Column | Floats, table: CountTable) -> Floats:
+def _numbers(name: str, column: Column, table: CountTable) -> Floats:
     """Read a column of text. A gene that `annotate` found on several rows gets the mean of its values."""
-    if isinstance(column, np.ndarray):
-        return column
     try:
         values = numpy_of(column.cast(pa.float64()))
     except pa.ArrowInvalid:
@@ -150,7 +146,7 @@ def _number(cell: str) -> float | None:
 
 
 def _checked_basis(properties: dict[str, Floats], known: Flags) -> CurveBasis:
-    genes, needed = len(next(iter(properties.values()))), GENES_PER_SHAPE * (1 + 4 * len(properties))
+    genes, needed = len(next(iter(properties.values()))), FEWEST_GENES * (1 + SHAPES * len(properties))
     if genes < needed:
         raise DataError(
             f"--bias needs {needed} well-measured genes with a value of {listing(properties)}. The table has "

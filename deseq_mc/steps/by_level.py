@@ -16,6 +16,7 @@ from deseq_mc.model.design.resolved import design_of, tested_design
 from deseq_mc.model.names import made_unique
 from deseq_mc.model.results import OWN_COLUMNS, Results, TestRecord, contrast_key
 from deseq_mc.steps.adjust.stacking import concatenated
+from deseq_mc.steps.ambient import Captures, with_ambient_status
 from deseq_mc.steps.experiment.subset import at_level
 from deseq_mc.steps.options.testing import LevelOptions
 
@@ -30,11 +31,10 @@ def at_each_level(step: Callable[[Any, Asked], Results]) -> Callable[[Any, Asked
 
     @functools.wraps(step)
     def stacked(table: Any, options: Asked) -> Results:
-        return (
-            step(table, options)
-            if options.by is None
-            else stack_levels(options.by, by_level(step, table, options)[0])
-        )
+        if options.by is not None:
+            return stack_levels(options.by, by_level(stacked, table, options)[0])
+        results = step(table, options)
+        return results if options.ambient is None else with_ambient_status(results, table, options.ambient)
 
     return stacked
 
@@ -46,12 +46,12 @@ def by_level(
     if not isinstance(table, CountTable):
         raise UsageError("--by divides the samples of a count table, and these are results. Leave it out.")
     column = _checked_column(table, options.by or "")
-    found, skipped = {}, {}
+    found, skipped, captures = {}, {}, Captures(table, column)
     for level in tested_design(table).sheet.levels(column):
         try:
             part = _of_level(table, column, level)
             log.info(f"Analysing {column} '{level}', with {len(part.samples)} samples.")
-            found[level] = step(part, replace(options, by=None))
+            found[level] = step(part, replace(options, by=None, ambient=captures.ambient_in(level)))
             _warn_of_lacking_levels(part, options, f"{column} '{level}'")
         except UnanswerableError as error:
             skipped[level] = str(error)

@@ -18,13 +18,14 @@ from deseq_mc.model.hits import HitRule
 from deseq_mc.model.results import Results
 from deseq_mc.steps.adjust.padj import adjust, say_outcome, with_padj
 from deseq_mc.steps.annotate import annotate
+from deseq_mc.steps.bias import advise_bias
 from deseq_mc.steps.by_level import stack_levels
 from deseq_mc.steps.check.refit import Question
 from deseq_mc.steps.check.shared import compare_with_latent, say_comparisons
 from deseq_mc.steps.dispersion import ensure_fitted, estimate_dispersion
 from deseq_mc.steps.filter import chosen_genes, with_tests_of
 from deseq_mc.steps.latent import shared_variation
-from deseq_mc.steps.normalize import ensure_normalized, normalize, normalize_as_published
+from deseq_mc.steps.normalize import normalize_for_run
 from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
 from deseq_mc.steps.options.results import AdjustOptions, CountFilterOptions
@@ -208,14 +209,12 @@ def stacked_results(column: str, analyses: Mapping[str, Analysis]) -> dict[str, 
 
 def _normalized(table: CountTable, run: RunOptions) -> CountTable:
     options = NormalizeOptions.taken_from(run, **method_of(run, "normalize"))
-    if options.given():
-        return normalize(table, options)
     chosen = [METHODS[method] for method in (run.pairwise_method, run.multi_method) if method]
-    if run.preset or (not table.normalization and any(method.is_deseq2 for method in chosen)):
-        return normalize_as_published(table)
-    return (
-        ensure_normalized(table) if last_settings(table.history, "normalize") else normalize(table, options)
-    )
+    is_of_r = any(method.is_deseq2 for method in chosen) and (not table.normalization or options.bias)
+    normalized = normalize_for_run(table, options, as_published=bool(run.preset or is_of_r))
+    if not run.preset:
+        advise_bias(normalized)
+    return normalized
 
 
 def _fitted(table: CountTable, options: DispersionOptions) -> CountTable:

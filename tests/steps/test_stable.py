@@ -1,5 +1,7 @@
 """`normalize --method stable`, against the depths that the counts were drawn with."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from deseq_mc import api
 from deseq_mc.errors import DataError
+from verification import assays
 
 DEPTHS = np.tile([0.7, 1, 1.5], 4)
 SHEET = pd.DataFrame(
@@ -90,6 +93,51 @@ def test_spike_ins_that_agree_or_are_merely_sloppy_stop_nothing():
 
 def test_genes_that_are_switched_off_are_never_taken_for_the_unchanged():
     assert error(factors(drawn(0.6, fold=0))) < 0.07
+
+
+@pytest.mark.parametrize(("share", "fold", "level"), [(0.12, 2, "INFO"), (0.4, 4, "WARNING")])
+def test_change_one_way_is_a_warning_only_if_the_correction_exceeds_a_genes_scatter(
+    share, fold, level, caplog
+):
+    with caplog.at_level(logging.INFO):
+        factors(drawn(share, fold=fold))
+    assert [each.levelname for each in caplog.records if "one way" in each.message] == [level]
+
+
+def test_a_harmless_offset_leaves_ratio_alone():
+    counts = drawn(0.03, genes=8000)
+    assert_array_equal(factors(counts), factors(counts, method="ratio"))
+
+
+def test_a_small_panel_is_not_corrected_by_chance():
+    for start in range(0, 400, 40):
+        counts = drawn(depths=10 * DEPTHS)[start : start + 40]
+        assert_array_equal(factors(counts), factors(counts, method="ratio"))
+
+
+@pytest.mark.parametrize("size", [2, 3, 15])
+def test_near_empty_rows_do_not_decide_the_factors_of_abundant_ones(size):
+    assay = assays.small_rna(1, size, background=3000)
+    real, rest = assay.counts[:300], assay.counts[300:]
+    tables = pd.concat([real, rest[rest.mean(axis=1) < 5]]), real
+    whole, real = (api.size_factors(api.normalize(c, assay.samples)) for c in tables)
+    assert np.abs(np.log(whole / real)).max() < 0.03
+
+
+def test_a_bottleneck_stops_and_control_genes_go_on():
+    assay = assays.screen(1, guides=1000)
+    with pytest.raises(DataError, match=r"'treated' lacks .* bottleneck.*--control-genes"):
+        api.normalize(assay.counts, assay.samples)
+    values = api.normalize(assay.counts, assay.samples, control_genes=list(assay.counts.index[-300:]))
+    assert_allclose(values[~assay.changed].mean() / values[~assay.changed].mean().mean(), 1, atol=0.15)
+
+
+def test_sums_of_few_cells_centre_on_no_change_without_a_word_of_one_way_change(caplog):
+    assay = assays.few_cells(1)
+    with caplog.at_level(logging.INFO):
+        sums = api.normalize(assay.counts, assay.samples)[~assay.changed].sum().to_numpy()
+    assert abs(np.log(sums[6:].mean() / sums[:6].mean())) < 0.04
+    assert "one way" not in caplog.text and "shallower" not in caplog.text
 
 
 def test_sparse_tables_follow_depth():

@@ -9,8 +9,9 @@ from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs.gene_ids import refuse_duplicates
 from deseq_mc.io.stored import Metadata, column_names, digest_of, factors_of, restore_counts
 from deseq_mc.io.tabular.grid import Batch, Grid, lines_of, number_matrix, text_table
-from deseq_mc.model.columns import text_of
+from deseq_mc.model.columns import arrow_of, text_of
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.normalization import ABUNDANCE
 
 REMEDY = "Make it again from the raw counts; `deseq-mc filter` selects genes, and -s selects samples."
 # Dividing and multiplying by a size factor costs two roundings.
@@ -32,9 +33,12 @@ def read_stored_counts(grid: Grid, metadata: Metadata, whole: bool = True) -> Co
         _check_whole(grid, metadata, table)
     else:
         refuse_duplicates(genes.column(0), lines_of(counted), grid, REMEDY)
+    # Curves keep the values that they follow, so that they can be fitted again for other samples.
+    curves = table.normalization.curves if table.normalization else ()
+    measures = {curve.name: arrow_of(curve.values) for curve in curves if curve.name != ABUNDANCE}
     if "measures" in metadata and (whole or digest_of(table) == metadata["digest"]):
-        return replace(table, measures={name: text_of(each) for name, each in metadata["measures"].items()})
-    return table
+        measures = {name: text_of(values) for name, values in metadata["measures"].items()}
+    return replace(table, measures=measures)
 
 
 def compact(counts: NDArray[np.float64]) -> np.ndarray:

@@ -11,10 +11,12 @@ import numpy as np
 
 from deseq_mc.arrays import Floats
 from deseq_mc.stats.samples.composition import SURE, CompositionFit, Effects, least_squares, log_linear
+from deseq_mc.stats.samples.size_factors import FEWEST_GENES
 
 # A curve is stored at the quantiles of these normal scores, so that its ends are followed too.
 SCORES = np.linspace(-3, 3, 25)
 RANKS = np.array([NormalDist().cdf(score) for score in SCORES])
+SHAPES = 4  # coefficients of one curve
 
 
 class CurveBasis:
@@ -51,6 +53,8 @@ def own_curves(fit: CompositionFit, basis: Floats, ridged: Sequence[int]) -> Flo
 
 def trend_strength(effects: Effects, basis: Floats) -> float:
     """Return the standard deviation of the effects' ridge, less chance, over that of a gene around it."""
+    if len(effects.genes) < FEWEST_GENES * basis.shape[1]:
+        return 0
     ridge = effects.ridge(basis)
     strength = np.std(basis[effects.genes] @ ridge.coefficients) / ridge.width
     return float(strength - SURE * np.sqrt(basis.shape[1] / len(effects.genes)))

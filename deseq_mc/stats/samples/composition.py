@@ -78,15 +78,14 @@ class Effects(NamedTuple):
         """Return the distance between two peaks, if a real valley parts the genes into about equal halves."""
         ordered = np.sort(self.values)
         heights = _neighbours(ordered, ordered, width)
+        depths = _neighbours(ordered, (ordered[:-1] + ordered[1:]) / 2, width)  # between two genes
         first = int(RIVAL_SHARE * len(ordered))
-        between = (ordered[first : -first - 1] + ordered[first + 1 : -first]) / 2
-        depths = _neighbours(ordered, between, width)
-        valley, split = depths.min(), first + 1 + int(depths.argmin())
+        split = first + int(depths[first - 1 : len(ordered) - first].argmin())
         left, right = int(heights[:split].argmax()), split + int(heights[split:].argmax())
-        lower = min(heights[left], heights[right])
-        return (
-            float(ordered[right] - ordered[left]) if lower - valley > SURE * np.sqrt(lower + valley) else None
-        )
+        valley, lower = depths[split - 1], min(heights[left], heights[right])
+        if valley > depths[left:right].min() or lower - valley <= SURE * np.sqrt(lower + valley):
+            return None
+        return float(ordered[right] - ordered[left])
 
 
 class CompositionFit:
@@ -120,7 +119,7 @@ class CompositionFit:
         """Return the effect and standard error of one log level a sample, such as that of the spike-ins."""
         coefficients = self._solver @ levels
         variance = self._weights @ (levels - self.design @ coefficients) ** 2 / max(self._df, 1)
-        return float(contrast @ coefficients), np.sqrt(variance) * self._error(contrast)
+        return float(contrast @ coefficients), float(np.sqrt(variance)) * self._error(contrast)
 
     def is_most_of_a_group(self, samples: Flags) -> bool:
         """Say whether these samples are more than half of some condition."""
@@ -140,7 +139,7 @@ class CompositionFit:
         weights, sums = np.bincount(cell_of.ravel(), self._weights), np.zeros((len(cells), len(self.genes)))
         for cell, weight, sample in zip(cell_of.ravel(), self._weights, normalized, strict=True):
             sums[cell] += weight * sample
-        return log_linear(sums / weights[:, None], cells, weights)
+        return log_linear(sums / weights[:, None], cells, weights.astype(float))
 
     def _variances(self) -> Floats:
         """Return each gene's variance of a ratio of weight 1: halfway from its own to the usual one."""

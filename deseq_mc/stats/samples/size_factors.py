@@ -15,7 +15,8 @@ TRIMMED_ABUNDANCES = 0.05
 LEAST_READS = 10  # Smaller counts are coarse, often zero, and may be mere background.
 FEWEST_GENES = 20
 SWITCHED = 20  # So many times above or below its mean, a count is on or off, and says nothing of depth.
-TOLERANCE = 0.03  # A median of ratios that comes this near, in log, was not off.
+DROPOUT_SHARE = 0.1  # A sample that lacks more of the well-measured genes is full of zeros.
+TOLERANCE = 0.02  # A median of ratios that comes this near, in log, was not off.
 # Of the arithmetic alone: more of either changes no factor by a noticeable amount.
 PRECISION, MOST_STEPS = 1e-4, 100
 
@@ -34,6 +35,8 @@ def supported_ratios(counts: Floats) -> tuple[Floats, Flags]:
     genes = well_measured(counts)
     half = np.count_nonzero(genes) / 2
     sound = np.array([np.count_nonzero(genes & (sample >= LEAST_READS)) >= half for sample in counts])
+    if not sound.all():  # A median leaves out a sample's zeros, and the means beside it would not.
+        sound &= [np.count_nonzero(genes & (sample == 0)) < DROPOUT_SHARE * 2 * half for sample in counts]
     of_sound = counts if sound.all() else counts[sound]
     complete = of_sound.min(axis=0, initial=np.inf) > 0
     if not sound.any() or np.count_nonzero(genes & complete) < half:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.methods import METHODS
+from deseq_mc.model.ambient import AMBIENT
 from deseq_mc.model.columns import arrow_of, codes_of, labels_of
 from deseq_mc.model.results import (
     STATUS_NAMES,
@@ -226,6 +227,15 @@ def say_outcome(results: Results, options: AdjustOptions) -> None:
     left_out = np.count_nonzero(~np.isnan(pvalues)) - tests
     aside = f"; {left_out:,} more were filtered out and have no padj" if left_out else ""
     log.info(f"{hits:,} of {tests:,} tests{asked} have padj < {alpha:g}{aside}.")
+    if results.has("status"):
+        codes, statuses = codes_of(results.column("status"))
+        found = dict(zip(statuses, np.bincount(codes[padj < alpha], minlength=len(statuses)), strict=True))
+        if ambient := {name: count for name, count in found.items() if count and name.startswith(AMBIENT)}:
+            log.info(
+                f"Ambient RNA from {listing(name.removeprefix(AMBIENT) for name in ambient)} explains "
+                f"{sum(ambient.values()):,} of them, whose status says so. That leaves "
+                f"{hits - sum(ambient.values()):,} hits."
+            )
 
 
 def _with_low_counts(results: Results, filtered_out: Flags) -> Results:

@@ -13,13 +13,18 @@ from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.normalization import ABUNDANCE
 from deseq_mc.stats.samples.bias import CurveBasis, trend_strength
 from deseq_mc.stats.samples.composition import HARMLESS, SURE, CompositionFit, Effects, Ridge, main_axis
-from deseq_mc.stats.samples.size_factors import LEAST_READS, rounded, supported_ratios
+from deseq_mc.stats.samples.size_factors import (
+    DROPOUT_SHARE,
+    FEWEST_GENES,
+    LEAST_READS,
+    rounded,
+    supported_ratios,
+)
 
 log = logging.getLogger(__name__)
 
 SPIKE_IN = re.compile(r"ERCC[-_.]\d{3}")
 SPIKE_IN_FOLD = 1.5  # Spike-ins are pipetted, and the two ERCC mixes differ on purpose.
-DROPOUT_SHARE = 0.1
 BY_MEDIAN = "first run `normalize --method ratio`, or give `run` --normalize-method ratio."
 BY_CONTROLS = (
     "Tell `normalize` or `run` which genes do not change with --control-genes FILE, or give known factors "
@@ -112,7 +117,7 @@ class Composition:
         if not (design and term.is_tested) or design.is_numeric(design.factor):
             return None
         shares = _by_group(self.fit.dropouts(), design.groups)
-        if np.ptp(shares) < DROPOUT_SHARE:
+        if np.ptp(shares) < DROPOUT_SHARE or len(self.fit.genes) < FEWEST_GENES:
             return None
         return (
             f"Each sample of '{design.levels[shares.argmax()]}' lacks about {shares.max():.0%} of the genes "

@@ -1,6 +1,7 @@
 """Refuse or warn about samples that cannot be what the experiment takes them for."""
 
 import logging
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.diagnostics import Finding
+from deseq_mc.model.headings import plain_name
 from deseq_mc.model.names import folded
 
 log = logging.getLogger(__name__)
@@ -23,6 +25,8 @@ LEAST_LIBRARY = 10_000
 # the Poisson variance, and lanes stay under it.
 POISSON_MULTIPLE, POISSON_MEAN, POISSON_GENES = 1.3, 100, 100
 MOST_COMPARED, MOST_NAMED = 1000, 8
+CELL_NUMBERS = re.compile(r"(?:psbulk_)?(?:n|num|number_of)_?cells?|cells|cell_(?:count|number)s?")
+CELL_TYPES = re.compile(r"cell_?types?|(?:seurat_)?clusters?(?:_id)?|leiden|louvain")
 
 
 def screen_samples(table: CountTable) -> None:
@@ -38,17 +42,46 @@ def shallow_libraries(table: CountTable) -> list[Finding]:
     """Find the libraries with few reads outside their largest genes, which may be all that they hold."""
     kept = table.genes.num_rows - table.genes.num_rows // 100
     totals = np.array([np.partition(counts, kept - 1)[:kept].sum() for counts in table.counts])
-    median = np.sort(totals)[len(totals) // 2]  # the upper one, since half of the libraries may have failed
-    shallow = (totals < SHALLOW_SHARE * median) & (median >= LEAST_LIBRARY)
+    medians = np.zeros(len(totals))
+    for peers in _peers(table):
+        medians[peers] = _upper_median(totals[peers])
+    shallow = (totals < SHALLOW_SHARE * medians) & (medians >= LEAST_LIBRARY)
+    if (cells := cell_numbers(table)) is not None:  # A sum of few cells has few reads, and has not failed.
+        shallow &= totals / cells < SHALLOW_SHARE * _upper_median(totals / cells)
     return [
         Finding(
             "shallow",
             (table.samples[sample],),
             f"Sample '{table.samples[sample]}' has {totals[sample]:,.0f} reads outside its top 1% of genes, "
-            f"far shallower than the median of {median:,.0f}. If it failed, leave it out of the sheet.",
+            f"far shallower than the median of {medians[sample]:,.0f}. "
+            "If it failed, leave it out of the sheet.",
         )
         for sample in np.flatnonzero(shallow)
     ]
+
+
+def cell_numbers(table: CountTable) -> NDArray[np.float64] | None:
+    """Return how many cells each sample sums, if the sheet says so, as that of `pseudobulk` does."""
+    columns = table.experiment.sheet.columns if table.experiment else {}
+    for name, values in columns.items():
+        if CELL_NUMBERS.fullmatch(plain_name(name)) and all(
+            each.isdecimal() and int(each) for each in values
+        ):
+            return np.array(values, dtype=float)
+    return None
+
+
+def _peers(table: CountTable) -> list[NDArray[np.intp]]:
+    """Return the sets of samples whose depths can be compared: those of one cell type, or else all."""
+    sheet = table.experiment.sheet if table.experiment else None
+    types = [name for name in sheet.columns if CELL_TYPES.fullmatch(plain_name(name))] if sheet else []
+    codes = sheet.codes(types) if sheet else np.zeros(len(table.samples), dtype=np.intp)
+    return [np.flatnonzero(codes == code) for code in np.unique(codes)]
+
+
+def _upper_median(values: NDArray[np.float64]) -> float:
+    """Take the upper one, since half of the libraries may have failed."""
+    return np.sort(values)[len(values) // 2]
 
 
 def screen_levels(variable: str, levels: Sequence[str]) -> None:

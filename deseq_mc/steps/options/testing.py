@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from deseq_mc.errors import UsageError
 from deseq_mc.methods import methods_of
@@ -20,6 +21,7 @@ def _levels_by_column(given: Sequence[str]) -> dict[str, str | None]:
 
 class LevelOptions(Options):
     by: str | None = option("A separate analysis at each level of this sheet column.", "COLUMN")
+    ambient: Any = None  # At one of those levels, the `AmbientRna` of the others.
 
 
 class QuestionOptions(LevelOptions):

@@ -14,7 +14,7 @@ from deseq_mc.model.columns import codes_of, labels_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.contrasts import Reduced
 from deseq_mc.model.design.resolved import Design, tested_design
-from deseq_mc.model.results import MEAN_PREFIX, STATUS_NAMES, Results, Status, TestRecord
+from deseq_mc.model.results import MEAN_PREFIX, Results, Status, TestRecord
 from deseq_mc.steps.by_level import at_each_level
 from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.experiment.audit import audit_covariates
@@ -60,7 +60,7 @@ def as_joint_test(table: CountTable, pairwise: Results) -> Results:
         codes, names = codes_of(pairwise.column(column))
         return np.array([among.index(name) if name in among else -1 for name in names])[codes]
 
-    statuses, outliers = places("status", STATUS_NAMES).astype(np.int8), places("outlier", table.samples)
+    statuses, outliers = np.zeros(table.genes.num_rows, dtype=np.int8), places("outlier", table.samples)
     significance = Significance(
         pairwise.numbers("stat") ** 2, np.log(pairwise.numbers("pvalue")), statuses, None, outliers
     )
@@ -71,7 +71,7 @@ def as_joint_test(table: CountTable, pairwise: Results) -> Results:
         null_model_of(design, options),
         significance,
         settings_of(options, design) | {"reduced": None},
-    )
+    ).with_column("status", pairwise.column("status"))
 
 
 def _results(
