@@ -77,6 +77,8 @@ def write_sample_files(counts, folder):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
 def test_shell_commands_run(page, project):
+    if ".h5ad" in "".join(blocks(page, "sh")):
+        pytest.importorskip("h5py")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     script = ["bash", "-euxo", "pipefail", "-c", "\n".join(blocks(page, "sh"))]
     done = subprocess.run(

@@ -11,6 +11,7 @@ import numpy as np
 from deseq_mc.arrays import Floats, Integers
 
 MOST_GENES, FEWEST_GENES, LEAST_MEAN = 1000, 30, 10
+MOST_MULTIPLIED = 100  # codes, up to which a matrix product sums their rows fastest
 SPANNED = 1 - 1e-8  # the squared cosine of a direction that the model already has
 
 
@@ -82,6 +83,7 @@ class Leftover:
         left = logs - self._basis @ (self._basis.T @ logs)
         sizes = np.linalg.norm(left, axis=0)
         self._left = left[:, sizes > 1e-8] / sizes[sizes > 1e-8] / np.sqrt(np.count_nonzero(sizes > 1e-8))
+        self._rows = np.hstack([self._basis, self._left])
         self._products = self._left @ self._left.T if len(left) < left.shape[1] else self._left.T @ self._left
         self._unevenness = max(self.df * float(np.sum(self._products**2)) - 1, 0)
 
@@ -93,12 +95,15 @@ class Leftover:
 
     def by(self, column: Floats | Integers) -> Explained:
         """Return what a slope on numbers explains, or a mean for each code. Codes are 0, 1, 2 and so on."""
-        rows = np.hstack([self._basis, self._left])
+        rows = self._rows
         if column.dtype == float:
             centred = column - column.mean()
             return self._explained(centred[None] @ rows / np.linalg.norm(centred))
         sizes = np.bincount(column.astype(int))
-        sums = np.add.reduceat(rows[np.argsort(column, kind="stable")], np.cumsum(sizes) - sizes)
+        if len(sizes) <= MOST_MULTIPLIED:
+            sums = (column == np.arange(len(sizes))[:, None]) @ rows
+        else:
+            sums = np.add.reduceat(rows[np.argsort(column, kind="stable")], np.cumsum(sizes) - sizes)
         return self._explained(sums / np.sqrt(sizes)[:, None])
 
     def _explained(self, projections: Floats) -> Explained:

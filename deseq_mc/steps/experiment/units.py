@@ -69,14 +69,15 @@ class UnitSearch:
         return Suspect(name, explained, (name,), could_be and _is_clear(explained, codes[layer.rows]))
 
     def _combinations(self) -> Iterator[tuple[str, Term, Integers]]:
-        """Each column that may name subjects, with each other column or with two of the design's.
+        """Each column that may name subjects, with each other column, or with two of the design's.
 
         Combinations that group the samples alike come once, and not at all if a column does the same.
         """
         categories = self._evidence.categories
         others = sorted(categories, key=lambda name: name in self._effects)
         partners: list[Term] = [(name,) for name in others]
-        partners += combinations([name for name in self._design.variables if name in categories], 2)
+        pairs = combinations([name for name in self._design.variables if name in categories], 2)
+        partners += [pair for pair in pairs if not self._effects.keys().isdisjoint(pair)]
         names = list(filter(self._may_name_subjects, categories))
         names.sort(key=lambda name: (not self._surely_names_subjects(name), -self._levels(name)))
         seen = {self._cells((name,)).tobytes() for name in names if name in self.nested}
