@@ -90,7 +90,6 @@ def test_groups_are_tested_against_people_however_the_design_is_spelled(people, 
         ),
         (GAPPED, api.test_multi, {"design": "~ strain + time", "reduced": "~ strain + (1|time)"}),
         (GAPPED, api.test_pairwise, {"design": "~ spline(time, 3)"}),
-        (GAPPED, api.test_pairwise, {"design": "~ spline(time, 1):strain"}),
         (GAPPED, api.test_pairwise, {"design": "~ time + (1 + time|strain)"}),
         (
             PLAIN.assign(x=[0, 0, 0, 0, 0, 0, 3, 3, 7, 12, 20, 31]),

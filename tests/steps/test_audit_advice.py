@@ -9,6 +9,9 @@ import pytest
 from deseq_mc import api
 from deseq_mc.errors import DataError
 from deseq_mc.model.design.formula import parse_formula
+from deseq_mc.model.design.remedies import first_sound, formulas_for_column
+from deseq_mc.model.design.resolved import resolved
+from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from tests.steps.experiments import counts_for, sheet_of
 
 
@@ -149,3 +152,18 @@ def test_a_column_that_explains_little_beside_a_huge_one_was_not_corrected(caplo
     sheet = sheet_of(condition=list("aaaabbbb"), tissue=list("wxyzwxyz"), side=list("lrlrrlrl"))
     api.dispersion(counts_for(sheet, genes=100, tissue=1.0), sheet)
     assert advised(caplog.text) == "~ tissue + condition"
+
+
+def test_ignoring_the_cages_covers_mice_that_share_nothing_else(caplog):
+    mouse = np.arange(24) // 2
+    sheet = sheet_of(group=mouse // 6, cage=mouse // 2, mouse=mouse)
+    api.dispersion(counts_for(sheet, genes=100, cage=0.3), sheet, design="~ group", ignore="cage")
+    assert "are alike" not in caplog.text
+
+
+def test_a_batch_that_would_hide_the_effect_at_one_time_is_no_plain_term():
+    columns = {"time": "0000000011111111", "group": "aaaabbbbaaaabbbb", "prep": "wwxxwwxxyyyyzzzz"}
+    sheet = SampleSheet(tuple(map(str, range(16))), {name: tuple(each) for name, each in columns.items()})
+    design = resolved(Experiment(sheet, "~ time * group"))
+    mended = first_sound(design, formulas_for_column(design, "prep", is_measurement=False), ("prep",))
+    assert mended.formula == "~ time + group + time:group + (1|prep)"

@@ -85,4 +85,9 @@ def _tests_as_much(design: Design, earlier: Design) -> bool:
     if not (factor := earlier.factor):
         return True
     now, before = (hidden_differences(each, factor, each.terms) for each in (design, earlier))
-    return now <= before and not fixed_subjects(design, factor)
+    return now <= before and _tested_df(design) >= _tested_df(earlier) and not fixed_subjects(design, factor)
+
+
+def _tested_df(design: Design) -> int:
+    """How many independent effects of the factor can be estimated, with those in its interactions."""
+    return design.matrix.rank - design.matrix_of(design.terms.without(design.factor)).rank

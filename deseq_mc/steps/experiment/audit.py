@@ -19,7 +19,7 @@ from deseq_mc.model.diagnostics import Finding
 from deseq_mc.model.numbers import is_number
 from deseq_mc.stats.samples.likeness import sampled_logs
 from deseq_mc.steps.experiment.evidence import Evidence, Suspect
-from deseq_mc.steps.experiment.suspects import corrected_columns, omitted_columns
+from deseq_mc.steps.experiment.suspects import MOST_OMITTED, corrected_columns, omitted_columns
 from deseq_mc.steps.experiment.units import UnitSearch
 
 log = logging.getLogger(__name__)
@@ -100,16 +100,18 @@ class _Review:
         design, search = evidence.design, UnitSearch(evidence)
         omitted = omitted_columns(evidence, search.nested)
         units = search.units([each.column for each in omitted if each.column in evidence.categories])
-        has_columns = any(not each.unit for each in self.faults)
+        has_enough = sum(not each.unit for each in self.faults) >= MOST_OMITTED
         ignore, found = design.experiment.ignore, []
+        ignored = [each for each in (*units, *omitted) if each.column in ignore]
         settled = [*ignore, *(each.column for each in self.unmended)]
-        for suspect in units if has_columns else (*units, *omitted):
+        for suspect in units if has_enough else (*units, *omitted):
             if suspect.column in ignore:
                 self.ignored.setdefault(suspect.column, suspect)
             elif not any(_accounts_for(design, name, suspect) for name in settled):
-                if suspect.unit:
+                if not suspect.unit:
+                    found.append(suspect)
+                elif not ignored or search.is_alike_beyond(suspect, ignored):
                     return [suspect]
-                found.append(suspect)
         return found
 
 

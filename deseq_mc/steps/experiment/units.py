@@ -4,7 +4,7 @@ A unit is a donor, a culture or one period of a crossover. One column of the she
 several together, as when donors are numbered anew in each group.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -58,6 +58,14 @@ class UnitSearch:
             found,
             key=lambda s: (not s.is_clear, -round(s.explained.excess, 2), s.column not in self._labelled),
         )
+
+    def is_alike_beyond(self, suspect: Suspect, others: Iterable[Suspect]) -> bool:
+        """Tell whether a unit's samples are alike for more than what they share of the other suspects."""
+        codes, columns = self._cells(suspect.unit), self._evidence.columns
+        shared = [self._cells(each.unit) if each.unit else columns[each.column] for each in others]
+        layer = self._evidence.layer_of(codes)
+        explained = layer.beyond(shared).by(codes)
+        return _is_clear(explained, codes[layer.rows]) or passes(explained, MUCH)
 
     def _of_column(self, name: str, group: str) -> Suspect:
         codes = self._evidence.categories[name]
