@@ -11,6 +11,7 @@ OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def run() -> None:
+    """Set up the process, and run the command line."""
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # As an exception, so that a half-written file is removed when a scheduler ends the job.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -191,26 +191,26 @@ def dispersion(counts: Frame, samples: Frame | None = None, *, options: _Dispers
 
 @_with_keywords(_Pairwise)
 def test_pairwise(counts: Frame, samples: Frame | None = None, *, options: _Pairwise) -> Frame:
-    """A row per gene and contrast. For example: contrast=("B", "A"), within={"strain": "mut"}."""
+    """Test pairs, as in contrast=("B", "A"), within={"strain": "mut"}. Gives a row per gene and contrast."""
     return frame_of(saying_both_ways(compare_pairs)(_counts(counts, samples, options), options))
 
 
 @_with_keywords(_Multi)
 def test_multi(counts: Frame, samples: Frame | None = None, *, options: _Multi) -> Frame:
-    """A row per gene."""
+    """Test whether any of the conditions differ. Gives a row per gene."""
     return frame_of(saying_both_ways(compare_conditions)(_counts(counts, samples, options), options))
 
 
 @_with_keywords(_Enrich)
 def enrich(frame: Frame, samples: Frame | None = None, *, options: _Enrich) -> Frame:
-    """A row per gene set and contrast. `sets` is a path, a frame of genes and terms, or {name: genes}."""
+    """Test gene sets in each contrast. `sets` is a path, a frame of genes and terms, or {name: genes}."""
     options = _with_sets(options)
     return frame_of(enriching.enrich(_either(frame, samples, options), options))
 
 
 @_with_keywords(AdjustOptions)
 def adjust(*results: Frame, options: AdjustOptions) -> Frame:
-    """All rows of the tables, with padj."""
+    """Return all rows of the tables, with padj."""
     return frame_of(
         adjusting.adjust([results_from_frame(each, [options.column]) for each in results], options)
     )
@@ -218,13 +218,13 @@ def adjust(*results: Frame, options: AdjustOptions) -> Frame:
 
 @_with_keywords(_Filter)
 def filter(frame: Frame, samples: Frame | None = None, *, options: _Filter) -> Frame:
-    """The rows of results or of a count table that meet every criterion. `genes` is a list."""
+    """Keep the rows of results or of a count table that meet every criterion. `genes` is a list."""
     return frame_of(filter_table(_either(frame, samples, options), FilterOptions.taken_from(options)))
 
 
 @_with_keywords(_Run)
 def run(counts: Frame, samples: Frame | None = None, *, options: _Run) -> dict[str, Frame]:
-    """The tables of the whole analysis: normalized, fitted, and the adjusted multi, pairwise and any sets.
+    """Do the whole analysis, and return normalized, fitted, the adjusted multi and pairwise, and any sets.
 
     With `by`, only the results, stacked. The `attrs["checks"]` of pairwise are those of run.json.
     """
@@ -277,14 +277,14 @@ def simulate(*, options: SimulateOptions) -> tuple[Frame, Frame, Frame]:
 
 
 def size_factors(counts: Frame) -> pd.Series:
-    """Each sample's size factor."""
+    """Return each sample's size factor."""
     table = normalizing.ensure_normalized(counts_from_frame(counts))
     return pd.Series(table.size_factors, index=list(table.samples), name="size_factor")
 
 
 @_with_keywords(_Input)
 def coefficients(counts: Frame, samples: Frame | None = None, *, options: _Input) -> list[str]:
-    """The names that `coef` takes: DESeq2's `resultsNames`, without the intercept."""
+    """List the names that `coef` takes: DESeq2's `resultsNames`, without the intercept."""
     return design_of(_counts(counts, samples, options)).matrix.names[1:]
 
 

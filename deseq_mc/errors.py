@@ -20,7 +20,7 @@ class UnanswerableError(DataError):
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:
-    """Names quoted for a message, cut short when there are many."""
+    """Quote names for a message, cutting the list short when there are many."""
     quoted = [f"'{name}'" for name in names]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest

@@ -18,9 +18,12 @@ class Observations(NamedTuple):
 
     @property
     def gene_count(self) -> int:
+        """The number of genes."""
         return self.counts.shape[1]
 
     def of_genes(self, genes: slice | Integers) -> "Observations":
+        """Return the data of these genes."""
+
         def part(values: Floats) -> Floats:
             return values[:, genes] if isinstance(genes, slice) else values.take(genes, axis=1)
 
@@ -32,10 +35,12 @@ class Observations(NamedTuple):
         )
 
     def of_samples(self, samples: Integers) -> "Observations":
+        """Return the data of these samples."""
         noise = None if self.noise is None else self.noise[samples]
         return Observations(self.counts[samples], self.size_factors[samples], noise)
 
     def with_counts(self, counts: Floats) -> "Observations":
+        """Return other counts under the same offsets."""
         return self._replace(counts=counts)
 
     def without(self, cells: Flags) -> "Observations":
@@ -44,14 +49,15 @@ class Observations(NamedTuple):
         return self._replace(counts=np.where(cells, 0, self.counts), noise=noise)
 
     def normalized(self) -> Floats:
+        """Return the counts divided by their size factors."""
         return self.counts / self.size_factors
 
     def shot_noise(self) -> Floats:
-        """The Poisson variance of a normalised count, over its mean."""
+        """Return the Poisson variance of a normalised count, over its mean."""
         return np.mean(1 / self.size_factors, axis=0)
 
     def dispersions(self, of_genes: Floats) -> Floats:
-        """Each count's dispersion."""
+        """Return each count's dispersion, from those of the genes."""
         return of_genes if self.noise is None else self.noise * of_genes
 
 

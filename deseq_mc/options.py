@@ -26,6 +26,7 @@ class Option(NamedTuple):
 
 
 def option(help: str, metavar: str | None = None, default: Any = None, **details: Any) -> Any:
+    """Define a field of `Options` that is also an option of the command line."""
     return field(default=default, metadata={"option": Option(help, metavar, **details)})
 
 
@@ -51,23 +52,24 @@ class Options:
 
     @classmethod
     def definitions(cls) -> list[tuple[Field[Any], Option]]:
+        """List the fields that are options, each with its details."""
         return [(each, each.metadata["option"]) for each in fields(cls) if each.metadata]
 
     @classmethod
     def like(cls, name: str) -> Any:
-        """A field's definition, for use under another name, or with None for not given."""
+        """Copy a field's definition, for use under another name or with None for not given."""
         original = cls.__dataclass_fields__[name]
         details = original.metadata["option"]
         return field(default=None, metadata={"option": details._replace(help=help_of(original, details))})
 
     @classmethod
     def taken_from(cls, other: "Options", **changes: Any) -> Self:
-        """With the values that `other` has for the same names."""
+        """Make these options with the values that `other` has for the same names."""
         shared = {name: value for name, value in vars(other).items() if name in cls.__dataclass_fields__}
         return cls(**{name: value for name, value in shared.items() if value is not None} | changes)
 
     def given(self) -> dict[str, Any]:
-        """The options that are not at their defaults."""
+        """Return the options that are not at their defaults."""
         values = ((each, getattr(self, each.name)) for each, _ in self.definitions())
         return {each.name: value for each, value in values if not _is_default(value, each.default)}
 
@@ -79,15 +81,18 @@ class MethodOptions(Options):
 
 
 def help_of(each: Field[Any], details: Option) -> str:
+    """Return an option's help, with its default if that is worth showing."""
     is_shown = each.default not in (None, ()) and each.default is not False and "[default" not in details.help
     return details.help + f" [default: {each.default}]" * is_shown
 
 
 def flag_of(name: str) -> str:
+    """Spell a field's name as its flag."""
     return "--" + name.replace("_", "-")
 
 
 def require_choice(option: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a value that is not one of the choices."""
     if value not in choices:
         raise UsageError(f"{option} cannot be '{value}'. Choose one of {listing(choices)}.")
 

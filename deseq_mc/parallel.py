@@ -23,7 +23,7 @@ _this_thread = _ThisThread()
 
 
 def thread_count() -> int:
-    """`DESEQ_MC_THREADS`, or the usable CPUs up to four."""
+    """Return `DESEQ_MC_THREADS`, or else the number of usable CPUs up to four."""
     chosen = os.environ.get(THREADS_VARIABLE)
     if not chosen:
         usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

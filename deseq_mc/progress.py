@@ -10,12 +10,14 @@ _listener: ContextVar[Listener | None] = ContextVar("progress_listener", default
 
 
 def report_progress(done: int, total: int) -> None:
+    """Tell whoever is watching how much of a long step is done."""
     if listener := _listener.get():
         listener(done, total)
 
 
 @contextmanager
 def watching_progress(listener: Listener) -> Iterator[None]:
+    """Send the progress of the steps within the block to this listener."""
     token = _listener.set(listener)
     try:
         yield

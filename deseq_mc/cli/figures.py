@@ -53,6 +53,7 @@ class Request:
 
     @cached_property
     def table(self) -> CountTable:
+        """The count table, which this figure needs."""
         if self.tables.counts is None:
             raise DataError(
                 f"plot {self.kind} needs a count table. Give the counts, or the output of `dispersion`."
@@ -60,6 +61,7 @@ class Request:
         return self.tables.counts
 
     def table_alone(self) -> CountTable:
+        """Return the count table, for a figure that takes no results."""
         table = self.table
         if self.tables.results:
             raise UsageError(f"plot {self.kind} uses no results. Leave out {listing(self.tables.results)}.")
@@ -67,6 +69,7 @@ class Request:
 
     @cached_property
     def contrasts(self) -> list[ContrastResults]:
+        """The contrasts that the options choose from the results."""
         if not self.tables.results:
             raise DataError(
                 f"plot {self.kind} needs test results. Run test-pairwise or test-multi, and adjust."
@@ -81,7 +84,7 @@ class Request:
         return choose(genes + sets, self.options.contrast)
 
     def panels(self, *columns: str, whole: bool = True) -> list[ContrastResults]:
-        """The contrasts, for a figure that gives each a panel."""
+        """Return the contrasts, for a figure that gives each a panel."""
         contrasts = self.contrasts
         if self.tables.counts is not None:
             raise UsageError(f"plot {self.kind} uses only results. Leave out the count table.")
@@ -96,6 +99,7 @@ class Request:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        """The genes that the options name."""
         return (*self.options.gene, *(self.options.genes or ()))
 
     def refuse(self, reason: str, *options: str) -> None:
@@ -110,18 +114,22 @@ def drawn(*charts: Chart) -> Drawing:
 
 
 def ma(request: Request) -> Drawing:
+    """Plot each gene's fold change over its mean count."""
     return partial(result_plots.ma, *_with_named_genes(request, "baseMean"))
 
 
 def volcano(request: Request) -> Drawing:
+    """Plot each gene's p-value over its fold change."""
     return partial(result_plots.volcano, *_with_named_genes(request))
 
 
 def pvalues(request: Request) -> Drawing:
+    """Plot a histogram of each contrast's p-values."""
     return drawn(*map(pvalue_charts.pvalues, request.panels()))
 
 
 def filtering(request: Request) -> Drawing:
+    """Plot the number of hits over the threshold of independent filtering."""
     curves = filterings_of(request.panels("baseMean"), alpha=request.options.padj)
     if not curves:
         raise DataError("These results were adjusted without independent filtering, so it has no curve.")
@@ -134,6 +142,7 @@ def filtering(request: Request) -> Drawing:
 
 
 def overlap(request: Request) -> Drawing:
+    """Plot the hits that the contrasts share."""
     contrasts = request.panels("padj", whole=False)
     if len(contrasts) < 2:
         raise DataError("plot overlap needs two contrasts or more. Test more, or give several result tables.")
@@ -159,6 +168,7 @@ def changes(request: Request) -> Drawing:
 
 
 def sets(request: Request) -> Drawing:
+    """Plot the best gene sets of each contrast."""
     contrasts = request.panels("padj", "size", whole=False)
     shown = [best_sets(contrast)[: _top(request, SHOWN_SETS)] for contrast in contrasts]
     if not all(map(len, shown)):
@@ -167,11 +177,13 @@ def sets(request: Request) -> Drawing:
 
 
 def dispersion(request: Request) -> Drawing:
+    """Plot each gene's dispersion over its mean count."""
     table = ensure_dispersions(request.table_alone())
     return drawn(fit_charts.dispersions(table, variances_of(table)))
 
 
 def mean_variance(request: Request) -> Drawing:
+    """Plot each gene's variance over its mean, beside the model's."""
     table = ensure_dispersions(request.table_alone())
     variances = variances_of(table)
     if variances is None:
@@ -180,6 +192,7 @@ def mean_variance(request: Request) -> Drawing:
 
 
 def distribution(request: Request) -> Drawing:
+    """Plot a histogram of one sample's counts."""
     table = request.table_alone()
     if request.options.sample not in (None, *table.samples):
         raise DataError(
@@ -189,11 +202,13 @@ def distribution(request: Request) -> Drawing:
 
 
 def depths(request: Request) -> Drawing:
+    """Plot each sample's reads and size factor."""
     table = ensure_normalized(request.table_alone())
     return partial(sample_plots.depths, table, conditions_of(table, request.options.color_by))
 
 
 def pca(request: Request) -> Drawing:
+    """Plot the samples on two principal components."""
     table, components = request.table_alone(), request.options.components or (1, 2)
     colors = conditions_of(table, request.options.color_by)
     shapes = (
@@ -215,12 +230,14 @@ def pca(request: Request) -> Drawing:
 
 
 def distances(request: Request) -> Drawing:
+    """Plot the distances between the samples."""
     table = request.table_alone()
     between = Expression(table, request.options.remove_batch).distances()
     return partial(sample_plots.distances, between, conditions_of(table, request.options.color_by))
 
 
 def heatmap(request: Request) -> Drawing:
+    """Plot the named genes, the top hits or else the most variable genes, sample by sample."""
     expression = Expression(request.table, request.options.remove_batch)
     if request.names or request.tables.results:
         return _heat_map(request, expression, _shown_genes(request, expression.table, HEAT_MAP_GENES))
@@ -229,6 +246,7 @@ def heatmap(request: Request) -> Drawing:
 
 
 def patterns(request: Request) -> Drawing:
+    """Plot all hits, grouped by the conditions in which they are high."""
     expression = Expression(request.table, request.options.remove_batch)
     require_columns(request.contrasts, "padj")
     if not any(contrast.hits.any() for contrast in request.contrasts):
@@ -239,6 +257,7 @@ def patterns(request: Request) -> Drawing:
 
 
 def counts(request: Request) -> Drawing:
+    """Plot the normalised counts of single genes."""
     table = ensure_normalized(request.table)
     if not (request.names or request.tables.results):
         raise UsageError(
@@ -266,6 +285,7 @@ def counts(request: Request) -> Drawing:
 
 
 def power(curves: list[PowerCurve]) -> Drawing:
+    """Plot the share of changes found over the number of replicates."""
     charts = trust_charts.power(curves)
     if len(charts) > MOST_PANELS:
         raise UsageError(

@@ -33,7 +33,7 @@ general_options = stacked(
 
 
 def handled(callback: Callback, in_place: bool = False) -> Callback:
-    """The innermost decorator of every command.
+    """Give a command its common options, and turn its errors into messages. It is the innermost decorator.
 
     A command imports NumPy and the steps inside its body: `--help` stays fast, and the thread
     limits are set before the libraries read them.
@@ -59,13 +59,14 @@ handled_in_place = functools.partial(handled, in_place=True)
 
 
 def input_files(with_arguments: bool = True) -> dict[str, str]:
-    """What the current command reads, by option."""
+    """List the files that the current command reads, by option."""
     return _files(INPUTS if with_arguments else INPUTS[:1])
 
 
 def refuse_overwriting(
     outputs: Iterable[str | os.PathLike[str]], inputs: Iterable[str] | None = None
 ) -> None:
+    """Refuse outputs that are the same files as any of the inputs."""
     inputs = list(input_files().values() if inputs is None else inputs)
     for output in filter(os.path.isfile, outputs):
         for source in inputs:

@@ -25,23 +25,26 @@ Table = CountTable | Results
 
 
 class Tables(NamedTuple):
+    """A command's inputs, sorted into counts and results."""
+
     counts: CountTable | None
     results: dict[str, Results]  # by file name
 
 
 def load_counts() -> CountTable:
+    """Read the command's count table, with its experiment."""
     (table,) = _load(read_counts).values()
     return cast(CountTable, table)
 
 
 def load_table() -> Table:
-    """Without an experiment no sample is analysed yet, so none is refused."""
+    """Read counts or results. Without an experiment no sample is analysed yet, so none is refused."""
     (table,) = (_load(read_counts) if _has_experiment() else _load(read_table, attach=False)).values()
     return table
 
 
 def load_tables() -> Tables:
-    """Files in any order: results, and at most one count table, or the same one before and after its fit."""
+    """Read results and at most one count table, which may be given both before and after its fit."""
     from deseq_mc.io.outputs.run_record import with_recorded_history
 
     tables = _load(read_table)

@@ -13,34 +13,39 @@ COMMANDS = {
     "dispersion": ("steps:dispersion", "Estimate each gene's dispersion."),
     "test-pairwise": ("steps:pairwise", "Test pairs of conditions, or a coefficient."),
     "test-multi": ("steps:multi", "Test whether any of the conditions differ."),
-    "adjust": ("adjust", "Adjust p-values for multiple testing."),
+    "adjust": ("steps:adjust_command", "Adjust p-values for multiple testing."),
     "filter": ("steps:filter", "Keep some rows of a result table or a count table."),
     "enrich": ("steps:enrich", "Test gene sets, such as pathways and GO terms."),
     "check": ("trust:check", "Say how far a list of hits can be trusted."),
     "power": ("trust:power", "Estimate from a pilot how many replicates a study needs."),
-    "import": ("importing", "Join one file a sample into a count table."),
-    "pseudobulk": ("pseudobulk", "Sum single cells into a count table of samples."),
-    "annotate": ("annotate", "Add gene names from a GTF, a GFF3 or a table."),
+    "import": ("inputs:import_command", "Join one file a sample into a count table."),
+    "pseudobulk": ("inputs:pseudobulk_command", "Sum single cells into a count table of samples."),
+    "annotate": ("inputs:annotate_command", "Add gene names from a GTF, a GFF3 or a table."),
     "transform": ("steps:transform", "Put counts on a log-like scale for PCA and heat maps."),
     "plot": ("plot", "Draw one figure."),
     "report": ("report", "Write one HTML page from fitted counts and results."),
     "export": ("export", "Write a GSEA ranking, a workbook or gene lists."),
     "simulate": ("simulate", "Simulate counts, a sample sheet and the truth."),
-    "info": ("info", "Describe a table: samples, size factors, design, history."),
+    "info": ("steps:info_command", "Describe a table: samples, size factors, design, history."),
 }
 
 
 class LazyGroup(click.Group):
+    """The program's commands, each imported only when it is run."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """List the commands in the order of a usual analysis."""
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Import and return a command, or None if there is none of this name."""
         if cmd_name not in COMMANDS:
             return None
         module, _, name = COMMANDS[cmd_name][0].partition(":")
         return getattr(import_module(f"deseq_mc.cli.commands.{module}"), name or "command")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write the list of commands for --help, without importing any."""
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 

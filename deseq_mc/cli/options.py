@@ -28,11 +28,12 @@ def stacked(*decorators: Decorator) -> Decorator:
 
 
 def options_of(definition: type[Options]) -> Decorator:
+    """Make the decorator that gives a command all the options of a step."""
     return stacked(*(_click_option(*each) for each in definition.definitions()))
 
 
 def parsed(definition: type[StepOptions], given: Mapping[str, Any] | None = None) -> StepOptions:
-    """The step's options as the current command got them, with any files read."""
+    """Return a step's options as the current command got them, with any files read."""
     values, given = {}, given or click.get_current_context().params
     for each, details in definition.definitions():
         value = given.get(each.name)
@@ -105,6 +106,7 @@ title_option = click.option("--title", metavar="TEXT", help="The heading of the 
 
 
 def refuse_inapplicable(subject: str, options: Mapping[str, Any], applicable: Iterable[str]) -> None:
+    """Refuse any given option that `subject` has no use for."""
     flags = {each.name: each.opts[0] for each in click.get_current_context().command.params}
     for name, value in options.items():
         if name not in applicable and value is not None and value is not False and value != ():

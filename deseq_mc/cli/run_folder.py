@@ -46,12 +46,15 @@ Files = dict[str, Content]  # by their paths within the folder
 
 
 class Finished(NamedTuple):
+    """One analysis, with the numbers of its report and the warnings that it gave."""
+
     analysis: Analysis
     overview: Overview
     warnings: list[str]
 
 
 def run_into(output: str, title: str | None, padj: float | None) -> None:
+    """Do the current command's analysis, and only then write its folder."""
     folder, options = _usable_folder(output), parsed(RunOptions)
     rule = hit_rule(HitOptions.taken_from(parsed(SizeOptions), padj=options.alpha if padj is None else padj))
     record = _request(rule)

@@ -25,12 +25,15 @@ WIDTH = 80
 
 
 class MessageHandler(logging.Handler):
+    """Prints the steps' notes and warnings. Under `--strict` a warning becomes an error."""
+
     def __init__(self, command: str, quiet: bool, strict: bool) -> None:
         super().__init__(logging.WARNING if quiet else logging.INFO)
         self.command = command
         self.strict = strict
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Print one message."""
         is_warning = record.levelno >= logging.WARNING
         if is_warning and self.strict:
             raise DataError(f"{record.getMessage()} (--strict makes this warning an error.)")
@@ -58,11 +61,12 @@ def _set_apart(names: re.Match[str]) -> str:
 
 
 def abandon(stream: TextIO) -> None:
-    """Without this, the flush at exit would fail again, and change the exit status."""
+    """Give up a broken stream, whose flush at exit would fail again and change the exit status."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def is_watched() -> bool:
+    """Tell whether a person sees the messages on a terminal."""
     is_quiet = click.get_current_context().params["quiet"]
     return sys.stderr is not None and sys.stderr.isatty() and not is_quiet
 
@@ -127,6 +131,7 @@ class _Log:
 
 @contextmanager
 def showing_progress(command: str) -> Iterator[None]:
+    """Show the progress of a long step: as a bar on a terminal, and otherwise in lines."""
     bar = _Bar(f"deseq-mc {command}")
     try:
         with watching_progress(bar.update if is_watched() else _Log().update):
@@ -136,9 +141,12 @@ def showing_progress(command: str) -> Iterator[None]:
 
 
 class WarningList(logging.Handler):
+    """Collects the warnings, for the report and the record of a run."""
+
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
         self.messages: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Keep one warning."""
         self.messages.append(record.getMessage())

@@ -15,7 +15,7 @@ Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def arrow_of(values: np.ndarray) -> pa.Array:
-    """A numeric or boolean column. A missing number stays NaN."""
+    """Wrap numbers or flags as an Arrow column. A missing number stays NaN."""
     if values.dtype == np.bool_:
         kind, data = pa.bool_(), np.packbits(values, bitorder="little")
     else:
@@ -24,6 +24,7 @@ def arrow_of(values: np.ndarray) -> pa.Array:
 
 
 def text_of(texts: Sequence[str]) -> pa.Array:
+    """Make an Arrow column of these texts."""
     encoded = [text.encode() for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
@@ -31,12 +32,12 @@ def text_of(texts: Sequence[str]) -> pa.Array:
 
 
 def labels_of(codes: np.ndarray, names: Sequence[str]) -> pa.Array:
-    """The text column `names[codes]`."""
+    """Make the text column `names[codes]`."""
     return text_of(names).take(arrow_of(codes))
 
 
 def numpy_of(column: Column) -> np.ndarray:
-    """A read-only view of a numeric column, or a boolean one. A null becomes NaN, or False."""
+    """View a column of numbers or flags as a read-only array. A null becomes NaN, or False."""
     array = single_chunk(column)
     if pa.types.is_boolean(array.type):
         return numpy_of(array.cast(pa.uint8())) == 1
@@ -48,7 +49,7 @@ def numpy_of(column: Column) -> np.ndarray:
 
 
 def codes_of(column: Column) -> tuple[NDArray[np.int32], list[str]]:
-    """Codes and names of a text column, the names in order of first appearance."""
+    """Split a text column into codes and names, the names in order of first appearance."""
     encoded = single_chunk(column)
     if not pa.types.is_dictionary(encoded.type):
         encoded = encoded.dictionary_encode(null_encoding="encode")
@@ -56,6 +57,7 @@ def codes_of(column: Column) -> tuple[NDArray[np.int32], list[str]]:
 
 
 def single_chunk(column: Column) -> pa.Array:
+    """Return a column as one array, copying it only if it is in pieces."""
     if not isinstance(column, pa.ChunkedArray):
         return column
     if column.num_chunks == 0:

@@ -19,7 +19,7 @@ PRODUCT_IDS = "product ids"
 
 
 def symbol_column(table: pa.Table) -> str:
-    """The column of gene symbols, or else that of the ids."""
+    """Find the column of gene symbols, or else that of the ids."""
     texts = {
         bare_name(field.name): field.name for field in table.schema if not pa.types.is_floating(field.type)
     }
@@ -27,13 +27,15 @@ def symbol_column(table: pa.Table) -> str:
 
 
 def gene_labels(table: pa.Table, rows: Integers) -> tuple[str, ...]:
-    """The genes' symbols where the table has them, and otherwise their ids."""
+    """Label genes by their symbols where the table has them, and otherwise by their ids."""
     column = symbol_column(table)
     ids, symbols = (table.column(name).take(arrow_of(rows)).to_pylist() for name in (0, column))
     return tuple(gene if symbol in NO_SYMBOL else symbol for gene, symbol in zip(ids, symbols, strict=True))
 
 
 class FoundGenes(NamedTuple):
+    """The rows that a list of genes names, and the names that the table does not know."""
+
     rows: Flags
     ordered: Integers  # the same rows, in the order of the names
     unknown: list[str]
@@ -41,7 +43,7 @@ class FoundGenes(NamedTuple):
 
 
 def gene_places(table: pa.Table, names: Sequence[str], any_version: bool = False) -> dict[str, list[int]]:
-    """The rows of each name that the table knows: as an id, give or take a version, or else as a symbol.
+    """Find the rows of each name: as an id, give or take a version, or else as a symbol.
 
     Only an accession has a version, unless `any_version`: a wrong gene matters less in a set than alone.
     """
@@ -60,6 +62,7 @@ def gene_places(table: pa.Table, names: Sequence[str], any_version: bool = False
 
 
 def find_genes(table: pa.Table, names: Sequence[str]) -> FoundGenes:
+    """Look up a list of ids or symbols in a table."""
     names = list(dict.fromkeys(names))
     places = gene_places(table, names)
     ordered = np.array(list(dict.fromkeys(row for name in names for row in places.get(name, ()))), dtype=int)
@@ -78,7 +81,7 @@ AMBIGUOUS = ""
 
 
 def match_ids(ids: Sequence[str], known: Sequence[str]) -> list[str | None]:
-    """For each id the known one that it is: itself, or the only one that differs by just a version."""
+    """Match each id to a known one: itself, or the only one that differs by just a version."""
     exact = set(known) - {""}
     if exact.issuperset(ids):
         return list(ids)
@@ -104,7 +107,7 @@ def match_ids(ids: Sequence[str], known: Sequence[str]) -> list[str | None]:
 
 
 def best_column(ids: Sequence[str], table: pa.Table) -> tuple[int, list[str | None]]:
-    """The first of the table's columns that tells the most ids apart, and its matches."""
+    """Find the first of the table's columns that tells the most ids apart, and its matches."""
     columns = [column.to_pylist() for column in table.columns]
     matches = [match_ids(ids, column) for column in columns]
     known = [len(set(found) - {None}) for found in matches]

@@ -17,7 +17,7 @@ TOOL_ENDING = re.compile(
 
 
 def path_names(path: str) -> list[str]:
-    """Names for the sample in a file, shortest first: the file's own, its folders', then longer ones."""
+    """List names for the sample in a file, shortest first: the file's own, its folders', then longer."""
     *folders, stem = re.split(r"[/\\]", path)
     stems = [stem]
     while (shorter := TOOL_ENDING.sub("", stems[0])) != stems[0]:
@@ -29,7 +29,7 @@ def path_names(path: str) -> list[str]:
 
 
 def short_names(paths: Sequence[str]) -> list[str]:
-    """The shortest kind of name that tells all the files apart."""
+    """Name the files by the shortest kind of name that tells them all apart."""
     choices = [path_names(path) for path in paths]
     for rank in range(max(map(len, choices), default=0)):
         names = [names[min(rank, len(names) - 1)] for names in choices]
@@ -39,12 +39,12 @@ def short_names(paths: Sequence[str]) -> list[str]:
 
 
 def folded(name: str) -> str:
-    """Without what a reader cannot see, or does not heed: case, kinds of spaces, how accents are stored."""
+    """Remove from a name what a reader does not heed: case, kinds of spaces, how accents are stored."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def match_samples(wanted: Sequence[str], columns: Sequence[str]) -> list[int | None]:
-    """Each wanted name's column: by the name, by a short name of its path, or in another case."""
+    """Find each wanted name's column: by the name, by a short name of its path, or in another case."""
     positions: dict[str, int | None] = {column: position for position, column in enumerate(columns)}
     if all(name in positions for name in wanted):
         return [positions[name] for name in wanted]
@@ -101,7 +101,7 @@ def _other_name(name: str, prefix: str, suffix: str, is_added: bool) -> str:
 
 
 def made_unique(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
-    """A name that is taken or repeated gets `.1`, `.2` and so on, as in R."""
+    """Add `.1`, `.2` and so on to a name that is taken or repeated, as R does."""
     names, used, unique = list(names), set(taken), []
     reserved = set(names)
     for name in names:

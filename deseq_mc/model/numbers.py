@@ -37,18 +37,19 @@ def parse_number(cell: str, decimal: str) -> float | None:
 
 
 def plain_number(cell: str) -> float | None:
-    """For a lone cell, whose last point or comma is taken for the decimal mark."""
+    """Read a lone cell as a number, or give None. Its last point or comma is the decimal mark."""
     return parse_number(cell, "," if cell.rfind(",") > cell.rfind(".") else ".")
 
 
 def is_number(cell: str) -> bool:
+    """Tell whether a cell is a number in any of the usual spellings."""
     return cell.isdecimal() or any(spelling.fullmatch(_plain(cell)) for spelling in SPELLINGS.values())
 
 
 def decimal_mark(
     rows: Sequence[Sequence[str]], usual: str, mixes_styles: bool = False
 ) -> tuple[str | None, str]:
-    """The decimal mark of these rows of counts, or None if it is open, and a cell that depends on it."""
+    """Find the decimal mark of rows of counts, or None if it is open, and a cell that depends on it."""
     rows = [[_plain(cell) for cell in row] for row in rows]
     marked = [cell for row in rows for cell in row if is_marked(cell)]
     fitting = {mark: sum(1 for cell in marked if SPELLINGS[mark].fullmatch(cell)) for mark in OTHER_MARK}
@@ -67,6 +68,7 @@ def decimal_mark(
 
 
 def is_marked(cell: str) -> bool:
+    """Tell whether a cell is a number with a point or a comma in it."""
     return ("." in cell or "," in cell) and is_number(cell)
 
 

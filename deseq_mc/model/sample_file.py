@@ -24,6 +24,8 @@ GDC_COLUMNS = ("unstranded", "stranded_first", "stranded_second")  # STAR's, as 
 
 
 class Tool(StrEnum):
+    """The programs whose files of one sample can be imported."""
+
     HTSEQ = "htseq-count"
     STAR = "STAR"
     FEATURECOUNTS = "featureCounts"
@@ -46,7 +48,7 @@ ESTIMATE_COLUMNS = {
 
 @dataclass(frozen=True)
 class SampleFile:
-    """`values` holds `counts`; STAR has the three STRANDS instead, and estimates add `tpm` and `length`."""
+    """One sample's file. `values` has `counts` or STAR's STRANDS, and estimates add `tpm` and `length`."""
 
     path: str
     tool: Tool

@@ -21,7 +21,7 @@ LEAST_VARIANCE, FEWEST_COMPARED = 0.5, 100
 
 
 def rounded(values: NDArray[np.float64], source_name: str) -> NDArray[np.float64]:
-    """In place."""
+    """Round estimated counts to whole numbers, in place."""
     if fractional := _fractional(values):
         log.info(
             f"Rounded {fractional:,} fractional counts in {source_name}, taking them for estimated counts."
@@ -35,7 +35,7 @@ def _fractional(values: NDArray[np.float64]) -> int:
 
 
 def refuse_scaled(values: NDArray[np.float64], samples: Sequence[str], source_name: str) -> None:
-    """`values` is samples × genes, and `samples` whatever they are called."""
+    """Refuse values, samples × genes, that were scaled and so are no raw counts."""
     fractional = bool(_fractional(values))
     evidence = _evidence(values, fractional)
     if not evidence and fractional and (named := list(filter(ABUNDANCE.search, samples))):
@@ -48,6 +48,7 @@ def refuse_scaled(values: NDArray[np.float64], samples: Sequence[str], source_na
 
 
 def sums_to_a_million(values: NDArray[np.float64]) -> bool:
+    """Tell whether every sample's values add to a million, as TPM and CPM do."""
     sums = values.sum(axis=1)
     return bool(sums.any() and (np.abs(sums[sums > 0] / 1e6 - 1) <= TOLERANCE).all())
 

@@ -1,16 +1,24 @@
-"""The commands that take one table through one step."""
+"""The commands that take tables through one step, or describe one."""
 
+import json
 from importlib import import_module
 from typing import Any
 
 import click
 
-from deseq_mc.cli.handler import handled
-from deseq_mc.cli.options import options_of, output_options, parsed, table_input
+from deseq_mc.cli.handler import handled, handled_in_place
+from deseq_mc.cli.options import (
+    options_of,
+    output_option,
+    output_options,
+    parsed,
+    sources_argument,
+    table_input,
+)
 from deseq_mc.options import Options
 from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
-from deseq_mc.steps.options.results import FilterOptions
+from deseq_mc.steps.options.results import AdjustOptions, FilterOptions
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
 from deseq_mc.steps.options.transform import TransformOptions
 
@@ -23,7 +31,7 @@ def step_command(
     in_place: bool = False,
     takes_results: bool = False,
 ) -> click.Command:
-    """`step` is a `module:function` in `steps`, which is imported only when it runs."""
+    """Make the command of a `module:function` in `steps`, which is imported only when it runs."""
 
     def run(output: str, file_format: str | None, **_: Any) -> None:
         from deseq_mc.cli.loading import load_counts, load_table
@@ -151,3 +159,51 @@ transform = step_command(
       deseq-mc transform counts.tsv -s samples.tsv --remove-batch batch -o corrected.tsv
     """,
 )
+
+
+@click.command("adjust")
+@sources_argument
+@options_of(AdjustOptions)
+@output_options
+@handled_in_place
+def adjust_command(sources: list[str], output: str, file_format: str | None, **_: Any) -> None:
+    """Adjust p-values for multiple testing, and add the column padj.
+
+    Several tables come out as one. Any table with a column of p-values will do.
+
+    \b
+    Examples:
+      deseq-mc test-pairwise fit.parquet | deseq-mc adjust > results.tsv
+      deseq-mc test-pairwise fit.parquet --method exact | deseq-mc adjust multi.tsv - --scope staged
+    """
+    from deseq_mc.io.read import read_results
+    from deseq_mc.io.write import write_table
+    from deseq_mc.steps.adjust.padj import adjust
+
+    options = parsed(AdjustOptions)
+    tables = [read_results(source, [options.column]) for source in sources]
+    names = ["standard input" if source == "-" else source for source in sources]
+    write_table(adjust(tables, options, names), output, file_format)
+
+
+@click.command("info")
+@table_input
+@click.option("--json", "as_json", is_flag=True, help="Write JSON, for a script.")
+@output_option
+@handled
+def info_command(as_json: bool, output: str, **_: Any) -> None:
+    """Describe a count table or results: samples, size factors, design, contrasts and history.
+
+    \b
+    Examples:
+      deseq-mc info fit.parquet
+      deseq-mc info counts.tsv -s samples.tsv
+      deseq-mc info results.tsv --json
+    """
+    from deseq_mc.cli.loading import load_table
+    from deseq_mc.io.streams import atomic_output
+    from deseq_mc.steps.info import as_text, describe
+
+    description = describe(load_table())
+    with atomic_output(output) as file:
+        file.write((json.dumps(description, indent=2) + "\n" if as_json else as_text(description)).encode())

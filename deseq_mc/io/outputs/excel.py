@@ -27,6 +27,7 @@ UNSPELLABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_
 
 
 def write_workbook(tables: Mapping[str, pa.Table], path: FilePath) -> None:
+    """Write each table as a sheet of an Excel workbook."""
     for name, table in tables.items():
         if table.num_rows > MOST_ROWS or table.num_columns > MOST_COLUMNS:
             raise DataError(

@@ -16,13 +16,14 @@ LONGEST_STEM = 100
 
 
 def ranking_lines(ids: Sequence[str], scores: Sequence[float]) -> list[str]:
-    """GSEA's RNK format: an id, a tab and a score on each line, with no header and no quotes."""
+    """Lay out GSEA's RNK format: an id, a tab and a score on each line, with no header or quotes."""
     if hidden := [gene for gene in ids if gene.startswith("#")]:
         log.warning(f"GSEA takes a line that starts with # for a comment, so it will skip {listing(hidden)}.")
     return [f"{gene}\t{score!r}" for gene, score in zip(ids, scores, strict=True)]
 
 
 def write_lines(lines: Iterable[str], path: FilePath) -> None:
+    """Write lines of text, replacing the file only once all are written."""
     with atomic_output(path) as file:
         file.write("".join(f"{line}\n" for line in lines).encode())
 
@@ -33,6 +34,7 @@ def write_json(content: object, path: FilePath) -> None:
 
 
 def write_binary(content: bytes, path: FilePath, example: str) -> None:
+    """Write a finished document, but never to a terminal. `example` is a file name for that message."""
     with atomic_output(path) as file:
         if file.isatty():
             raise UsageError(f"This output is not written to a terminal. Add -o {example}, or a pipe.")
@@ -40,7 +42,7 @@ def write_binary(content: bytes, path: FilePath, example: str) -> None:
 
 
 def warn_of_stale(folder: Path, written: Collection[str], endings: Iterable[str]) -> None:
-    """Files are never deleted, since the user may have put them there."""
+    """Name the lists in a folder that this export did not write. They may be the user's, and so stay."""
     found = (path.name for ending in endings for path in folder.glob(f"*.{ending}"))
     if stale := sorted(set(found) - set(written)):
         log.warning(
@@ -50,7 +52,7 @@ def warn_of_stale(folder: Path, written: Collection[str], endings: Iterable[str]
 
 
 def is_folder(path: str, file_suffixes: Collection[str] = ()) -> bool:
-    """A path that does not exist yet is meant as one if it ends in a slash or has no file's extension."""
+    """Tell whether a path means a folder. A new one does if it ends in a slash or has no file's extension."""
     if path == STANDARD_STREAM or os.path.exists(path):
         return path != STANDARD_STREAM and os.path.isdir(path)
     suffix = os.path.splitext(path)[1].lower()
@@ -58,7 +60,7 @@ def is_folder(path: str, file_suffixes: Collection[str] = ()) -> bool:
 
 
 def file_stems(names: Sequence[str]) -> list[str]:
-    """Names that are safe on any file system, and in a shell."""
+    """Turn names into distinct ones that are safe on any file system, and in a shell."""
     stems = (re.sub(r"[^\w.+-]+", "_", name).lstrip(".-") or "contrast" for name in names)
     return distinct_names(
         (stem.encode()[:LONGEST_STEM].decode(errors="ignore") for stem in stems), LONGEST_STEM
@@ -66,7 +68,7 @@ def file_stems(names: Sequence[str]) -> list[str]:
 
 
 def distinct_names(names: Iterable[str], longest: int, reserved: Iterable[str] = ()) -> list[str]:
-    """Cut to length, and numbered where they would clash. Excel, macOS and Windows ignore case."""
+    """Cut names to length, and number those that would clash. Excel, macOS and Windows ignore case."""
     used, distinct = set(reserved), []
     for name in names:
         candidate, number = name[:longest], 1

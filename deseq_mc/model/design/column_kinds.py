@@ -16,7 +16,7 @@ FEWEST_VALUES, MANY_VALUES = 4, 15
 
 
 def with_slopes(experiment: Experiment) -> Experiment:
-    """With the design's plain measurements among the numeric variables."""
+    """Add the design's plain measurements to the experiment's numeric variables."""
     formula, sheet = formula_of(experiment), experiment.sheet
     if formula is None:
         return experiment
@@ -49,7 +49,7 @@ def is_measurement(sheet: SampleSheet, name: str, subject: Term = ()) -> bool:
 
 
 def labels_subjects(sheet: SampleSheet, name: str) -> bool:
-    """By its heading, or because it counts off: 1, 2, 3, or P01, P02, P03, with few gaps."""
+    """Tell whether a column names subjects: by its heading, or by counting off as P01, P02, P03 do."""
     if is_headed(name, SUBJECT_WORDS):
         return True
     levels = set(sheet.values(name)) - sheet.missing_marks(name)

@@ -23,7 +23,7 @@ class _Value(NamedTuple):
 
 
 def parse_comparison(text: str, levels: Sequence[str]) -> tuple[str, Weights]:
-    """Its name, which is the sum as typed if it has none, and the weights that are not zero."""
+    """Read a sum into its name, or itself if it has none, and the weights that are not zero."""
     named = NAMED.fullmatch(text)
     if named and not any("=" in level and level in text[: named.end(1) + len(level)] for level in levels):
         name, written = named[1].strip(), named[2]
@@ -42,7 +42,7 @@ def parse_comparison(text: str, levels: Sequence[str]) -> tuple[str, Weights]:
 
 
 def side_words(weights: Mapping[str, Fraction]) -> str:
-    """One side of a comparison, whose weights are all positive."""
+    """Put into words one side of a comparison, whose weights are all positive."""
     *first, last = weights
     if set(weights.values()) == {Fraction(1, len(weights))}:
         return f"the mean of {', '.join(first)} and {last}" if first else last

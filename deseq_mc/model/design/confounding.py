@@ -18,29 +18,31 @@ MOST_ROWS, MOST_COLUMNS = 24, 12
 
 
 def refuse_confounding(design: Design) -> None:
-    """Terms may overlap, as animals and their groups do, as long as the factor adds something."""
+    """Refuse a design to which the factor adds nothing. Terms may overlap, as animals and groups do."""
     matrix = design.matrix
     if matrix.aliased and design.matrix_of(design.terms.without(design.factor)).rank == matrix.rank:
         raise confounded(design, design.factor)
 
 
 def require_separable(design: Design, variable: str) -> None:
+    """Refuse a variable if the design's other terms account for any difference in it."""
     if hidden_differences(design, variable, design.terms):
         raise DataError(f"{_overlap(design, variable)}Leave one of them out.")
 
 
 def main_effect(design: Design, variable: str) -> Floats:
+    """Return the columns of a variable's own effect, without the intercept."""
     return design.matrix_of(design.terms.with_terms([(variable,)])).values[:, 1:]
 
 
 def hidden_differences(design: Design, variable: str, formula: Formula) -> int:
-    """How many independent differences in the variable the formula's other terms account for."""
+    """Count the independent differences in the variable that the formula's other terms account for."""
     others, own = design.matrix_of(formula.without(variable)), main_effect(design, variable)
     return others.rank + own.shape[1] - rank_of(np.hstack([others.values, own]))
 
 
 def hiding_terms(design: Design, variable: str, formula: Formula) -> list[Term]:
-    """Terms that hide a difference in the variable, and would not without any one of them."""
+    """Find terms that together hide a difference in the variable, with none of them to spare."""
     kept = list(formula.without(variable).terms)
     for term in kept[::-1]:
         fewer = [other for other in kept if other != term]
@@ -50,7 +52,7 @@ def hiding_terms(design: Design, variable: str, formula: Formula) -> list[Term]:
 
 
 def confounded(design: Design, variable: str) -> DataError:
-    """Why a difference in this variable cannot be tested."""
+    """Make the error that says why a difference in this variable cannot be tested."""
     subjects = fixed_subjects(design, variable)
     if subjects and (error := _between_subjects(design, variable, subjects)):
         return error
@@ -108,7 +110,7 @@ def _incomplete(design: Design, variable: str) -> DataError:
 
 
 def cross_table(sheet: SampleSheet, rows: Sequence[str], columns: Sequence[str]) -> str:
-    """The number of samples for each combination of values, as aligned text."""
+    """Lay out the number of samples for each combination of values, as aligned text."""
     down, across = _combined(sheet, rows), _combined(sheet, columns)
     samples = Counter(zip(down, across, strict=True))
     row_names, column_names = list(dict.fromkeys(down)), list(dict.fromkeys(across))

@@ -37,6 +37,7 @@ class Contrast:
 
     @property
     def name(self) -> str:
+        """The name under which the results list it."""
         return self.hypothesis.name
 
     def renamed(self, name: str) -> "Contrast":

@@ -30,6 +30,7 @@ class Formula:
 
     @property
     def variables(self) -> tuple[str, ...]:
+        """The columns that the fixed terms read, in order of first appearance."""
         return tuple(dict.fromkeys(variable for term in self.terms for variable in term))
 
     @property
@@ -38,18 +39,21 @@ class Formula:
         return tuple(dict.fromkeys(self.variables + self.subject))
 
     def has(self, term: Term) -> bool:
+        """Tell whether the formula has this term, in any order of its variables."""
         return not term or any(set(term) == set(other) for other in self.terms)
 
     def without(self, variable: str) -> "Formula":
+        """Return the formula without every term that holds this variable."""
         return self.with_terms([term for term in self.terms if variable not in term])
 
     def with_terms(self, terms: Iterable[Term]) -> "Formula":
-        """The same random term and splines, on other terms."""
+        """Return a formula of other terms, with the same random term and splines."""
         ordered = tuple(sorted(filter(None, _distinct(terms)), key=len))
         splines = {name: df for name, df in self.splines.items() if any(name in term for term in ordered)}
         return Formula(ordered, self.subject, splines)
 
     def written(self, terms: Iterable[Term]) -> str:
+        """Write terms as they would be typed."""
         curves = {name: f"spline({_quoted(name, ',')}, {df})" for name, df in self.splines.items()}
         return " + ".join(":".join(curves.get(name, _quoted(name)) for name in term) for term in terms)
 
@@ -59,7 +63,7 @@ class Formula:
 
 
 def parse_formula(text: str, column_name: Callable[[str], str]) -> Formula:
-    """`column_name` gives the sheet's spelling of a variable, or raises if there is none."""
+    """Read a formula. `column_name` gives the sheet's spelling of a variable, or raises."""
     parser = _Parser(text, column_name)
     terms = parser.sum(is_outermost=True)
     if parser.tokens:

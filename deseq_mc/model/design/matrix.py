@@ -7,9 +7,9 @@ from itertools import compress, islice, product
 import numpy as np
 from numpy.typing import NDArray
 
+from deseq_mc.arrays import Floats
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.design.formula import Formula, Term
-from deseq_mc.model.design.spline import spline_basis
 
 MOST_COEFFICIENTS = 5000
 MODERATE_DIGITS = 3
@@ -30,6 +30,7 @@ class Variable:
         return range(len(self.levels)) or ([None] if self.knots is None else range(1, len(self.knots)))
 
     def column(self, part: int | None) -> np.ndarray:
+        """Return one of the variable's `parts` as a column of the model matrix."""
         if self.knots is not None:
             return spline_basis(self.values, self.knots)[:, part]
         return self.values / self.unit if part is None else self.values == part
@@ -56,6 +57,7 @@ class Coefficient:
         return float(np.prod([variables[name].unit for name in self.levels]))
 
     def at(self, variables: Mapping[str, Variable], rows: int) -> NDArray[np.float64]:
+        """Return the coefficient's column for these values of the variables."""
         column = np.ones(rows)
         for variable, level in self.levels.items():
             column *= variables[variable].column(level)
@@ -64,6 +66,8 @@ class Coefficient:
 
 @dataclass(frozen=True)
 class ModelMatrix:
+    """The columns that a formula gives for some samples, and the coefficient of each."""
+
     values: NDArray[np.float64]  # samples × coefficients, of full column rank, with the intercept first
     coefficients: tuple[Coefficient, ...]
     groups: NDArray[np.int64]  # the finest grouping of samples in which each group has a free mean
@@ -72,26 +76,29 @@ class ModelMatrix:
 
     @property
     def names(self) -> list[str]:
+        """The coefficients' names, as DESeq2 gives them."""
         return [coefficient.name for coefficient in self.coefficients]
 
     @property
     def rank(self) -> int:
+        """The number of coefficients that the samples can tell apart."""
         return self.values.shape[1]
 
     def contains(self, columns: NDArray[np.float64]) -> bool:
+        """Tell whether the model can already fit these columns."""
         return rank_of(np.hstack([self.values, columns])) == self.rank
 
     def row(self, variables: Mapping[str, Variable]) -> NDArray[np.float64]:
-        """For one imagined sample: its weights on the coefficients, and then on the aliased ones."""
+        """Return an imagined sample's weights on the coefficients, and then on the aliased ones."""
         return np.concatenate([each.at(variables, 1) for each in self.coefficients + self.aliased])
 
     def can_estimate(self, weights: NDArray[np.float64]) -> bool:
-        """Whether these weights, as in `row`, give one answer whichever coefficients are left out."""
+        """Tell whether weights, as in `row`, give one answer whichever coefficients are left out."""
         own, aliased = np.split(weights, [self.rank])
         return not self.aliased or np.allclose(own @ self.aliases, aliased, atol=1e-7 * np.abs(weights).max())
 
     def constrained(self, weights: NDArray[np.float64]) -> "ModelMatrix":
-        """The simpler model in which each row of weights on the coefficients gives zero."""
+        """Return the simpler model in which each row of weights on the coefficients gives zero."""
         is_free = np.count_nonzero(weights, axis=0) == 0
         directions = np.linalg.svd(weights[:, ~is_free])[2][rank_of(weights.T) :]
         values = np.hstack([self.values[:, is_free], self.values[:, ~is_free] @ directions.T])
@@ -100,6 +107,7 @@ class ModelMatrix:
 
 
 def model_matrix(formula: Formula, variables: Mapping[str, Variable], samples: int) -> ModelMatrix:
+    """Build a formula's matrix, leaving out the columns that earlier ones already span."""
     if formula.drops_intercept and not any(all(variables[n].levels for n in term) for term in formula.terms):
         raise UsageError(
             "A formula that starts with '0 +' and has no category would give every gene one read where its "
@@ -153,15 +161,17 @@ def _grouped(matrix: ModelMatrix, groupings: Sequence[NDArray[np.int64]]) -> Mod
 
 
 def indicators(codes: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Turn group numbers into a column of 0 and 1 for each group."""
     return (codes[:, None] == np.arange(codes.max() + 1)).astype(float)
 
 
 def distinct_rows(values: np.ndarray) -> NDArray[np.int64]:
-    """For each row, the index of the distinct row that it equals."""
+    """Give each row the index of the distinct row that it equals."""
     return np.unique(values, axis=0, return_inverse=True)[1].ravel()
 
 
 def rank_of(columns: NDArray[np.float64]) -> int:
+    """Count the independent columns, whatever their scales."""
     # Unit columns, so that a covariate's unit of measurement cannot hide another column.
     lengths = np.linalg.norm(columns, axis=0)
     return int(np.linalg.matrix_rank(columns / np.where(lengths > 0, lengths, 1), tol=1e-9))
@@ -193,3 +203,23 @@ def _label(variable: Variable, part: int | None) -> str:
     if part is None:
         return ""
     return variable.levels[part] if variable.levels else f"_knot{part}"
+
+
+def knots_of(values: Floats, df: int) -> Floats:
+    """Place knots at the ends and at even quantiles between. There must be over `df` distinct values."""
+    shares = np.linspace(0, 1, df + 1)
+    knots = np.quantile(values, shares)
+    return knots if np.all(np.diff(knots) > 0) else np.quantile(np.unique(values), shares)
+
+
+def spline_basis(values: Floats, knots: Floats) -> Floats:
+    """Return values × knots of R's `ns` curves, each column being 1 at its knot and 0 at the others."""
+    scaled, places = ((each - knots[0]) / np.ptp(knots) for each in (values, knots))
+    return _powers(scaled, places) @ np.linalg.inv(_powers(places, places))
+
+
+def _powers(x: Floats, knots: Floats) -> Floats:
+    """Truncated cubes, combined so that they are straight beyond the ends."""
+    cubes = np.maximum(x[:, None] - knots, 0) ** 3
+    divided = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
+    return np.column_stack([np.ones(len(x)), x, divided[:, :-1] - divided[:, -1:]])

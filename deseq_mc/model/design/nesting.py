@@ -14,12 +14,14 @@ from deseq_mc.model.design.sheet import SampleSheet
 
 
 class FixedSubjects(NamedTuple):
+    """A column that labels subjects, and the term that gives each a mean of its own."""
+
     column: str  # names them, or numbers them in each group
     term: Term  # has a cell for each of them
 
 
 def fixed_subjects(design: Design, group: str) -> FixedSubjects | None:
-    """The subjects, several to a level of `group`, that each have a mean of their own."""
+    """Find the subjects, several to a level of `group`, that each have a mean of their own."""
     sheet, found = design.sheet, []
     for term in design.terms.terms:
         others = [name for name in term if name != group]
@@ -55,7 +57,7 @@ def _numbers_subjects(design: Design, column: str, group: str) -> bool:
 
 
 def named_by(sheet: SampleSheet, subjects: Term) -> Term:
-    """One column that labels these same subjects, if the sheet has it."""
+    """Replace a combination of columns by one that labels the same subjects, if the sheet has it."""
     codes = sheet.codes(subjects)
     for name in (*subjects, *sheet.columns):
         if np.array_equal(sheet.codes([name]), codes) and labels_subjects(sheet, name):
@@ -64,7 +66,7 @@ def named_by(sheet: SampleSheet, subjects: Term) -> Term:
 
 
 def with_random_subjects(design: Design, subjects: FixedSubjects, group: str) -> Formula:
-    """The design that tests `group` against the variation between these subjects."""
+    """Make the design that tests `group` against the variation between these subjects."""
     named = named_by(design.sheet, subjects.term)
     # An age can tell the subjects apart too, and is then wanted as a slope.
     is_covariate = named != subjects.term and is_measurement(design.sheet, subjects.column, named)
@@ -75,7 +77,7 @@ def with_random_subjects(design: Design, subjects: FixedSubjects, group: str) ->
 
 
 def design_option(design: Design, formula: Formula, factor: str) -> str | None:
-    """The options that test `factor` under this formula; None if that is no sound design either."""
+    """Write the options that test `factor` under this formula, or None if that design is unsound too."""
     numeric = tuple(name for name in design.experiment.numeric if name in formula.variables)
     try:
         other = resolved(

@@ -10,7 +10,14 @@ from deseq_mc.arrays import Integers
 from deseq_mc.errors import DataError, UnanswerableError, UsageError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.formula import Formula
-from deseq_mc.model.design.matrix import ModelMatrix, Variable, indicators, measurement, model_matrix
+from deseq_mc.model.design.matrix import (
+    ModelMatrix,
+    Variable,
+    indicators,
+    knots_of,
+    measurement,
+    model_matrix,
+)
 from deseq_mc.model.design.sheet import (
     CONDITION,
     Experiment,
@@ -19,7 +26,6 @@ from deseq_mc.model.design.sheet import (
     formula_of,
     variable_in,
 )
-from deseq_mc.model.design.spline import knots_of
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class SampleSheet:
     level_orders: dict[str, tuple[str, ...]] = field(default_factory=dict, kw_only=True, repr=False)
 
     def column_name(self, name: str) -> str:
-        """The sheet's own spelling of a column that may be given in another case."""
+        """Return the sheet's own spelling of a column that may be given in another case."""
         if name in self.columns:
             return name
         matches = [column for column in self.columns if column.casefold() == name.casefold()]
@@ -36,6 +36,7 @@ class SampleSheet:
         return matches[0]
 
     def values(self, name: str) -> tuple[str, ...]:
+        """Return a column's value for each sample."""
         return self.columns[self.column_name(name)]
 
     def levels(self, name: str) -> tuple[str, ...]:
@@ -69,15 +70,16 @@ class SampleSheet:
         return list(zip(*map(self.values, names), strict=True)) or [()] * len(self.samples)
 
     def determines(self, names: Sequence[str], others: Sequence[str]) -> bool:
-        """Whether samples that agree in the first columns always agree in the others."""
+        """Tell whether samples that agree in the first columns always agree in the others."""
         return bool(self.codes(names).max() == self.codes([*names, *others]).max())
 
     def take(self, rows: Sequence[int]) -> "SampleSheet":
+        """Return these rows, with any stated orders of levels."""
         columns = {name: tuple(values[row] for row in rows) for name, values in self.columns.items()}
         return SampleSheet(tuple(self.samples[row] for row in rows), columns, level_orders=self.level_orders)
 
     def numbers(self, name: str) -> list[float]:
-        """A column as numbers. A comma is a decimal one if any value, such as 0,5, shows that."""
+        """Read a column as numbers. A comma is a decimal one if any value, such as 0,5, shows that."""
         texts = self.values(name)
         has_decimal_comma = any("," in text and not DECIMAL_OR_THOUSANDS.fullmatch(text) for text in texts)
         return [
@@ -116,6 +118,7 @@ class Experiment:
 
 
 def number_of(text: str, place: str, has_decimal_comma: bool = False) -> float:
+    """Read one number, or refuse it with a message that names its `place`."""
     if DECIMAL_OR_THOUSANDS.fullmatch(text) and not has_decimal_comma:
         raise DataError(
             f"The {place} is '{text}', which may have decimals or thousands. "
@@ -128,7 +131,7 @@ def number_of(text: str, place: str, has_decimal_comma: bool = False) -> float:
 
 
 def formula_of(experiment: Experiment) -> Formula | None:
-    """The formula as given, or the default one if the sheet suggests it."""
+    """Return the formula as given, or the default one if the sheet suggests it."""
     sheet = experiment.sheet
     if experiment.formula:
         return parse_formula(experiment.formula, sheet.column_name)
@@ -138,6 +141,7 @@ def formula_of(experiment: Experiment) -> Formula | None:
 
 
 def factor_of(terms: Formula, experiment: Experiment) -> str:
+    """Name the variable under test: that of `--factor`, or else the last main effect."""
     if experiment.factor:
         return variable_in(terms, experiment.sheet, "--factor", experiment.factor)
     main_effects = [term[0] for term in terms.terms if len(term) == 1]
@@ -145,6 +149,7 @@ def factor_of(terms: Formula, experiment: Experiment) -> str:
 
 
 def variable_in(terms: Formula, sheet: SampleSheet, option: str, name: str) -> str:
+    """Return the sheet's spelling of a variable that an option names, which must be in the design."""
     name = sheet.column_name(name)
     if name not in terms.variables:
         raise UsageError(f"{option} {name}: the design '{terms}' has no such variable. Add it to --design.")

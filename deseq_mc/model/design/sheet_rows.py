@@ -11,17 +11,18 @@ from deseq_mc.model.numbers import is_number
 
 @dataclass(frozen=True)
 class SheetRows(SampleSheet):
-    """`samples` is the column that the headings suggest. A sample may have a row for each lane."""
+    """A sheet whose `samples` are only what its headings suggest. A sample may have a row for each lane."""
 
     heading: str  # of that column
     source_name: str
     places: tuple[str, ...]  # of the rows, such as "line 2"
 
     def all_columns(self) -> dict[str, tuple[str, ...]]:
+        """Return every column, that of the samples first."""
         return {self.heading: self.samples, **self.columns}
 
     def naming_column(self, count_columns: Sequence[str]) -> str:
-        """The column that names the most count columns."""
+        """Find the column that names the most count columns."""
         pairings = {name: _pairing(values, count_columns) for name, values in self.all_columns().items()}
         named = {name: len(set(pairing) - {None}) for name, pairing in pairings.items()}
         best, *rivals = (name for name in named if named[name] == max(named.values()))
@@ -53,7 +54,7 @@ class SheetRows(SampleSheet):
 
 
 def names_among(sheet: SampleSheet | None, count_columns: Sequence[str]) -> tuple[str, ...]:
-    """What each row of the sheet calls its sample, in a table with these columns."""
+    """Return what each row of the sheet calls its sample, in a table with these columns."""
     if isinstance(sheet, SheetRows):
         return sheet.all_columns()[sheet.naming_column(count_columns)]
     return sheet.samples if sheet else ()

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def testable(design: Design, contrasts: Sequence[Contrast], may_skip: bool) -> list[Contrast]:
-    """With `may_skip`, those that cannot be estimated are left out, as long as some can."""
+    """Refuse contrasts that cannot be estimated or, with `may_skip`, drop them if others remain."""
     matrix = design.matrix
     kept, lost = [], []
     largest_unit = max(each.unit(design.variables) for each in matrix.coefficients)
@@ -45,7 +45,7 @@ def testable(design: Design, contrasts: Sequence[Contrast], may_skip: bool) -> l
 
 
 def refuse_untestable_null(design: Design, null: ModelMatrix, variable: str) -> None:
-    """Under fixed subject effects the error is that within a subject, which is too small for groups."""
+    """Refuse a test of groups under fixed subjects, whose error within a subject is too small for it."""
     for group in _groups_of_subjects(design):
         if not null.contains(main_effect(design, group)):
             raise confounded(design, group)
@@ -54,6 +54,7 @@ def refuse_untestable_null(design: Design, null: ModelMatrix, variable: str) -> 
 
 
 def testable_null(design: Design, reduced: Reduced) -> Reduced:
+    """Refuse a joint test that the design cannot make, and warn if it can make only a part."""
     hypothesis, factor = reduced.hypothesis, reduced.hypothesis.factor
     refuse_untestable_null(design, reduced.matrix, factor)
     is_whole_factor = hypothesis.compares_sides or hypothesis.name == factor

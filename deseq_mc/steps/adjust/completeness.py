@@ -21,7 +21,7 @@ ROUNDING = 0.011  # of two numbers with three digits
 
 
 def lost_rows(results: Results, column: str = "pvalue") -> Loss:
-    """Whether rows were dropped after adjusting. If none was, the p-values give `padj` again."""
+    """Judge whether rows were dropped after adjusting. If none was, the p-values give `padj` again."""
     on_outcome = [step.settings.get("on_outcome") for step in results.history]
     if True in on_outcome:
         return Loss.CERTAIN

@@ -59,6 +59,8 @@ class SetOptions(Options):
 
 
 class OraOptions(HitOptions):
+    """Which genes count as hits, for the test of over-representation."""
+
     direction: str | None = option("For ora: only the hits that go this way.", choices=("up", "down"))
     hits: Sequence[str] | None = option(
         "For ora: these are the hits, one a line. The table gives only the tested genes.",
@@ -68,6 +70,8 @@ class OraOptions(HitOptions):
 
 
 class EnrichOptions(OraOptions, ContrastOptions, SetOptions, MethodOptions):
+    """The options of `enrich`."""
+
     method: str = option(
         "correlated asks whether a set's genes go up together, or down together, more than other genes. "
         "It reads counts, and allows for genes that vary together. ora asks whether a set holds more hits "

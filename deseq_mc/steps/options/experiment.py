@@ -20,6 +20,8 @@ def _level_choice(column: str, level: str) -> LevelChoice:
 
 
 class ExperimentOptions(Options):
+    """Which samples are analysed, and under what design."""
+
     conditions: Sequence[str] | str | None = option(
         "In place of a sheet: one label per sample column.", "A,A,B,B"
     )

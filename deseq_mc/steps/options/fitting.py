@@ -9,6 +9,8 @@ TRENDS = ("parametric", "local", "mean")
 
 
 class SizeFactorOptions(Options):
+    """Where the factors that normalise the counts come from."""
+
     control_genes: Sequence[str] | None = option(
         "Estimate size factors from these genes, one a line.", "FILE", reader="gene_lists:read_gene_list"
     )
@@ -28,6 +30,8 @@ class SizeFactorOptions(Options):
 
 
 class NormalizeOptions(SizeFactorOptions, MethodOptions):
+    """The options of `normalize`."""
+
     method: str | None = option(
         "stable is DESeq2's median of ratios (ratio), corrected where the counts show that it is off. "
         "The others are its form for sparse counts, edgeR's TMM, and total reads. [default: stable]",
@@ -36,6 +40,8 @@ class NormalizeOptions(SizeFactorOptions, MethodOptions):
 
 
 class TrendOptions(Options):
+    """What the dispersions are drawn towards, or their known value."""
+
     fit: str | None = option(
         "The trend of dispersion over the mean. [default: parametric, or local where that fails]",
         choices=TRENDS,
@@ -44,6 +50,8 @@ class TrendOptions(Options):
 
 
 class DispersionOptions(TrendOptions, MethodOptions):
+    """The options of `dispersion`."""
+
     method: str | None = option(
         "DESeq2's shrinkage, or the first DESeq's estimate, which Evans et al. used. [default: deseq2]",
         choices=("deseq2", "deseq"),

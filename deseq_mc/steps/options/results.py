@@ -9,6 +9,8 @@ NOT_NEGATIVE = (0, math.inf)
 
 
 class AdjustOptions(MethodOptions):
+    """The options of `adjust`."""
+
     scope: str = option(
         "Adjust each contrast alone, all rows together, or screen genes by a test-multi result and "
         "then confirm pairs within them.",
@@ -34,6 +36,8 @@ class AdjustOptions(MethodOptions):
 
 
 class SizeOptions(Options):
+    """How large a hit's change and mean count must be."""
+
     fold_change: float | None = option(
         "A hit has at least this fold change, up or down.", "X", limits=(1, math.inf)
     )
@@ -42,12 +46,16 @@ class SizeOptions(Options):
 
 
 class HitOptions(SizeOptions):
+    """All the limits that make a hit."""
+
     padj: float | None = option(
         "A hit has padj below this. [default: 0.05]", "P", flags=("--padj", "--alpha"), limits=(0, 1)
     )
 
 
 class GeneListOptions(Options):
+    """Lists of genes to keep or to drop."""
+
     genes: Sequence[str] | None = option(
         "Only these genes, one id or gene_name a line.", "FILE", reader="gene_lists:read_gene_list"
     )
@@ -57,6 +65,8 @@ class GeneListOptions(Options):
 
 
 class CountFilterOptions(GeneListOptions):
+    """The options of `filter` for a count table."""
+
     min_count: float | None = option(
         "Count tables: at least this raw count... [default: 1]", "N", limits=NOT_NEGATIVE
     )
@@ -67,6 +77,8 @@ class CountFilterOptions(GeneListOptions):
 
 
 class ResultFilterOptions(GeneListOptions, SizeOptions):
+    """The options of `filter` for results."""
+
     padj: float | None = option(
         "padj below this. [default: 0.05, with no other criterion]", "P", limits=(0, 1)
     )
@@ -81,4 +93,6 @@ class ResultFilterOptions(GeneListOptions, SizeOptions):
 
 
 class FilterOptions(CountFilterOptions, ResultFilterOptions):
+    """The options of `filter`, for either kind of table."""
+
     pass

@@ -46,6 +46,8 @@ class RunOptions(
     SizeFactorOptions,
     CountFilterOptions,
 ):
+    """The options of `run`. A preset fills in those that are not given."""
+
     sets_either_way: bool = option(
         "Find sets whose genes change more than other genes, even if some go up and others down.",
         default=False,

@@ -15,6 +15,8 @@ def _whole_numbers(text: str) -> list[int]:
 
 
 class SimulateOptions(Options):
+    """The experiment that `simulate` draws."""
+
     genes: int = option("Number of genes.", "N", 1000, limits=(1, 5e6))
     conditions: int | None = option("Number of conditions. [default: 3]", "N", limits=(2, 1000))
     replicates: int | Sequence[int] = option(

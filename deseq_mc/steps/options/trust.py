@@ -13,6 +13,8 @@ MOST_FOLD_CHANGES = 20
 
 
 class ShuffleOptions(Options):
+    """How often the labels are shuffled."""
+
     shuffles: int | None = option(
         "Shuffles of the labels for each contrast. [default: 99; 39 or 19 in a large table]",
         "N",
@@ -21,6 +23,8 @@ class ShuffleOptions(Options):
 
 
 class CheckOptions(ShuffleOptions, PairwiseOptions):
+    """The options of `check`."""
+
     seed: int | None = option(
         "Seed of the shuffles, and of any draws. [default: 0]", "N", limits=(0, math.inf)
     )
@@ -38,6 +42,8 @@ def _numbers(name: str, kind: type, example: str) -> Callable[[str], list[Any]]:
 
 
 class PowerOptions(LevelOptions):
+    """The studies for which `power` estimates the share of changes found."""
+
     replicates: int | Sequence[int] = option(
         "Samples a group, or pairs, in the planned study. [default: 3,4,6,8,12,20]",
         "N[,N...]",
