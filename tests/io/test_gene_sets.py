@@ -92,6 +92,8 @@ FORMS = {
     "versions.gmt": GMT.replace("ENSG02", "ENSG02.7"),
     "biomart.csv": BIOMART,
     "out.emapper.annotations": EGGNOG,
+    "biomart, names first.tsv": "GO_term\tgene\tGO_ID\n"
+    + "".join(f"growth, kind {term[-1]}\t{gene}\t{term}\n" for gene, term in PAIRS),
     "pairs.tsv": "".join(f"{gene}\t{term}\n" for gene, term in PAIRS),
     "term2gene.csv": "term,gene\n" + "".join(f"{term},{gene}\n" for gene, term in PAIRS),
     "uniprot.tsv": "Gene\tGene Ontology (GO)\nTP53\ta [GO:0001]\nFOS\ta [GO:0001]; b, c [GO:0002]\n"
@@ -168,6 +170,7 @@ def test_another_column_can_name_the_sets(tmp_path):
         ("a.tsv", FORMS["pairs.tsv"] + "ENSG01 GO:0002\n", "Line 6 .*one field"),
         ("a.csv", BIOMART + "a, b,ENSG01,GO:0002,c\n", "Line 8 .*5 fields"),
         ("a.gaf", GAF + "DB\tP1\tFOS\n", "Line 12 .*too few fields for a row of GAF"),
+        ("a.tsv", EGGNOG + "ENSG06\t9606.X6\t1e-5", "Line 10 .*cut short"),
         ("a.tsv", INTERPROSCAN.partition("\n")[0], "'GO' of the sets is empty.*'InterPro'"),
         ("a.txt", "ENSG01\nENSG02\n", "Line 1 .*one field"),
         ("a.gmt", "s\tna\t7157\t2353\n", "0 of the 2 genes.*'7157'.*'ENSG01.4'"),
@@ -301,3 +304,13 @@ def test_an_annotation_gives_the_gene_of_a_protein_or_an_entrez_id(features, tmp
         "p": [1],
         "e": [1],
     }
+
+
+def test_eggnogs_workbook_is_read_as_its_text_is(tmp_path):
+    header, *rows = (line.split("\t") for line in EGGNOG.splitlines() if not line.startswith("##"))
+    frame = pd.DataFrame(rows, columns=["query", *header[1:]])
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="xlsxwriter") as book:
+        frame.to_excel(book, index=False, startrow=2)
+        book.sheets["Sheet1"].write_column(0, 0, ["## emapper.py -i proteins.fa", "#"])
+        book.sheets["Sheet1"].write(len(rows) + 3, 0, "## 5 queries scanned")
+    assert members(sets_in(tmp_path / "b", (tmp_path / "a.xlsx").read_bytes())) == EXPECTED

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -149,3 +151,18 @@ def test_run_tests_the_wider_terms_by_name_and_warns_without_them(cli, obo, tmp_
         [term, "biological_process", 16] for term in ("GO:1", "GO:2")
     ]
     assert rows["description"][0] == "growth"
+
+
+def test_the_coral_study_finds_what_was_simulated():
+    folder = Path(__file__).parents[2] / "testdata/coral"
+    fit = api.dispersion(folder / "counts.tsv", folder / "samples.tsv", design="~ colony + treatment")
+
+    def found(**options):
+        tested = api.enrich(fit, sets=folder / "interproscan.tsv", **options)
+        return api.filter(api.adjust(tested), per_group=True)
+
+    one_way = {"protein folding": "up", "calcium ion transport": "down", "response to oxidative stress": "up"}
+    assert len(found()) == 1
+    for either_way, expected in [(False, one_way), (True, one_way | {"innate immune response": "mixed"})]:
+        rows = found(ontology=folder / "ontology.obo", namespace="BP", either_way=either_way)
+        assert dict(zip(rows["description"], rows["direction"], strict=True)) == expected

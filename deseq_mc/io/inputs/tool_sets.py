@@ -34,11 +34,10 @@ def find_mark(lines: Iterable[str]) -> Mark | None:
     lines = [line for line in lines if "\t" in line][:MARKED_WITHIN]
     for each in FORMATS:
         for match in filter(None, (re.match(each.mark, line) for line in lines)):
-            fewest = max(match[0].count("\t"), 2)
             if each.columns:
-                return Mark(each, list(each.columns), fewest)
+                return Mark(each, list(each.columns), max(match[0].count("\t"), 2))
             names = [name.strip(' "') for name in match.string.lstrip("#").rstrip().split("\t")]
-            return Mark(each, made_unique(names), fewest, match.string)
+            return Mark(each, made_unique(names), max(len(names) - 1, 2), match.string)
     return None
 
 

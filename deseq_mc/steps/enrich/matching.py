@@ -99,9 +99,10 @@ def _set_columns(table: pa.Table, layout: SetFormat, chosen: str | None) -> list
         return [chosen]
     if usual := [name for name in table.column_names if re.fullmatch(layout.sets, name)]:
         return usual
-    headed = [name for pattern in SET_HEADINGS for name in _headed(table, pattern)]
-    of_go = (name for name in table.column_names if "GO:" in "".join(table.column(name)[:1000].to_pylist()))
-    return (headed or list(of_go))[:1]
+    headed = next(filter(None, (_headed(table, pattern) for pattern in SET_HEADINGS)), [])
+    choices = headed or table.column_names
+    of_go = [name for name in choices if "GO:" in "".join(table.column(name)[:1000].to_pylist())]
+    return (of_go or headed)[:1]
 
 
 def _other_column(table: pa.Table, gene_column: str) -> str:
