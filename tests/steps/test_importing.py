@@ -215,6 +215,7 @@ def test_transcripts_without_a_gene_are_left_out_with_a_warning(cli, files):
         ({"a": "g1\t1\ng2\t2\n", "b": "g1\t1\n"}, [], 1, "only one has 'g2'"),
         ({"a": "g\t1\n", "b": STAR_TOTALS + "g\t1\t1\t1\n"}, [], 1, "one tool"),
         ({"a": "g\t1\ng\t2\n"}, [], 1, "Duplicate"),
+        ({"a": "gene,x,y\ng,n/a,2\nh,3,4\n"}, [], 1, "'n/a' is not a number"),
         ({"a": "g\t-1\n"}, [], 1, "negative"),
         ({"a": "gene,x,y\ng,1,2\n", "b": "gene,y,z\ng,1,2\n"}, [], 1, "have a sample 'y'"),
         ({"a": "gene,x,y\ng,1,2\n", "b": "gene,w,z\nh,1,2\n"}, [], 1, "--shared-genes"),

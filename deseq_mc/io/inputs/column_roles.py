@@ -58,7 +58,7 @@ def find_roles(grid: Grid, wanted: Sequence[str]) -> Roles:
     kinds = _kinds(grid, names, cells, columns) | dict.fromkeys(found, Kind.SAMPLE)
     first = columns[0]
     if not found:
-        _refuse_missing_header(grid, first, [c for c in columns[1:] if _mostly_numbers(cells[c])])
+        _refuse_missing_header(grid, first, [c for c in columns[1:] if mostly_numbers(cells[c])])
     if not _starts_with_sample(names, cells, kinds, found):
         kinds[first] = Kind.TEXT
         _refuse_missing_ids(grid, names, cells, kinds)
@@ -66,7 +66,7 @@ def find_roles(grid: Grid, wanted: Sequence[str]) -> Roles:
         kinds |= dict.fromkeys(_misnamed_samples(grid, names, cells, kinds), Kind.SAMPLE)
     texts, samples = ([c for c in columns if kinds[c] == kind] for kind in (Kind.TEXT, Kind.SAMPLE))
     others = [column for column in columns[1:] if kinds[column] != Kind.SAMPLE and names[column]]
-    if numeric := [names[column] for column in others if _mostly_numbers(cells[column])]:
+    if numeric := [names[column] for column in others if mostly_numbers(cells[column])]:
         log.info(f"Columns of {grid.name} that describe the genes and are not samples: {listing(numeric)}.")
     is_chosen = 0 < len(found) == len(wanted) < len(samples)
     _check_sample_names(grid, names, [column for column in samples if names[column] or not is_chosen])
@@ -96,7 +96,7 @@ def _starts_with_sample(
     first, *later = kinds
     texts = [column for column in later if kinds[column] == Kind.TEXT]
     if found:
-        return bool(texts) and first in found and _mostly_numbers(cells[first])
+        return bool(texts) and first in found and mostly_numbers(cells[first])
     ids = [column for column in texts if names_ids(names[column])]
     if kinds[first] != Kind.SAMPLE or names_ids(names[first]) or numbers_rows(names[first]):
         return False
@@ -155,13 +155,13 @@ def _kinds(grid: Grid, names: list[str], cells: list[list[str]], columns: list[i
 
 
 def _kind_by_content(name: str, cells: list[str], holds_numbers: bool) -> Kind:
-    if holds_numbers or _mostly_numbers(cells):
+    if holds_numbers or mostly_numbers(cells):
         return Kind.SAMPLE
     return Kind.TEXT if set(cells) - set(MISSING) else Kind.UNFILLED
 
 
-def _mostly_numbers(cells: Sequence[str]) -> bool:
-    """A few faulty cells must not turn a sample into a text column: they are to be refused."""
+def mostly_numbers(cells: Sequence[str]) -> bool:
+    """Tell whether a column holds numbers. A few faulty cells must not make it text: they are refused."""
     filled = [cell for cell in cells if cell not in MISSING and cell != "-"]
     return bool(filled) and 3 * sum(map(is_number, filled)) >= len(filled)
 
@@ -176,7 +176,7 @@ def _misnamed_samples(
     """The columns such as `GC` and `pos` whose values go up and down with the samples'."""
     has_chromosomes = any(CHROMOSOME.match(plain_name(names[c])) for c in kinds if kinds[c] != Kind.SAMPLE)
     words = set(GENE_FACT_OR_SAMPLE) - set(PLACES if has_chromosomes else ())
-    doubtful = [c for c in list(kinds)[1:] if plain_name(names[c]) in words and _mostly_numbers(cells[c])]
+    doubtful = [c for c in list(kinds)[1:] if plain_name(names[c]) in words and mostly_numbers(cells[c])]
     samples = [column for column in kinds if kinds[column] == Kind.SAMPLE]
     if not doubtful or not samples:
         return doubtful

@@ -14,8 +14,8 @@ Stanza = dict[str, list[str]]  # the values of each tag
 MOST_TERMS = 2_000_000
 # The start of a stanza, or one of the tags that are used. Most lines are definitions and synonyms.
 USED_LINE = re.compile(
-    r"\n[ \t]*(\[|(?:id|name|namespace|is_a|relationship|alt_id|is_obsolete|replaced_by"
-    r"|data-version|default-namespace):)[ \t]*(\S.*)"
+    r"\n[^\S\n]*(\[|(?:id|name|namespace|is_a|relationship|alt_id|is_obsolete|replaced_by"
+    r"|data-version|default-namespace):)[^\S\n]*(\S.*)"
 )
 AFTER_TEXT = re.compile(r"\s+(?:!.*|\{[\w:]+=.*)")  # a comment, or modifiers
 PART_OF = ("part_of", "BFO:0000050")

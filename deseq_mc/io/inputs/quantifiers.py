@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from deseq_mc.errors import DataError, listing
 from deseq_mc.io.inputs import gene_ids
-from deseq_mc.io.inputs.column_roles import find_roles
+from deseq_mc.io.inputs.column_roles import find_roles, mostly_numbers
 from deseq_mc.io.inputs.counts import check_counts
 from deseq_mc.io.options import ReadOptions
 from deseq_mc.io.read import DEFAULT_OPTIONS, counts_in, counts_of
@@ -122,13 +122,22 @@ def _columns(grid: Grid, path: str) -> Columns | None:
         return Columns(Tool.STAR, range(strands[0]), dict(zip(STRANDS, strands, strict=True)))
     if [name.lower() for name in header[1:6]] == FEATURECOUNTS:
         return _featurecounts_columns(grid)
-    numeric = [name for name, cell in zip(header[1:], first_row[1:], strict=True) if name and is_number(cell)]
-    if grid.metadata or (len(numeric) > 1 and header[0] != "Status"):
+    if grid.metadata or (header[0] != "Status" and _has_several_samples(grid)):
         return None
     if len(header) > 1 and header[0] != "Status" and is_number(first_row[-1]):
         # Between the id and the count stands whatever --additional-attr asked for.
         return Columns(Tool.HTSEQ, range(len(header) - 1), {"counts": len(header) - 1})
     raise _not_one_sample(grid)
+
+
+def _has_several_samples(grid: Grid) -> bool:
+    """Judge by all the first rows: one faulty count must not turn a sample into an attribute of htseq's."""
+    numeric = [
+        column
+        for column, name in enumerate(grid.header)
+        if name and mostly_numbers([row[column] for row in grid.preview])
+    ]
+    return len(numeric) > 1 and numeric != [0, len(grid.header) - 1]  # The ids may be numbers.
 
 
 def _not_one_sample(grid: Grid) -> DataError:
