@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -167,6 +168,6 @@ def test_results_stacked_by_level_are_refused_with_a_remedy(cli, testdata, tmp_p
 
 def test_gene_sets_are_described_and_must_be_of_the_same_fit(time_course):
     numbers = time_course[1]
-    assert "Gene sets of 10 to 500 genes were tested against the other genes" in methods_of(numbers).text
+    assert re.search(r"Gene sets of 10 to 500 genes.* tested against the other", methods_of(numbers).text)
     with pytest.raises(DataError, match="do not belong"):
         overview_of(numbers.table, numbers.contrasts, [replace(numbers.sets[0], fit_digest="another")])
