@@ -185,7 +185,7 @@ def test_latent_warns_of_the_hits_that_it_costs(step, caplog):
 
 def test_what_cannot_be_done_is_said():
     counts, sheet = experiment(2)
-    found = checks_of(counts[:100], sheet[1:], shuffles=None)
+    found = checks_of(counts[-100:], sheet[1:], shuffles=None)
     assert found["hits_with_latent"] is None and found["hits_without"] == {}
     said = " ".join(found["sentences"])
     assert "needs 200 genes" in said and "No sample could be left out" in said and "too few shuffles" in said
