@@ -73,7 +73,10 @@ def _question(hypothesis: Hypothesis) -> str:
     if hypothesis.kind == Kind.COEFFICIENT:
         return ""
     high, low = hypothesis.sides
-    factor = "" if hypothesis.factor == CONDITION else f"{hypothesis.factor} "
+    is_evident = hypothesis.factor == CONDITION or all(
+        side.startswith(hypothesis.factor) for side in (high, low)
+    )
+    factor = "" if is_evident else f"{hypothesis.factor} "
     words = f"Change per unit of {low}" if low == hypothesis.factor else f"{factor}{high} against {low}"
     if hypothesis.kind == Kind.INTERACTION:
         name, first, second = hypothesis.between

@@ -110,7 +110,7 @@ function heatMap(width) {
       range: xRange,
       ticks: nameTicks(
         profiles.samples.map((sample) => data.samples[sample]),
-        width - 160,
+        0.75 * (width - (geneTicks.length ? 190 : 92)),
         20,
       ),
     },

@@ -2,6 +2,7 @@
 
 const MEAN_LABEL = "Mean of normalised counts";
 const NAMED_GENES = 10;
+const NAMED_LETTERS = 110;
 const MOST_NAMED = 25;
 const LIMIT_COLOR = "#CC79A7";
 
@@ -10,9 +11,10 @@ function topHits(contrast) {
   const hits = hitsOf(contrast);
   const ranked = rankingOf(contrast).filter((gene) => hits[gene]);
   const sides = [true, false].map((isDown) => ranked.filter((gene) => hits[gene] < 0 === isDown));
-  return range(NAMED_GENES)
-    .flatMap((place) => sides.flatMap((side) => side[place] ?? []))
-    .slice(0, NAMED_GENES);
+  const best = range(NAMED_GENES).flatMap((place) => sides.flatMap((side) => side[place] ?? []));
+  // Long names would cover the plot.
+  const longest = Math.max(1, ...best.map((gene) => short(geneName(gene), 24).length));
+  return best.slice(0, Math.min(NAMED_GENES, Math.floor(NAMED_LETTERS / longest)));
 }
 
 function geneTip(gene) {
