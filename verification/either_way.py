@@ -17,12 +17,30 @@ PLANTED = {
     ("geuvadis", 3): 2.5,
     ("geuvadis", 10): 1.7,
 }
-NULL_SPLITS, PLANTED_SPLITS = 100, 10
+NULL_SPLITS, HARDER_SPLITS, PLANTED_SPLITS = 100, 60, 10
 
 
 def checks(context):
     for data, size in PLANTED:
         yield from of_splits(data, size, context)
+    for data in ("yeast48", "montgomery"):
+        yield from harder_nulls(data, context)
+
+
+def harder_nulls(data, context):
+    gmt, hits = sets.go_sets(data, context)[0], {}
+    for seed in sets.seeds(HARDER_SPLITS):
+        lone = "2 against 1", sets.null_split(data, (2, 1), seed, context), {}
+        for name, trial, options in [lone, *sets.harder_trials(data, seed, context)]:
+            hits.setdefault(name, []).append(sets.found(*trial[:2], gmt, either_way=True, **options))
+    for name, each in hits.items():
+        yield Check(
+            f"{data}, {name}: % with a false set",
+            sets.with_a_hit(each),
+            None,
+            sets.MOST_WITH_A_HIT,
+            sets.rate(each),
+        )
 
 
 def of_splits(data, size, context):
