@@ -14,6 +14,7 @@ from deseq_mc.model.diagnostics import Pattern
 from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.power import PowerCurve
 from deseq_mc.report import geometry
+from deseq_mc.report.charts import bias as bias_charts
 from deseq_mc.report.charts import changes as change_charts
 from deseq_mc.report.charts import fit as fit_charts
 from deseq_mc.report.charts import pvalues as pvalue_charts
@@ -205,6 +206,14 @@ def depths(request: Request) -> Drawing:
     """Plot each sample's reads and size factor."""
     table = ensure_normalized(request.table_alone())
     return partial(sample_plots.depths, table, conditions_of(table, request.options.color_by))
+
+
+def bias(request: Request) -> Drawing:
+    table = request.table_alone()
+    charts = bias_charts.curves(table, conditions_of(table, request.options.color_by))
+    if not charts:
+        raise DataError("The table has no curves to draw. Give the output of `normalize --bias NAME`.")
+    return drawn(*charts)
 
 
 def pca(request: Request) -> Drawing:

@@ -166,9 +166,14 @@ class ContrastResults:
         """Return the chosen rows, the most significant first."""
         return by_significance(self.results, np.flatnonzero(chosen))
 
+    @property
+    def is_ambient(self) -> Flags:
+        """The rows whose change ambient RNA from another level of `--by` explains."""
+        return self.has_status(*(name for name in self.statuses[1] if name.startswith(AMBIENT)))
+
     def tally(self) -> dict[str, int]:
         """Count the tested rows, the hits and those up and down. Hits of ambient RNA are counted apart."""
-        own = ~self.has_status(*(name for name in self.statuses[1] if name.startswith(AMBIENT)))
+        own = ~self.is_ambient
         sets = {"tested": self.tested, "hits": self.hits & own}
         sets |= {"up": self.up & own, "down": self.down & own} if self.is_directed else {}
         sets |= {"ambient": self.hits & ~own} if (self.hits & ~own).any() else {}

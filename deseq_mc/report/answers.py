@@ -71,7 +71,8 @@ def usual_padj(contrast: ContrastResults) -> float:
 
 def significant_count(contrast: ContrastResults) -> int:
     """Counts the genes that pass the usual limit, whatever the size of their change."""
-    return int(np.count_nonzero(contrast.tested & (contrast.numbers("padj") < usual_padj(contrast))))
+    is_below = contrast.numbers("padj") < usual_padj(contrast)
+    return int(np.count_nonzero(is_below & contrast.tested & ~contrast.is_ambient))
 
 
 def opening_place(overview: Overview, answer: Answer | None) -> int:
@@ -81,7 +82,7 @@ def opening_place(overview: Overview, answer: Answer | None) -> int:
     def merit(place: int) -> tuple[bool, ...]:
         contrast = contrasts[place]
         is_answer = answer is not None and place == answer.place
-        return bool(contrast.hits.any()), significant_count(contrast) > 0, is_answer, not contrast.is_multi
+        return contrast.tally()["hits"] > 0, significant_count(contrast) > 0, is_answer, not contrast.is_multi
 
     return max(range(len(contrasts)), key=merit)
 
@@ -91,7 +92,10 @@ def why_no_hits(contrast: ContrastResults, overview: Overview) -> list[str]:
     padj = contrast.numbers("padj")
     if np.isnan(padj).all():
         return ["No gene had enough reads to be tested."]
-    if hidden := np.count_nonzero(padj < usual_padj(contrast)):
+    is_below = padj < usual_padj(contrast)
+    if is_below.any() and contrast.is_ambient[is_below].all():
+        return ["Ambient RNA explains the change of every gene whose adjusted p-value is small enough."]
+    if hidden := np.count_nonzero(is_below & ~contrast.is_ambient):
         return [
             f"The limit on the mean count leaves out all {hidden:,} that have an adjusted p-value below "
             f"{usual_padj(contrast):g}. Make the report again with a lower --min-mean."

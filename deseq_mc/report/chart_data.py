@@ -15,12 +15,13 @@ from deseq_mc.model.genes import gene_labels
 from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.results import Results
 from deseq_mc.report import wording
-from deseq_mc.report.charts import fit, pvalues, trust
+from deseq_mc.report.charts import bias, fit, pvalues, trust
 from deseq_mc.report.charts.chart import Bars, Chart, Line, Points
 from deseq_mc.report.geometry import MANY_POINTS
 from deseq_mc.report.packing import Columns, p_codes
 
 COMPONENTS = 6
+MOST_KEYS = 24  # of a legend
 LOG_STEPS = 40  # in a power of ten: about two pixels
 MOST_SET_ROWS = 20_000  # of all contrasts together, unless more are hits
 
@@ -60,6 +61,7 @@ def charts_of(overview: Overview, columns: Columns) -> dict[str, Any]:
         "dispersion": fit.dispersions(table, variances),
         "mean-variance": variances and fit.mean_variance(table, variances),
         "distribution": fit.distribution(table),
+        **{f"bias-{place}": chart for place, chart in enumerate(bias.curves(table, overview.conditions))},
     }
     curves = [overview.filterings.get(contrast.name) for contrast in contrasts]
     of_each: dict[str, list[Chart | None]] = {
@@ -119,7 +121,7 @@ def _packed_chart(chart: Chart, columns: Columns) -> dict[str, Any]:
         "legend": [
             {"label": label, "color": layer.color, "marker": markers[type(layer)]}
             for label, layer in chart.legend().items()
-        ],
+        ][:MOST_KEYS],
     }
 
 

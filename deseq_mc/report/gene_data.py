@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from deseq_mc.arrays import Flags, Integers
+from deseq_mc.model.ambient import AMBIENT
 from deseq_mc.model.columns import codes_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.diagnostics import Overview
@@ -199,6 +200,7 @@ def _outcomes(overview: Overview, contrast: ContrastResults, columns: Columns) -
         "outcomes": columns.add(_by_gene(overview, contrast, outcomes + 1)),
         "fields": stored,
         "statuses": contrast.statuses[1],
+        "areAmbient": [name.startswith(AMBIENT) for name in contrast.statuses[1]],
         "outliers": outliers,
     }
 

@@ -58,6 +58,9 @@ def summary_page(
         skipped=skipped,
         rule=rule,
         contrasts=contrasts,
+        with_ambient={
+            name for name, each in contrasts.items() if any("ambient" in own.tally() for own in each.values())
+        },
         most_hits=max(1, *(own.tally()["hits"] for each in contrasts.values() for own in each.values())),
         options_of_test=_options_of_test(column, first),
         packed=pieces,
@@ -84,7 +87,7 @@ def _changes_of(compared: Sequence[ByLevel], columns: Columns) -> dict[str, Any]
             places = numpy_of(pc.index_in(own.results.column("gene"), value_set=ids))
             rows = np.flatnonzero(~np.isnan(places))
             places = places[rows].astype(np.int64)
-            signs[level, places] = own.up[rows] * 1 - own.down[rows]
+            signs[level, places] = (own.up[rows] * 1 - own.down[rows]) * ~own.is_ambient[rows]
             changes[level, places] = own.changes[rows]
             is_new = labels[places] == ""
             labels[places[is_new]] = gene_labels(own.results.table, rows[is_new])

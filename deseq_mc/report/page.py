@@ -86,7 +86,12 @@ def _numbers(overview: Overview, facts: dict[str, Any]) -> dict[str, Any]:
     described: dict[str, Any] = facts | {
         "rule": vars(overview.contrasts[0].rule),
         "colors": geometry.COLORS,
-        "statusWords": wording.STATUS_WORDS,
+        "statusWords": {
+            name: wording.status_words(name) or name
+            for each in overview.contrasts
+            for name in each.statuses[1]
+            if name != "ok"
+        },
         **gene_data.texts_of(overview),
         **gene_data.results_of(overview, columns),
         **chart_data.samples_of(overview, columns),

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from deseq_mc.model.ambient import AMBIENT
 from deseq_mc.model.design.hypothesis import Hypothesis, Kind
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.design.sheet import CONDITION
@@ -21,6 +22,13 @@ STATUS_WORDS = {
     "not_converged": "the fit did not converge",
 }
 ANSWERS = ("yes", "no", "true", "false", "none", "low", "high")
+
+
+def status_words(status: str) -> str:
+    """Explains a status; or returns nothing, for `ok` and for one of another tool."""
+    if status.startswith(AMBIENT):
+        return f"ambient RNA from {status.removeprefix(AMBIENT)} explains the change"
+    return STATUS_WORDS.get(status, "")
 
 
 def plural(count: int, noun: str) -> str:

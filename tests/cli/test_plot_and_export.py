@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 from deseq_mc.io.outputs import excel as spreadsheet
 from deseq_mc.io.outputs.lists import file_stems
 from deseq_mc.io.write import write_table
+from deseq_mc.steps.normalize import normalize
+from deseq_mc.steps.options.fitting import NormalizeOptions
 from deseq_mc.steps.options.plot import KINDS
 from deseq_mc.steps.options.run import RunOptions
 from deseq_mc.steps.options.simulate import SimulateOptions
@@ -32,6 +34,7 @@ PLOTS = {
     "sets": ("sets.tsv --contrast C_vs_A", ["C_vs_A", "rising in C (12 genes)", "up"]),
     "dispersion": ("fit.tsv", ["trend", "final"]),
     "mean-variance": ("fit.tsv", ["Poisson"]),
+    "bias": ("bias.tsv", ["Bias along abundance"]),
     "distribution": ("fit.tsv --sample B2", ["Counts of B2"]),
     "depths": ("fit.tsv", ["Size factor", "C3"]),
     "pca": ("fit.tsv --top 50 --components 1 3", ["50 most variable", "PC3", "A1"]),
@@ -53,6 +56,7 @@ def folder(tmp_path_factory, gene_sets):
     folder = tmp_path_factory.mktemp("tables")
     for name, made in {
         "fit": analysis.fitted,
+        "bias": normalize(table, NormalizeOptions(bias=["abundance"])),
         "multi": analysis.multi,
         "pairwise": analysis.pairwise,
         "sets": gene_sets(analysis),
@@ -126,6 +130,7 @@ def test_a_figure_has_the_same_bytes_each_time(run, tmp_path, monkeypatch, exten
         ("plot ma pairwise.tsv --conditions a,b", 2, "apply to a count table"),
         (f"plot overlap {ONE}", 1, "two contrasts or more"),
         ("plot overlap pairwise.tsv multi.tsv --direction up", 2, "no --direction"),
+        ("plot bias fit.tsv", 1, "normalize --bias"),
         ("plot changes pairwise.tsv", 2, "exactly two contrasts"),
         ("plot sets pairwise.tsv", 1, "table of `enrich`"),
         ("plot volcano sets.tsv", 1, "plot sets"),

@@ -150,3 +150,19 @@ def test_levels_against_one_reference_are_one_table(overview):
     assert layout.caption == "Each condition against C" and [label for label, _ in layout.rows] == list(
         "ABDEFGH"
     )
+
+
+def test_changes_that_ambient_rna_explains_are_counted_apart(read, testdata, tmp_path):
+    inputs = testdata / "assays/cells.tsv.gz", "-s", testdata / "assays/cell-samples.tsv"
+    deseq_mc("run", *inputs, "--by", "cell_type", "-o", tmp_path)
+    rows = pd.read_table(tmp_path / "pairwise.tsv").query("padj < 0.05")
+    is_ambient = rows.status.str.startswith("ambient:")
+    level = rows.cell_type[is_ambient].mode()[0]
+    reader, is_own = read(tmp_path / level / "report.html"), rows.cell_type == level
+    assert set(reader.listed()) == set(rows.gene[is_own & ~is_ambient])
+    assert f"{(is_own & is_ambient).sum()} genes are counted apart" in reader.words("#totals")
+    reader.click("#ambient-note button")
+    assert (
+        set(reader.listed()) == set(rows.gene[is_own & is_ambient])
+        and "ambient RNA from" in reader.rows()[0][-1]
+    )

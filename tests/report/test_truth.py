@@ -151,3 +151,15 @@ def test_a_genes_pairs_are_named_in_its_figure_and_its_download(reader, time_cou
     assert all(f"D{donor}" in reader.saved_words("gene-chart") for donor in range(4))
     rows = reader.workbook("#count-tools")[0]
     assert [row["donor"] for row in rows] == list(time_course[1].table.experiment.sheet.values("donor"))
+
+
+def test_bias_curves_are_shown_and_divide_the_counts(read, overview):
+    table = simulate(SimulateOptions(genes=600, conditions=2)).table
+    table.counts[0] = np.round(table.counts[0] ** 0.8)
+    numbers = overview(table, bias=["abundance"])
+    reader = read(page(numbers).decode())
+    assert reader.chart("bias-0", "spec.lines.map(line => line.name)") == list(table.samples)
+    gene = int(table.counts[0].argmax())
+    reader.fill("#search", table.genes["gene"][gene].as_py())
+    shown = [float(row[-1].replace(",", "")) for row in reader.rows("#gene-counts tr")[1:]]
+    assert shown == pytest.approx(numbers.table.normalized()[:, gene].tolist(), rel=0.001)

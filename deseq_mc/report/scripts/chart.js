@@ -39,11 +39,11 @@ function padded(values, share = 0.05, least = 0) {
   return [low - margin, high + margin];
 }
 
-function powerTicks([low, high]) {
+function powerTicks([low, high], most) {
   const digits = high - low > 2.3 ? [1] : high - low > 0.65 ? [1, 2, 5] : [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9];
   const powers = range(Math.ceil(high - low) + 1).map((step) => Math.floor(low) + step);
   const values = powers
-    .filter((power) => power % Math.ceil((high - low) / 6.5) === 0)
+    .filter((power) => power % Math.ceil((high - low) / most) === 0)
     .flatMap((power) => digits.map((digit) => digit * 10 ** power));
   const text = (value) =>
     value >= 1e6 || value < 1e-4 ? rounded(value, 2).toExponential().replace("+", "") : countText(value);
@@ -139,7 +139,9 @@ class Chart {
   draw(spec, width, zoom, notes = []) {
     const [x, y] = ["x", "y"].map((name) => {
       const axis = { ...spec[name], ...(zoom && { range: zoom[name] }) };
-      return axis.powers ? { ...axis, ticks: powerTicks(axis.range) } : axis;
+      return axis.powers
+        ? { ...axis, ticks: powerTicks(axis.range, name === "x" ? Math.min(6.5, (width - 92) / 56) : 6.5) }
+        : axis;
     });
     const widest = (ticks) => Math.max(0, ...ticks.map(([, text]) => textWidth(text)));
     const left = Math.ceil(Math.max(y.ticks ? widest(y.ticks) : 0, 42) + 34);

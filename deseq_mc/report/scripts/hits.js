@@ -53,11 +53,20 @@ function judged(contrast, direction) {
     (standing, outcome) => standing > 0 && isBelowLimit(fields.padj[outcome], standing === 2),
   );
   const [codes, hits, totals] = [contrast.changes.plain.codes, new Int8Array(outcomes.length), new Int32Array(4)];
+  const ambient = []; // They pass the limits, and are counted apart, as in run.json.
   for (let gene = 0; gene < hits.length; gene++) {
-    if (isBelow[outcomes[gene]]) totals[1 + (hits[gene] = signs[codes[gene]])]++;
+    if (!isBelow[outcomes[gene]] || !signs[codes[gene]]) continue;
+    if (contrast.areAmbient[fields.status[outcomes[gene]]]) ambient.push(gene);
+    else totals[1 + (hits[gene] = signs[codes[gene]])]++;
   }
   const [down, , up, other] = totals;
-  return (known[direction] = { limits, hits, isBelow, tally: { up, down, hits: up + down + other } });
+  return (known[direction] = {
+    limits,
+    hits,
+    isBelow,
+    ambient,
+    tally: { up, down, hits: up + down + other, ambient: ambient.length },
+  });
 }
 
 // For each gene 0 if it is no hit; otherwise the sign of its change, or UNDIRECTED.

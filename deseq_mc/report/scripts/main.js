@@ -21,6 +21,7 @@ function show(source) {
   showLimits(source);
   showTotals();
   showWhyNone();
+  showAmbient();
   showTable();
   showSearch();
   showGenePanel();

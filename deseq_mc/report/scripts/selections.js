@@ -44,6 +44,12 @@ const SELECTIONS = {
     name: ["status", value],
   }),
 
+  ambient: () => ({
+    genes: judged(state.contrast, state.direction).ambient,
+    words: "that pass the limits, but whose change ambient RNA explains",
+    name: ["ambient"],
+  }),
+
   shared({ value, of, not }) {
     const [wanted, unwanted] = [of, not].map((contrasts) => contrasts.map((contrast) => hitsOf(contrast)));
     const isShared = (gene) => wanted.every((hits) => hits[gene]) && !unwanted.some((hits) => hits[gene]);

@@ -5,6 +5,7 @@ const MOST_BESIDE = 2; // the other contrasts whose fold changes fit on the scre
 let geneTable;
 
 function whyNoHit(contrast, gene) {
+  if (contrast.areAmbient[fieldOf(contrast, "status", gene)]) return "not counted as a hit";
   if (!passesPadj(contrast, gene)) return "no hit";
   const isLarge = reaches(changeOf(contrast, "plain", gene), state.lfc);
   return `no hit: ${isLarge ? "the other direction" : "change below the limit"}`;

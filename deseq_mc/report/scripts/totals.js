@@ -21,6 +21,16 @@ function showTotals() {
   if (byId("no-hits")) byId("no-hits").hidden = data.contrasts.some((contrast) => tallyOf(contrast, 0).hits);
 }
 
+function showAmbient() {
+  const { ambient } = tallyOf(state.contrast);
+  if (!ambient) return say("ambient-note");
+  say(
+    "ambient-note",
+    `Ambient RNA, which leaks from other cells into every droplet, explains the change of ${plural(ambient, "gene")} within the limits. Such genes are not counted as hits here. `,
+    linkButton("List them", () => select({ kind: "ambient", value: "yes" })),
+  );
+}
+
 // Limits that no gene passes are blamed before the experiment is.
 function showWhyNone() {
   const { contrast } = state;

@@ -78,6 +78,7 @@ KINDS_BY_INPUT = {
         ),
         "distances": Kind("distances between the samples, clustered", ("color_by", "remove_batch")),
         "depths": Kind("reads and size factor of each sample", ("color_by",)),
+        "bias": Kind("each sample's curves, of a table that `--bias` normalised", ("color_by",)),
         "distribution": Kind("histogram of one sample's counts", ("sample",)),
         "dispersion": Kind("each gene's dispersion, the trend and the final value"),
         "mean-variance": Kind("variance over mean, beside Poisson and the model"),
