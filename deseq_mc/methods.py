@@ -14,7 +14,7 @@ class Method(NamedTuple):
     needs: str  # the half of the fit that its p-values rest on
     accepts: tuple[str, ...]  # of the options that only some methods take
     says: str  # in the methods paragraph
-    mixed_module: str = ""  # in its place for a design with a random intercept, if it takes one
+    takes_random_intercept: bool = False
     is_exact: bool = False  # takes one factor, and adds log10Pvalue and mcError
     is_deseq2: bool = False  # has R's numbers, and so its handling of outliers
 
@@ -41,7 +41,7 @@ METHODS = {
         PRIOR,
         ("reduced", *BY_MODEL),
         "a moderated likelihood-ratio test",
-        mixed_module="mixed",
+        takes_random_intercept=True,
     ),
     "lrt": Method(
         "deseq2",

@@ -14,7 +14,9 @@ class Observations(NamedTuple):
 
     counts: Floats
     size_factors: Floats  # the offsets, not in logs
-    noise: Floats | None = None  # each sample's multiple of its gene's dispersion
+    noise: Floats | None = (
+        None  # each sample's multiple of the dispersion, but for left-out counts
+    )
 
     @property
     def gene_count(self) -> int:

@@ -8,7 +8,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,13 @@ from numpy.typing import NDArray
 from deseq_mc import __version__
 from deseq_mc.errors import DataError
 from deseq_mc.io.stored_factors import describe_factors, factor_column_names, factor_columns, restore_factors
+from deseq_mc.io.stored_fit import describe_fit, restore_fit
 from deseq_mc.model.columns import Column, arrow_of, numpy_of
-from deseq_mc.model.counts import CountTable, DispersionFit
+from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
-from deseq_mc.model.hidden_factors import HiddenFactors, LearnedFactors
 from deseq_mc.model.history import History, Step
 from deseq_mc.model.names import made_unique
 from deseq_mc.model.results import Results, TestRecord
-from deseq_mc.observations import FactorBin
 
 Metadata = dict[str, Any]
 
@@ -38,7 +37,6 @@ OWN_COMMENT = re.compile(rb'"?# deseq-mc \w+:')
 
 
 def describe_counts(table: CountTable) -> Metadata:
-    fit = table.fit and {field.name: getattr(table.fit, field.name) for field in fields(table.fit)}
     unassigned = {sample: table.unassigned[sample] for sample in table.samples if sample in table.unassigned}
     return _sealed(
         COUNTS,
@@ -49,8 +47,7 @@ def describe_counts(table: CountTable) -> Metadata:
         digest=digest_of(table),
         experiment=table.experiment and asdict(table.experiment),
         **describe_factors(table),
-        fit=fit
-        and {**fit, "columns": list(fit["columns"]), "latent": fit["latent"] and asdict(fit["latent"])},
+        fit=table.fit and describe_fit(table.fit),
         history=[asdict(step) for step in table.history],
         **({"unassigned": unassigned} if unassigned else {}),
     )
@@ -117,9 +114,7 @@ def restore_counts(
         sheet = SampleSheet(tuple(stored["sheet"]["samples"]), columns, level_orders=orders)
         experiment = Experiment(**{**_with_tuples(stored), "sheet": sheet})
     if stored := metadata["fit"]:
-        columns = dict(zip(stored["columns"], fitted, strict=True))
-        latent = _restore_hidden_factors(stored["latent"]) if stored.get("latent") else None
-        fit = DispersionFit(**{**stored, "columns": columns, "latent": latent})
+        fit = restore_fit(stored, fitted, len(metadata["samples"]))
     samples, unassigned = tuple(metadata["samples"]), metadata.get("unassigned", {})
     return CountTable(
         genes,
@@ -132,18 +127,6 @@ def restore_counts(
         unassigned,
         given_factors=given,
     )
-
-
-def _restore_hidden_factors(stored: Metadata) -> HiddenFactors:
-    def learned(stratum: Metadata) -> LearnedFactors:
-        bins = tuple(
-            FactorBin(log_mean, variance, np.array(axes), np.array(moves), rest)
-            for log_mean, variance, axes, moves, rest in stratum["bins"]
-        )
-        return LearnedFactors(bins, np.array(stratum["factors"]), stratum["share"], stratum["noise_left"])
-
-    strata = tuple(learned(stratum) if stratum else None for stratum in stored["strata"])
-    return HiddenFactors(strata, stored["unchanged_because"])
 
 
 def comment_lines(metadata: Metadata | None) -> str:

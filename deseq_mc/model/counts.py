@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.model.columns import Column, arrow_of
 from deseq_mc.model.design.sheet import Experiment, factor_of, formula_of
-from deseq_mc.model.hidden_factors import HiddenFactors
+from deseq_mc.model.fit import DispersionFit
 from deseq_mc.model.history import History, Step, last_settings
 from deseq_mc.model.normalization import GivenFactors, Normalization
 from deseq_mc.observations import Observations
@@ -25,20 +25,6 @@ Unassigned = dict[str, dict[str, int]]
 
 LARGEST_FITTED = 1e10  # Beyond this count a likelihood loses its digits.
 NOISELESS = 1e6  # Beyond this, counting adds no noise that could be measured.
-
-
-@dataclass(frozen=True)
-class DispersionFit:
-    """The dispersions of the genes, and what the genes share, as JSON values that only the steps read."""
-
-    method: str  # deseq2, deseq or value
-    columns: dict[str, NDArray[np.float64]]  # baseMean, dispGeneEst, dispFit, dispersion; NaN where all zero
-    trend: str | None = None  # parametric, local or mean: the one that was fitted
-    value: float | None = None
-    shrinkage: dict[str, Any] | None = None  # DESeq2's trend and prior, for the refit of replaced outliers
-    prior: dict[str, Any] | None = None  # the prior of the exact and moderated tests
-    noise: dict[str, Any] | None = None  # for those tests, each group's multiplier of the dispersion
-    latent: HiddenFactors | None = None  # for those tests, the hidden factors of `--latent`
 
 
 @dataclass(frozen=True)
@@ -143,7 +129,7 @@ class CountTable:
         )
         fitted = last_settings(self.history, "dispersion")
         facts: list[object] = [samples, str(formula), sorted(self.experiment.numeric), fitted]
-        if formula and (self.experiment.latent or (self.fit and self.fit.noise)):
+        if formula and (self.experiment.latent or (self.fit and self.fit.has_unequal_groups)):
             facts += [self.experiment.latent, factor_of(formula, self.experiment)]
         if self.normalization and self.normalization.is_by_gene:
             facts.append([(each.name, each.knots.tolist()) for each in self.normalization.curves])

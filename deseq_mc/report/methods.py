@@ -199,7 +199,7 @@ def _model(table: CountTable, contrasts: Sequence[ContrastResults]) -> Iterator[
         )
     elif not all(_uses_posterior(contrast, table) for contrast in contrasts):
         yield f"Gene-wise dispersions were shrunk towards {trend}, as in DESeq2 (Love et al. 2014)."
-    if fit.noise and any(_is_moderated(contrast) for contrast in contrasts):
+    if fit.has_unequal_groups and any(_is_moderated(contrast) for contrast in contrasts):
         yield "As the conditions varied unequally, each had its own multiplier of the dispersions."
 
 

@@ -2,19 +2,18 @@
 
 import logging
 from collections.abc import Collection
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
 
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.methods import COLUMN, PRIOR
-from deseq_mc.model.counts import CountTable, DispersionFit, expressed_data
+from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import Design, design_of
-from deseq_mc.model.history import last_settings
+from deseq_mc.model.fit import DispersionFit
+from deseq_mc.model.history import last_settings, refuse_chosen_list
 from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.stats.moderated.noise import fit_noise
-from deseq_mc.stats.moderated.prior import fit_prior, spread_subset
 from deseq_mc.steps.experiment.audit import audited
-from deseq_mc.steps.latent import adjusted, announced_factors, is_latent
+from deseq_mc.steps.latent import announced_factors, is_latent
+from deseq_mc.steps.moderation import learn_shared, weight_notes
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options.fitting import DispersionOptions
 
@@ -51,13 +50,19 @@ def estimate_dispersion(
         raise DataError(
             "No gene has a read, so there is no dispersion to fit. Loosen the filter before this step."
         )
+    if value is None:
+        refuse_chosen_list(table.history, "the dispersions' trend and prior")
     table = ensure_normalized(audited(table))
     fitted = DispersionFit("deseq2", {})
     if method != "deseq2" or COLUMN in parts:
         fitted = _column_fit(table, model, replace(options, fit=fit))
     if method == "deseq2" and PRIOR in parts:
-        fitted = replace(fitted, **_shared(table, design, model))
-    return replace(table, fit=fitted).after("dispersion", method=method, fit=fit, value=value)
+        hidden = announced_factors(table, design) if is_latent(table) else None
+        fitted = replace(fitted, shared=learn_shared(table, design, hidden), latent=hidden)
+    table = replace(table, fit=fitted).after("dispersion", method=method, fit=fit, value=value)
+    for note in weight_notes(table):
+        log.info(note)
+    return table
 
 
 def ensure_fitted(table: CountTable, parts: Collection[str]) -> CountTable:
@@ -102,23 +107,3 @@ def _column_fit(table: CountTable, model: LinearModel, options: DispersionOption
     if options.method == "deseq":
         return deseq1_fit(table, model, options.fit or "", options.method_flag)
     return deseq2_fit(table, model, options.fit or "")
-
-
-def _shared(table: CountTable, design: Design, model: LinearModel) -> dict[str, Any]:
-    """The hidden factors, then the groups' noise and the prior, from a subset of the genes."""
-    data, model = expressed_data(table)[1], LinearModel(model.matrix, model.groups, may_approximate=True)
-    latent = announced_factors(table, design) if is_latent(table) else None
-    if design.subject:
-        from deseq_mc.stats.mixed.strata import fit_mixed_prior
-        from deseq_mc.steps.testing.mixed import mixed_model_of
-
-        prior = fit_mixed_prior(adjusted(data, table, latent), mixed_model_of(design))
-        return {"prior": asdict(prior), "latent": latent}
-    data = adjusted(data.of_genes(spread_subset(data, model)), table, latent)
-    has_groups = design.factor and not design.is_numeric(design.factor)
-    noise = fit_noise(data, model, design.cells) if has_groups else None
-    return {
-        "prior": asdict(fit_prior(noise.of(data) if noise else data, model)),
-        "noise": noise and asdict(noise),
-        "latent": latent,
-    }

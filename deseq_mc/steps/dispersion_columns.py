@@ -1,18 +1,19 @@
 """One dispersion a gene: DESeq2's, the first DESeq's, or a known one."""
 
 import logging
-from dataclasses import asdict
 from functools import partial
 
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.errors import UsageError
-from deseq_mc.model.counts import CountTable, DispersionFit, expressed_data, spread
+from deseq_mc.model.counts import CountTable, expressed_data, spread
+from deseq_mc.model.fit import DispersionFit
+from deseq_mc.priors import Trend
 from deseq_mc.stats.deseq2.deseq1 import deseq1_dispersions
 from deseq_mc.stats.deseq2.genewise import gene_wise_dispersions
 from deseq_mc.stats.deseq2.shrinkage import fit_shrinkage, shrunken_dispersions
-from deseq_mc.stats.deseq2.trend import SMALLEST_DISPERSION, Trend, fit_trend
+from deseq_mc.stats.deseq2.trend import SMALLEST_DISPERSION, fit_trend
 from deseq_mc.stats.glm.linear import LinearModel
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ def deseq2_fit(table: CountTable, model: LinearModel, kind: str) -> DispersionFi
     shrinkage = fit_shrinkage(means, genes.estimates, trend, model.residual_df)
     final = shrunken_dispersions(genes, means, shrinkage, model)
     columns = _columns(expressed, means, genes.estimates, trend(means), final)
-    return DispersionFit("deseq2", columns, trend.kind, shrinkage=asdict(shrinkage))
+    return DispersionFit("deseq2", columns, trend.kind, shrinkage=shrinkage)
 
 
 def deseq1_fit(table: CountTable, model: LinearModel, kind: str, flag: str) -> DispersionFit:

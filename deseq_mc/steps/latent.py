@@ -10,7 +10,7 @@ from scipy.special import betainc
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DeseqMcError, UsageError, listing
-from deseq_mc.model.counts import CountTable, expressed_data
+from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.matrix import ModelMatrix
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.design.sheet import SampleSheet
@@ -119,12 +119,6 @@ def adjusted(data: Observations, table: CountTable, hidden: HiddenFactors | None
 
 def _learned(design: Design, hidden: HiddenFactors) -> list[tuple[UnitDesign, LearnedFactors]]:
     return [(stratum, each) for stratum, each in zip(_strata(design), hidden.strata, strict=True) if each]
-
-
-def adjusted_data(table: CountTable) -> tuple[Flags, Observations]:
-    """Return which genes have a read, and their data as the tests see them."""
-    expressed, data = expressed_data(table)
-    return expressed, adjusted(data, table)
 
 
 def for_display(table: CountTable) -> CountTable:

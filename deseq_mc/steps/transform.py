@@ -13,8 +13,8 @@ from deseq_mc.model.counts import CountTable, expressed_data, plain_table, sprea
 from deseq_mc.model.design.confounding import require_separable
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.history import last_settings
+from deseq_mc.priors import Trend
 from deseq_mc.stats.deseq2.rlog import regularized_log
-from deseq_mc.stats.deseq2.trend import Trend
 from deseq_mc.stats.samples.transforms import stabilized, stabilized_numerically, without_effects
 from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.dispersion_columns import blind_trend
@@ -62,7 +62,7 @@ def _trend(table: CountTable, options: TransformOptions) -> Trend:
         fitted = estimate_dispersion(table, DispersionOptions(fit=fit), [COLUMN]).fit
         assert fitted is not None and fitted.shrinkage is not None
         shrinkage = fitted.shrinkage
-    return Trend.from_json(**shrinkage["trend"])
+    return shrinkage.trend
 
 
 def _regularized(trend: Trend, table: CountTable) -> Floats:

@@ -17,9 +17,11 @@ from hypothesis import strategies as st
 from deseq_mc.errors import DataError
 from deseq_mc.io.read import read_counts, read_results, read_table
 from deseq_mc.io.write import write_table
-from deseq_mc.model.counts import CountTable, DispersionFit, Normalization
+from deseq_mc.model.counts import CountTable, Normalization
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
+from deseq_mc.model.fit import DispersionFit
 from deseq_mc.model.results import Results
+from deseq_mc.priors import DispersionPrior, Multipliers, SharedDispersion
 
 AWKWARD = [
     "NA",
@@ -54,7 +56,11 @@ def count_tables(draw):
     counts = np.array(draw(lists(lists(st.integers(0, 10**15), genes), samples)), dtype=float)
     sheet = SampleSheet(names, {draw(texts): tuple(draw(lists(texts, samples)))})
     normalization = Normalization(np.array(draw(lists(st.floats(1e-6, 1e6), samples))), "ratio", ("g",))
-    fit = DispersionFit("deseq2", {"baseMean": np.array(draw(lists(st.floats(), genes)))}, prior={"a": [0.1]})
+    fit = DispersionFit(
+        "deseq2",
+        {"baseMean": np.array(draw(lists(st.floats(), genes)))},
+        shared=SharedDispersion(DispersionPrior([0.0], [-1.5], [0.1], 0.01), Multipliers.equal(2)),
+    )
     return CountTable(ids, names, counts, Experiment(sheet, "~ x", None, ("x",)), normalization, fit).after(
         "a", b=1
     )

@@ -42,7 +42,7 @@ def test_the_likelihood_ratio_is_that_of_the_distribution():
 def test_the_cox_reid_likelihood_is_the_distribution_s_less_half_the_log_information(mean, is_noisy, seed):
     rng = np.random.default_rng(seed)
     counts, means = rng.poisson(mean, (8, 5)).astype(float), rng.uniform(0.5, 2, (8, 5)) * mean
-    noise = rng.choice([0.5, 1, 3], (8, 5)) if is_noisy else None
+    noise = rng.choice([0.5, 1, 3], (8, 1)) if is_noisy else None
     data = Observations(counts, SIZE_FACTORS[:, None], noise)
     found = cox_reid_likelihood(data, means, LinearModel(PAIRED, GROUPS), np.log([0.001, 0.05, 2]))
     for row, dispersion in zip(found, [0.001, 0.05, 2], strict=True):

@@ -88,7 +88,8 @@ def test_a_threshold_is_tested_by_the_likelihood_ratio_at_its_ends(alternative):
 def test_a_spike_in_a_third_group_is_named_and_spoils_no_pair():
     results = api.test_pairwise(*planted([[50, 55, 45, 800, 850, 780, 50, 50, 90000]]))
     rows = results[results.gene == results.gene[0]].set_index("contrast")
-    assert set(rows.outlier) == {"C3"} and set(rows.status) == {"outlier"}
+    assert rows.status.tolist() == ["ok", "outlier", "outlier"]
+    assert rows.outlier.tolist()[1:] == ["C3", "C3"]
     assert rows.log2FoldChange.tolist() == pytest.approx([4, 0, -4], abs=0.25)
     assert rows.pvalue["B_vs_A"] < 1e-6 and rows.pvalue["C_vs_A"] > 0.3
 

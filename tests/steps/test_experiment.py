@@ -6,9 +6,10 @@ import pyarrow as pa
 import pytest
 
 from deseq_mc.errors import DataError, UsageError
-from deseq_mc.model.counts import CountTable, DispersionFit, Normalization
+from deseq_mc.model.counts import CountTable, Normalization
 from deseq_mc.model.design.sheet import SampleSheet
 from deseq_mc.model.design.sheet_rows import SheetRows
+from deseq_mc.model.fit import DispersionFit
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.options.experiment import ExperimentOptions
 

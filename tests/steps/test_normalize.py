@@ -9,8 +9,9 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 
 from deseq_mc.errors import DataError, UsageError
-from deseq_mc.model.counts import CountTable, DispersionFit
+from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
+from deseq_mc.model.fit import DispersionFit
 from deseq_mc.steps.normalize import ESTIMATORS, ensure_normalized, ensure_normalized_for, normalize
 from deseq_mc.steps.options.fitting import NormalizeOptions
 

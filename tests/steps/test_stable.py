@@ -173,7 +173,7 @@ def test_a_sheet_that_comes_later_gives_the_one_step_result(earlier, cli, tmp_pa
 def test_a_filtered_table_keeps_the_factors_of_all_its_genes():
     normalized = api.normalize(drawn(0.3))
     few = api.filter(normalized, genes=[f"g{row}" for row in range(100)])
-    assert_array_equal(api.size_factors(api.dispersion(few, SHEET)), api.size_factors(normalized))
+    assert_array_equal(api.size_factors(api.dispersion(few, SHEET, value=0.1)), api.size_factors(normalized))
 
 
 @pytest.mark.parametrize(("step", "method"), [(api.test_pairwise, "wald"), (api.test_multi, "lrt")])

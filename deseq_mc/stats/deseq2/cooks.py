@@ -41,7 +41,7 @@ def find_outliers(data: Observations, model: LinearModel, means: Floats, dispers
 
 def cooks_distances(data: Observations, model: LinearModel, means: Floats, dispersions: Floats) -> Floats:
     weights = information_weights(np.maximum(means, DESEQ2_MEAN_FLOOR), dispersions)
-    leverage = model.equations(weights).leverage()
+    leverage = model.factored(weights).leverage()
     variances = means * (1 + _robust_dispersions(data.normalized(), model) * means)
     # A sample without replicates has a leverage of 1, and is never judged.
     influence = leverage / np.maximum(1 - leverage, 1e-12) ** 2

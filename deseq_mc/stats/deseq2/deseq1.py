@@ -6,7 +6,8 @@ import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.observations import Observations
-from deseq_mc.stats.deseq2.trend import SMALLEST_DISPERSION, Trend
+from deseq_mc.priors import Trend
+from deseq_mc.stats.deseq2.trend import SMALLEST_DISPERSION
 
 LARGEST_CORRECTED = 15
 MOST_SAMPLES_CORRECTED = 15  # With more the bias is small, and DESeq leaves it.

@@ -1,33 +1,20 @@
 """DESeq2's final dispersions: the mode under a log-normal prior around the trend (equations 5, 8 and 9)."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 from scipy.special import polygamma
 
 from deseq_mc.arrays import Floats
+from deseq_mc.priors import Shrinkage, Trend
 from deseq_mc.stats.deseq2.few_replicates import MOST_DF, variance_matching_histogram
 from deseq_mc.stats.deseq2.genewise import GeneWise, largest_dispersion, log_dispersion_nodes
 from deseq_mc.stats.deseq2.profile import Profile
-from deseq_mc.stats.deseq2.trend import INFORMATIVE_ABOVE, Trend
+from deseq_mc.stats.deseq2.trend import INFORMATIVE_ABOVE
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.numerics.blocks import map_blocks
 
 SMALLEST_PRIOR_VARIANCE = 0.25
 MAD_TO_SD = 1.4826
 OUTLIER_DEVIATIONS = 2
-
-
-@dataclass(frozen=True)
-class Shrinkage:
-    trend: Trend
-    residual_variance: float  # of the log estimates around the trend
-    prior_variance: float
-
-    @classmethod
-    def from_json(cls, trend: dict[str, Any], **variances: float) -> "Shrinkage":
-        return cls(Trend.from_json(**trend), **variances)
 
 
 def fit_shrinkage(means: Floats, estimates: Floats, trend: Trend, residual_df: int) -> Shrinkage:

@@ -1,12 +1,10 @@
 """The trend of dispersion over the mean (Love, Huber and Anders 2014, equation 6)."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 
 from deseq_mc.arrays import Floats
-from deseq_mc.stats.numerics.local_regression import LocalCurve, fit_local_curve
+from deseq_mc.priors import Trend
+from deseq_mc.stats.numerics.local_regression import fit_local_curve
 from deseq_mc.stats.numerics.trimmed import trimmed_mean
 
 SMALLEST_DISPERSION = 1e-8
@@ -15,25 +13,6 @@ INFORMATIVE_ABOVE = 100 * SMALLEST_DISPERSION
 USUAL_RATIOS = (1e-4, 15)
 MOST_ROUNDS, MOST_STEPS = 11, 25
 LOCAL_SPAN, FEWEST_MEANS_FOR_LOCAL = 0.7, 10
-
-
-@dataclass(frozen=True)
-class Trend:
-    """`intercept + slope / mean`, or for the kind `local` a curve in logs."""
-
-    kind: str
-    intercept: float = 0.0
-    slope: float = 0.0
-    curve: LocalCurve | None = None
-
-    @classmethod
-    def from_json(cls, curve: dict[str, Any] | None, **fields: Any) -> "Trend":
-        return cls(curve=None if curve is None else LocalCurve(**curve), **fields)
-
-    def __call__(self, means: Floats) -> Floats:
-        if self.curve is None:
-            return self.intercept + self.slope / means
-        return np.exp(self.curve(np.log(means)))
 
 
 def fit_trend(means: Floats, estimates: Floats, kind: str) -> Trend:

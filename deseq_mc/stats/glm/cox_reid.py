@@ -19,25 +19,43 @@ def cox_reid_likelihood(
     The terms without the dispersion, y·ln μ − ln y!, are left out.
     """
     distinct, their_noise, position = _distinct_cells(data)
-    likelihood = np.empty((len(log_dispersions), data.gene_count))
-    for node, unit_size in enumerate(np.exp(-log_dispersions)):
-        size = unit_size if data.noise is None else unit_size / data.noise
-        inflation = 1 + means / size
-        adjustment = model.equations(means / inflation).log_determinant() / 2
-        terms = _log_rising(distinct, unit_size / their_noise).take(position)
-        terms -= (data.counts + size) * np.log(inflation, out=inflation)
-        likelihood[node] = terms.sum(axis=0) - adjustment
+    scaled = means if data.noise is None else means * data.noise
+    sizes = np.ones((model.samples, 1)) if data.noise is None else 1 / data.noise
+    sizes = np.broadcast_to(sizes, means.shape)
+    likelihood, inflation = np.empty((len(log_dispersions), data.gene_count)), np.empty_like(means)
+    for node, dispersion in enumerate(np.exp(log_dispersions)):
+        np.multiply(scaled, dispersion, out=inflation)
+        inflation += 1
+        determinant = _log_determinant(model, means / inflation)
+        logs = np.log(inflation, out=inflation)
+        of_means = np.einsum("sg,sg->g", data.counts, logs) + np.einsum("sg,sg->g", sizes, logs) / dispersion
+        rising = _log_rising(distinct, 1 / (dispersion * their_noise)).take(position).sum(axis=0)
+        likelihood[node] = rising - of_means - determinant / 2
     return likelihood
 
 
+def _log_determinant(model: LinearModel, weights: Floats) -> Floats:
+    """Return that of X'WX. Where the model may approximate, the covariates share one mean weight."""
+    if not model.may_approximate or model.is_group_means:
+        return model.factored(weights).log_determinant()
+    of_groups, leveraged = model.group_sums(weights), weights * model.covariate_shares[:, None]
+    # A sample tells of the covariates only beside the other samples of its group.
+    beside_others = model.group_sums(leveraged) - model.group_sums(leveraged * weights) / of_groups
+    # This power mean over the groups is right to second order in how their weights differ.
+    covariates, shares = len(model.covariates), model.group_sums(np.mean(model.covariates**2, axis=0))
+    power = max(model.residual_df, 1) / (model.residual_df + covariates)
+    mean_weight = shares ** (1 - power) @ np.maximum(beside_others, 1e-12) ** power
+    return np.log(of_groups).sum(axis=0) + covariates / power * np.log(mean_weight)
+
+
 def _distinct_cells(data: Observations) -> tuple[Floats, Floats, Integers]:
-    """The pairs of count and noise that occur, and each cell's. gammaln costs many logs, and they repeat."""
+    """Return the pairs of count and noise that occur, and each cell's. gammaln is slow, and they repeat."""
     counts, position = _distinct(data.counts)
     if data.noise is None:
         return counts, np.ones(1), position
-    noise = np.where(data.counts > 0, data.noise, 1)  # A zero has no term, and may be left out by its noise.
-    noises = np.unique(noise)
-    pairs, of_pair = _distinct(position * len(noises) + noises.searchsorted(noise))
+    # Within a sample, only a count that is left out has another noise. It is 0, and so has no term.
+    noises, of_sample = np.unique(data.noise.min(axis=1), return_inverse=True)
+    pairs, of_pair = _distinct(position * len(noises) + of_sample[:, None])
     return counts[pairs // len(noises)], noises[pairs % len(noises)], of_pair
 
 

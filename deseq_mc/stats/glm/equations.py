@@ -102,18 +102,11 @@ class PairedEquations(NormalEquations):
 class WideEquations:
     """For so many covariates that factoring X'WX would take the cube of their number for each gene.
 
-    Solutions are found by conjugate gradients. The determinant and the leverages are right to first order
-    in how a gene's weights differ among its samples.
+    Solutions are found by conjugate gradients.
     """
 
     def __init__(self, model: "LinearModel", weights: Floats) -> None:
         self._model, self._weights, self._group_weights = model, weights, model.group_sums(weights)
-        self._own_leverage = np.sum(model.covariates**2, axis=0) / model.samples
-
-    def log_determinant(self) -> Floats:
-        # A count that is left out has no weight, but the other samples still determine the covariates.
-        floored = np.maximum(self._weights, self._usual_weight() / 1000)
-        return np.log(self._group_weights).sum(axis=0) + self._own_leverage @ np.log(floored)
 
     def solve(self, scores: Floats) -> Floats:
         return self._solve(self._model.group_sums(scores), self._model.covariates @ scores, ROUGH_TOLERANCE)
@@ -122,14 +115,6 @@ class WideEquations:
         sides = np.broadcast_to(contrast[:, None], (len(contrast), self._weights.shape[1]))
         groups = len(self._group_weights)
         return np.sum(sides * self._solve(sides[:groups], sides[groups:], FINE_TOLERANCE), axis=0)
-
-    def leverage(self) -> Floats:
-        within = self._weights / self._group_weights[self._model.groups]
-        free = 1 - 1 / self._model.group_sizes[self._model.groups]
-        return within + (1 - within) * (self._own_leverage / np.maximum(free, SMALLEST_PIVOT))[:, None]
-
-    def _usual_weight(self) -> Floats:
-        return self._own_leverage @ self._weights / self._own_leverage.sum()
 
     def _solve(self, of_groups: Floats, of_covariates: Floats, tolerance: float) -> Floats:
         model, weights = self._model, self._weights

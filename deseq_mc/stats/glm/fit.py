@@ -25,28 +25,41 @@ def fit_glm(
     dispersions: Floats,
     floor: float = DESEQ2_MEAN_FLOOR,
     start: Floats | None = None,
+    last_step: float = LAST_STEP,
+    precisions: Floats | None = None,
+    constraint: Floats | None = None,
 ) -> GlmFit:
     """Maximise the likelihood, continued as a parabola in the log mean where a mean is below `floor`.
 
     That maximum is the fixed point of IRLS with floored means, which is what DESeq2 reports, and it is
     finite for a group of zeros. A tiny floor gives the plain maximum-likelihood fit.
+
+    With `precisions`, the model has further rows after the samples, each normal around 0. With
+    `constraint`, that weighted sum of the rows keeps the value that it has at `start`.
     """
     parameters = _start(data, model, floor) if start is None else start.copy()
     counts, dispersions = data.counts, data.dispersions(dispersions)
     active = np.arange(data.gene_count)
-    log_means = model.predict(parameters) + np.log(data.size_factors)
+    rows = model.predict(parameters)
+    rows[: len(counts)] += np.log(data.size_factors)
     for _ in range(MOST_STEPS):
-        step = _newton_step(counts, log_means, model, dispersions, floor)
+        scores, curvature = _derivatives(counts, rows[: len(counts)], dispersions, floor)
+        if precisions is not None:
+            scores = np.vstack([scores, -precisions * rows[len(counts) :]])
+            curvature = np.vstack([curvature, precisions])
+        step = _newton_step(model, scores, curvature, constraint)
         change = model.predict(step)
         size = np.abs(change).max(axis=0) + 1e-300
         # The curvature changes by at most e^size along the step, so this fraction of it cannot overshoot.
         damping = np.log1p(size) / size
         parameters[:, active] += step * damping
-        log_means += change * damping
-        moving = np.flatnonzero(size > LAST_STEP)
+        change *= damping
+        rows += change
+        moving = np.flatnonzero(size > last_step)
         if len(moving) < len(active):
             active, dispersions = active[moving], dispersions.take(moving, axis=-1)
-            counts, log_means = counts.take(moving, axis=1), log_means.take(moving, axis=1)
+            counts, rows = counts.take(moving, axis=1), rows.take(moving, axis=1)
+            precisions = None if precisions is None else precisions.take(moving, axis=1)
         if len(active) == 0:
             break
     converged = np.ones(parameters.shape[1], dtype=bool)
@@ -80,9 +93,22 @@ def _start(data: Observations, model: LinearModel, floor: float) -> Floats:
     return np.vstack([np.log(group_means), np.zeros((len(model.covariates), data.gene_count))])
 
 
-def _newton_step(
-    counts: Floats, log_means: Floats, model: LinearModel, dispersions: Floats, floor: float
-) -> Floats:
+def _newton_step(model: LinearModel, scores: Floats, curvature: Floats, constraint: Floats | None) -> Floats:
+    equations = model.equations(curvature)
+    if constraint is None:
+        return equations.solve(scores)
+    of_parameters, response = model.basis @ constraint, equations.solve(constraint[:, None])
+    variance = of_parameters @ response
+    # Less Lagrange's multiple of the constraint, the scores vanish at the optimum. A rough solve will do.
+    multiple = np.einsum("rg,rg->g", model.predict(response), scores) / variance
+    step = equations.solve(scores - constraint[:, None] * multiple)
+    return step - response * (of_parameters @ step / variance)
+
+
+def _derivatives(
+    counts: Floats, log_means: Floats, dispersions: Floats, floor: float
+) -> tuple[Floats, Floats]:
+    """Return each count's score and curvature in its log mean."""
     # In place: this is the innermost loop of every test, and fresh arrays would fall out of the cache.
     means = np.maximum(log_means, np.log(floor))
     np.exp(means, out=means)
@@ -100,4 +126,4 @@ def _newton_step(
     curvature.put(floored, weights.take(floored))
     shortfall = np.log(floor) - log_means.take(floored)
     scores.put(floored, scores.take(floored) + weights.take(floored) * shortfall)
-    return model.equations(curvature).solve(scores)
+    return scores, curvature

@@ -62,11 +62,21 @@ class LinearModel:
         """The diagonal of the hat matrix, with equal weights."""
         return np.sum(self.basis**2 / self._squared_lengths, axis=0)
 
+    @cached_property
+    def covariate_shares(self) -> Floats:
+        """The part of each leverage that the covariates make, over the part that its group leaves them."""
+        return np.mean(self.covariates**2, axis=0) / np.maximum(1 - 1 / self.group_sizes, 0.5)[self.groups]
+
     def equations(self, weights: Floats) -> Equations:
+        """Return the normal equations for each gene's weights, in the form that is quickest to solve."""
+        if self.may_approximate and len(self.covariates) > MOST_FACTORED:
+            return WideEquations(self, weights)
+        return self.factored(weights)
+
+    def factored(self, weights: Floats) -> NormalEquations:
+        """Return the normal equations in a form that also gives their determinant and the leverages."""
         if len(self.covariates) <= MOST_FACTORED:
             return NormalEquations(self, weights)
-        if self.may_approximate:
-            return WideEquations(self, weights)
         pairs = self.group_sizes @ (self.group_sizes - 1) / 2
         return (PairedEquations if pairs <= MOST_PAIRS * self.samples else NormalEquations)(self, weights)
 
@@ -111,10 +121,13 @@ class LinearModel:
             return self.basis.T @ parameters
         return parameters[self.groups] + self.covariates.T @ parameters[len(self.indicators) :]
 
+    def coefficients(self, values: Floats) -> Floats:
+        """Return the parameters of unweighted least squares. The basis is orthogonal."""
+        return np.concatenate([self.group_sums(values), self.covariates @ values]) / self._squared_lengths
+
     def project(self, values: Floats) -> Floats:
-        """Fitted values of unweighted least squares. The basis is orthogonal."""
-        sums = np.concatenate([self.group_sums(values), self.covariates @ values])
-        return self.predict(sums / self._squared_lengths)
+        """Return the fitted values of unweighted least squares."""
+        return self.predict(self.coefficients(values))
 
     def contrast(self, coefficient_weights: Floats) -> Floats:
         """Weights on the matrix's coefficients, as weights on the parameters."""

@@ -1,1 +1,1 @@
-"""The likelihood-ratio test, averaged over what is known of each gene's dispersion."""
+"""The default test. docs/moderated-test.md gives it in formulas, and docs/constants.md its constants."""

@@ -1,73 +1,128 @@
-"""The moderated test of every gene, for a fixed design."""
+"""Test every gene, so that no result rests on a spike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.observations import Observations
-from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.stats.moderated.averaged_tail import Comparison, tail_of
-from deseq_mc.stats.moderated.gene_fit import GeneFit, fit_genes
-from deseq_mc.stats.moderated.grid import block_likelihood, log_mean
-from deseq_mc.stats.moderated.outlier_rule import NO_OUTLIER, Answers, OutlierRule
-from deseq_mc.stats.moderated.posterior import posterior_grid, posterior_of
-from deseq_mc.stats.moderated.prior import Prior
-from deseq_mc.stats.moderated.spikes import highest_residuals, spike_log_pvalues
+from deseq_mc.priors import SharedDispersion
+from deseq_mc.stats.moderated.fixed import FixedFitter, Variances, fit_means
+from deseq_mc.stats.moderated.hypotheses import Null
+from deseq_mc.stats.moderated.posterior import posterior_grid
+from deseq_mc.stats.moderated.rows import Alternative, FitTests, Row
+from deseq_mc.stats.moderated.spikes import find_spikes
 from deseq_mc.stats.numerics.blocks import map_blocks
 
-Ask = Callable[[GeneFit], Answers]
+NO_OUTLIER = -1
+INFLUENTIAL = 1  # standard errors by which a gene's spikes move the tested effect
 
 
-def joint_tests(comparisons: Sequence[Comparison]) -> Ask:
-    def ask(gene_fit: GeneFit) -> Answers:
-        tails, converged = zip(*(tail_of(gene_fit, each) for each in comparisons), strict=True)
-        log_pvalue, dispersion, stat = np.stack(tails, axis=1)
-        return Answers(
-            log_pvalue, stat, dispersion, converged & gene_fit.converged, np.empty((0, *stat.shape))
-        )
+class TestResults(NamedTuple):
+    """The fields of `Row` for hypotheses × genes, and what became of the spikes."""
 
-    return ask
+    log_pvalue: Floats
+    stat: Floats
+    dispersion: Floats
+    converged: Flags
+    effects: Floats  # hypotheses × (estimate, error, low, high) × genes
+    outlier: Integers  # the sample whose spike sways the hypothesis, or NO_OUTLIER
+    leaves_out: Flags  # whether the row comes from the fit without the gene's spikes
+    spikes: Flags  # samples × genes
 
 
-def test_genes(
-    data: Observations, model: LinearModel, dispersions: Prior | Floats, ask: Ask
-) -> tuple[Answers, Integers]:
-    """The answers, and each gene's outlying sample. With known dispersions the test is plain."""
-    if isinstance(dispersions, Prior):
-        return _Moderated(data, model, dispersions, ask).run()
-    answers = map_blocks(
-        lambda block: ask(fit_genes(data.of_genes(block), model, dispersions[block])),
+def test_known(
+    data: Observations,
+    fitter: FixedFitter,
+    dispersions: Floats,
+    nulls: Sequence[Null],
+    alternative: Alternative,
+) -> TestResults:
+    """Run the plain likelihood-ratio test, for dispersions that are known."""
+
+    def of_block(block: slice) -> TestResults:
+        genes, known = data.of_genes(block), dispersions[block]
+        fit = fit_means(genes, fitter.of_rows, Variances(known))
+        return _without_spikes(FitTests(fitter, fit, alternative), nulls, genes)
+
+    return map_blocks(of_block, data.gene_count, len(data.counts))
+
+
+def test_moderated(
+    data: Observations,
+    fitter: FixedFitter,
+    shared: SharedDispersion,
+    nulls: Sequence[Null],
+    alternative: Alternative,
+) -> TestResults:
+    """Run the moderated test. `data` carries the multipliers of `shared`."""
+    samples = len(data.counts)
+    (spikes,) = map_blocks(
+        lambda block: (find_spikes(data.of_genes(block), fitter.within, shared.prior),),
         data.gene_count,
-        model.samples,
+        samples,
     )
-    return answers, np.full(data.gene_count, NO_OUTLIER)
+    is_spiked = spikes.any(axis=0)
+    plain, spiked = np.flatnonzero(~is_spiked), np.flatnonzero(is_spiked)
+
+    def of_plain(block: slice) -> TestResults:
+        genes = data.of_genes(plain[block])
+        return _without_spikes(FitTests(fitter, fitter.fit(genes, shared), alternative), nulls, genes)
+
+    def of_spiked(block: slice) -> TestResults:
+        genes, marked = data.of_genes(spiked[block]), spikes.take(spiked[block], axis=1)
+        return _around_spikes(genes, marked, fitter, shared, nulls, alternative)
+
+    # A cell of the grid passes through about a quarter of the operations that a count does.
+    cells = samples + len(posterior_grid(shared.prior, fitter.within.residual_df).log_dispersions) // 4
+    if len(plain) == 0 or len(spiked) == 0:
+        return map_blocks(of_spiked if len(spiked) else of_plain, data.gene_count, cells)
+    parts = map_blocks(of_plain, len(plain), cells), map_blocks(of_spiked, len(spiked), cells)
+    order = np.argsort(np.r_[plain, spiked])
+    return TestResults._make(
+        np.concatenate(pair, axis=-1).take(order, axis=-1) for pair in zip(*parts, strict=True)
+    )
 
 
-class _Moderated(OutlierRule[GeneFit]):
-    def __init__(self, data: Observations, model: LinearModel, prior: Prior, ask: Ask) -> None:
-        self._prior, self._grid = prior, posterior_grid(prior, model.residual_df)
-        # A cell of the grid passes through about a quarter of the operations that a count does.
-        super().__init__(data, model, ask, len(self._grid.log_dispersions) // 4)
+def _without_spikes(tests: FitTests, nulls: Sequence[Null], data: Observations) -> TestResults:
+    none = np.full(data.gene_count, NO_OUTLIER, dtype=np.int32), np.zeros(data.gene_count, dtype=bool)
+    return _stacked(
+        [(*tests.test(null)[0], *none) for null in nulls], np.zeros(data.counts.shape, dtype=bool)
+    )
 
-    def fit(self, data: Observations) -> GeneFit:
-        return self._fit(data)[0]
 
-    def refit(self, fit: GeneFit, data: Observations) -> GeneFit:
-        assert fit.posterior is not None
-        return fit_genes(data, self._model, fit.posterior)._replace(heaviness=fit.heaviness)
+def _around_spikes(
+    data: Observations,
+    spikes: Flags,
+    fitter: FixedFitter,
+    shared: SharedDispersion,
+    nulls: Sequence[Null],
+    alternative: Alternative,
+) -> TestResults:
+    """Take each row from the fit without the spikes, unless they shrink its effect without reversing it.
 
-    def screen(self, fit: GeneFit) -> tuple[Integers, Flags, Flags, Floats]:
-        assert fit.posterior is not None
-        return *highest_residuals(fit, self._model), fit.posterior.beyond_prior, fit.heaviness
+    To leave out the highest count of a low group would otherwise widen a change.
+    """
+    without = fitter.fit(data.without(spikes), shared)
+    whole = fit_means(data, fitter.of_rows, without.variances, without.parameters)
+    both = [FitTests(fitter, fit, alternative) for fit in (without, whole)]
+    heights, weights = spikes * data.counts / without.means, whole.weights()
+    rows = []
+    for null in nulls:
+        (first, effect), (second, with_spikes) = (tests.test(null) for tests in both)
+        samples = np.arange(len(spikes)) if null.samples is None else null.samples
+        along = np.sum(effect * with_spikes, axis=0)
+        leaves_out = (along <= 0) | (along >= np.sum(effect**2, axis=0))
+        row = Row._make(np.where(leaves_out, *pair) for pair in zip(first, second, strict=True))
 
-    def spike_log_pvalues(self, data: Observations, cells: Flags) -> Floats:
-        by_others, likelihood = self._fit(data.without(cells))
-        # Were the count genuine, the gene's prior would be that of its mean with the count.
-        if_genuine = posterior_of(likelihood, log_mean(data.counts), self._prior, self._grid)
-        return spike_log_pvalues(data, cells, by_others.means, if_genuine, self._model)
+        is_swayed = (
+            weights[samples].mean(axis=0) * np.sum((with_spikes - effect) ** 2, axis=0) > INFLUENTIAL**2
+        )
+        highest = samples[heights[samples].argmax(axis=0)].astype(np.int32)
+        rows.append((*row, np.where(is_swayed, highest, NO_OUTLIER), leaves_out))
+    return _stacked(rows, spikes)
 
-    def _fit(self, data: Observations) -> tuple[GeneFit, Floats]:
-        likelihood, start = block_likelihood(data, self._model)
-        posterior = posterior_of(likelihood, log_mean(data.counts), self._prior, self._grid)
-        return fit_genes(data, self._model, posterior, start), likelihood
+
+def _stacked(rows: Sequence[tuple[np.ndarray, ...]], spikes: Flags) -> TestResults:
+    return TestResults._make([*(np.stack(field) for field in zip(*rows, strict=True)), spikes])

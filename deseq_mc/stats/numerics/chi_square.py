@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy.special import chdtrc, gammaln
+from scipy.special import chdtrc, gammaln, ndtri_exp
 
 from deseq_mc.arrays import Floats
 
@@ -32,6 +32,15 @@ def tabulated_log_tail(log1p_stat: np.ndarray, df: int) -> np.ndarray:
     position += values.take(row)
     position -= 0.5 * np.expm1(log1p_stat, out=log1p_stat)
     return position
+
+
+def statistic_of(log_tails: Floats, df: int) -> Floats:
+    """Return the statistics that have these log tails."""
+    if df == 1:
+        return ndtri_exp(log_tails - np.log(2)) ** 2
+    values = _table(df, np.dtype(float))[0]
+    stats = np.expm1((np.arange(len(values)) * TABLE_STEP) ** 2)
+    return np.interp(-log_tails, np.maximum.accumulate(stats / 2 - values), stats)
 
 
 @cache

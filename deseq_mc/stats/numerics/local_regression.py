@@ -1,36 +1,14 @@
 """Local quadratic regression (Loader 1999), as R's locfit gives it: fits at a few knots, joined by cubics."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.polynomial import polynomial
 
 from deseq_mc.arrays import Floats
+from deseq_mc.priors import LocalCurve
 
 # An interval is halved while it is longer than this share of the bandwidth at either end.
 LONGEST_INTERVAL = 0.8
 MOST_KNOTS = 100
-
-
-@dataclass(frozen=True)
-class LocalCurve:
-    """A global parabola, plus the local fits' departures from it, which go on straight beyond the knots."""
-
-    parabola: list[float]
-    knots: list[float]
-    values: list[float]
-    slopes: list[float]
-
-    def __call__(self, x: Floats) -> Floats:
-        knots, values, slopes = np.array([self.knots, self.values, self.slopes])
-        inside = np.clip(x, knots[0], knots[-1])
-        left = np.clip(np.searchsorted(knots, inside) - 1, 0, len(knots) - 2)
-        width = knots[left + 1] - knots[left]
-        t = (inside - knots[left]) / width
-        level = values[left] + (values[left + 1] - values[left]) * t**2 * (3 - 2 * t)
-        bend = width * t * (1 - t) * (slopes[left] * (1 - t) - slopes[left + 1] * t)
-        beyond = (x - inside) * np.where(x < inside, slopes[0], slopes[-1])
-        return polynomial.polyval(x, self.parabola) + level + bend + beyond
 
 
 def fit_local_curve(

@@ -22,19 +22,11 @@ class Expansion(NamedTuple):
     curvature: Floats
 
 
-class Maximum(NamedTuple):
-    parameters: Floats
-    covariance: Floats  # the inverse of the curvature
-    value: float
-
-
-def maximise(expand: Callable[[Floats], Expansion], parameters: Floats, to_beat: float = -np.inf) -> Maximum:
-    """The maximum uphill of `parameters`. It ends early if it will clearly fall short of `to_beat`."""
+def maximise(expand: Callable[[Floats], Expansion], parameters: Floats) -> tuple[Floats, Floats]:
+    """Return the maximum uphill of `parameters`, and the inverse of the curvature there."""
     here = expand(parameters)
     for _ in range(MOST_STEPS):
         step = _positive_inverse(here.curvature) @ here.gradient
-        if here.value + step @ here.gradient + 1 < to_beat:  # twice the gain that is left
-            break
         step /= max(1, np.abs(step).max() / LONGEST_STEP)
         while np.abs(step).max() > LAST_STEP:
             there = expand(parameters + step)
@@ -42,9 +34,9 @@ def maximise(expand: Callable[[Floats], Expansion], parameters: Floats, to_beat:
                 break
             step /= 2
         else:
-            return Maximum(parameters + step, _positive_inverse(here.curvature), here.value)
+            return parameters + step, _positive_inverse(here.curvature)
         parameters, here = parameters + step, there
-    return Maximum(parameters, _positive_inverse(here.curvature), here.value)
+    return parameters, _positive_inverse(here.curvature)
 
 
 def _positive_inverse(curvature: Floats) -> Floats:

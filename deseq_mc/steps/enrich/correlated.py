@@ -25,8 +25,8 @@ from deseq_mc.steps.enrich.rows import DOWN, UP, TestedSets, gene_spellings, maj
 from deseq_mc.steps.enrich.sets import GeneSets
 from deseq_mc.steps.experiment.audit import audit_covariates
 from deseq_mc.steps.latent import require_adjusted
+from deseq_mc.steps.moderation import tested_data
 from deseq_mc.steps.options.enrich import EnrichOptions
-from deseq_mc.steps.testing.moderated import moderated_data
 from deseq_mc.steps.testing.questions import contrasts_of
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def correlated_sets(table: CountTable, options: EnrichOptions) -> Results:
     require_adjusted(design, [contrast.weights for contrast in contrasts])
     audit_covariates(table, design, [contrast.hypothesis for contrast in contrasts])
     table = ensure_fitted(table, [PRIOR])
-    expressed, data = moderated_data(table)
+    expressed, data = tested_data(table)
     has_reads = data.counts.sum(axis=0) >= FEWEST_READS
     tested, data = spread(has_reads, expressed, missing=False), data.of_genes(np.flatnonzero(has_reads))
     if data.gene_count < FEWEST_GENES:

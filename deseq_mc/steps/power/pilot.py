@@ -62,7 +62,7 @@ def pilot_of(table: CountTable) -> Pilot:
     dispersions = fit.columns["dispersion"]
     # Counting noise hides a faint gene's dispersion, which is then known only as well as any gene's is.
     sampling = polygamma(1, df / 2) * (1 + 1 / (means[chosen] * dispersions)) ** 2
-    doubts = (1 / sampling + 1 / fit.shrinkage["prior_variance"]) ** -0.5
+    doubts = (1 / sampling + 1 / fit.shrinkage.prior_variance) ** -0.5
     groups = 2 if not design.factor or design.is_numeric(design.factor) else len(design.levels)
     is_paired = _pairs_of(design) is not None
     return Pilot(

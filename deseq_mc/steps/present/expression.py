@@ -12,7 +12,6 @@ from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.diagnostics import Distances, Grouping, HeatMap, Pattern, Profiles, Projection, Variances
 from deseq_mc.model.genes import gene_labels
 from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.stats.moderated.prior import Prior
 from deseq_mc.stats.samples import ordination
 from deseq_mc.stats.samples.ordination import high_groups, standardized
 from deseq_mc.stats.samples.transforms import without_effects
@@ -125,12 +124,12 @@ def variances_of(table: CountTable) -> Variances | None:
     poisson = means * np.mean(1 / table.size_factors)
     if table.fit.columns:
         return Variances(means, observed, poisson, table.fit.columns["dispFit"][expressed])
-    assert table.fit.prior is not None
+    assert table.fit.shared is not None
     return Variances(
         means,
         observed,
         poisson,
-        np.exp(Prior(**table.fit.prior).location(np.log(means * np.mean(table.size_factors)))),
+        np.exp(table.fit.shared.prior.centre(np.log(means * np.mean(table.size_factors)))),
     )
 
 

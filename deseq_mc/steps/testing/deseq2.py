@@ -16,7 +16,7 @@ from deseq_mc.model.results import Status
 from deseq_mc.observations import Observations
 from deseq_mc.stats.deseq2.cooks import FEWEST_TO_REPLACE, Outliers, find_outliers, with_replacements
 from deseq_mc.stats.deseq2.genewise import gene_wise_dispersions
-from deseq_mc.stats.deseq2.shrinkage import Shrinkage, shrunken_dispersions
+from deseq_mc.stats.deseq2.shrinkage import shrunken_dispersions
 from deseq_mc.stats.deseq2.wald import wald_test
 from deseq_mc.stats.glm.fit import fit_glm, fitted_means, likelihood_ratio, standard_errors
 from deseq_mc.stats.glm.linear import LinearModel
@@ -151,7 +151,7 @@ def _refitted(fit: ModelFit, replaceable: Flags) -> ModelFit:
     if table.fit.shrinkage is not None and again.any():
         genes = table.take(fit.rows[again])
         own = gene_wise_dispersions(genes.data(), fit.model)
-        shrinkage = Shrinkage.from_json(**table.fit.shrinkage)
+        shrinkage = table.fit.shrinkage
         dispersions[again] = shrunken_dispersions(own, genes.base_mean(), shrinkage, fit.model)
     refit = _fit_rows(table, rows, fit.model, dispersions[fit.replaced])
     parameters[:, fit.replaced], converged[fit.replaced] = refit

@@ -20,7 +20,7 @@ def fits_exact_test(design: Design, conditions: int) -> bool:
 def checked_method(options: PairwiseOptions | MultiOptions, design: Design, conditions: int) -> ModuleType:
     """The module that runs `options.method`. Only that one is imported."""
     method, flag = METHODS[options.method or ""], options.method_flag
-    if design.subject and not method.mixed_module:
+    if design.subject and not method.takes_random_intercept:
         raise UsageError(
             f"{flag} {options.method} cannot fit the random intercept (1|{design.subject}) in the design. "
             f"Give {flag} moderated, which can."
@@ -46,7 +46,7 @@ def checked_method(options: PairwiseOptions | MultiOptions, design: Design, cond
         require_choice("--ordering", options.ordering, ("probability", "deviance"))
     if options.draws is not None and options.sampler == "enumerate":
         raise UsageError("--sampler enumerate sums every split and draws none. Leave out --draws.")
-    return import_module(f"deseq_mc.steps.testing.{method.mixed_module if design.subject else method.module}")
+    return import_module(f"deseq_mc.steps.testing.{method.module}")
 
 
 def settings_of(options: PairwiseOptions | MultiOptions, design: Design) -> dict[str, Any]:

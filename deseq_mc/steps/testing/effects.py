@@ -12,10 +12,10 @@ from deseq_mc.model.design.contrasts import Reduced
 from deseq_mc.model.design.hypothesis import Hypothesis
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.stats.glm.fit import fit_glm
-from deseq_mc.stats.moderated.grid import rough_dispersions
+from deseq_mc.stats.moderated.likelihood import rough_dispersions
 from deseq_mc.stats.numerics.blocks import map_blocks
 from deseq_mc.steps.latent import for_display
-from deseq_mc.steps.testing.moderated import model_of, moderated_data
+from deseq_mc.steps.moderation import model_of, tested_data
 
 MOST_CONTEXTS = 8  # of those that a number spans, or that a three-way interaction is measured between
 NEGLIGIBLE = 1e-7
@@ -59,7 +59,7 @@ def _members(design: Design, hypothesis: Hypothesis) -> Flags:
 
 
 def _fitted_effects(table: CountTable, design: Design, reduced: Reduced, members: Flags) -> Effects:
-    model, (expressed, data) = model_of(design), moderated_data(table)
+    model, (expressed, data) = model_of(design.matrix), tested_data(table)
     shown, profiles, rest = _readings(design, reduced, members)
     to_coefficients = np.linalg.lstsq(design.matrix.values, model.basis.T)[0]
 

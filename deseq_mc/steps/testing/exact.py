@@ -9,21 +9,19 @@ from deseq_mc.model.counts import CountTable, expressed_data, spread
 from deseq_mc.model.design.contrasts import Contrast, Reduced
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.results import Status
-from deseq_mc.observations import Observations
 from deseq_mc.stats.exact.engine import ExactResult, Sampling, exact_test
 from deseq_mc.stats.exact.equalize import equalized_null
 from deseq_mc.stats.exact.null import classic_null
 from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.stats.moderated.averaged_tail import Comparison
-from deseq_mc.stats.moderated.contrasts import ContrastTests
-from deseq_mc.stats.moderated.testing import joint_tests
+from deseq_mc.stats.moderated.hypotheses import null_of_equal_groups
+from deseq_mc.stats.moderated.rows import Alternative
 from deseq_mc.stats.numerics.blocks import map_blocks
+from deseq_mc.steps.moderation import fitter_of
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions, SamplingOptions
-from deseq_mc.steps.testing.moderated import ModeratedRun, model_of, run_moderated
+from deseq_mc.steps.testing.moderated import ModeratedRun, nulls_of, run_moderated
 from deseq_mc.steps.testing.rows import ContrastTest, Significance
 
 NullArrays = tuple[Floats, Floats, Floats]  # totals, means and sizes, conditions × genes
-UNEQUAL_NOISE = 2  # the noisiest group's dispersion over the tightest's
 
 
 def test_contrasts(
@@ -38,14 +36,12 @@ def test_contrasts(
             ContrastTest(*change, _classic_test(table, design, pair, options))
             for change, pair in zip(changes, pairs, strict=True)
         )
-    model = model_of(design)
-    ask = ContrastTests(model, np.array([contrast.weights for contrast in contrasts]), corrected=False)
-    run = run_moderated(table, model, ask)
-    run = run._replace(answers=run.answers._replace(stat=run.answers.stat**2))
+    fitter = fitter_of(design)
+    nulls = [null._replace(bartlett_scale=0) for null in nulls_of(fitter, contrasts)]
+    run = run_moderated(table, fitter, nulls, Alternative())
+    run = run._replace(results=run.results._replace(stat=run.results.stat**2))
     return table, (
-        run.contrast_test(row)._replace(
-            significance=_default_test(run, row, _comparison(design, pair), options)
-        )
+        run.contrast_test(row)._replace(significance=_default_test(run, row, design, pair, options))
         for row, pair in enumerate(pairs)
     )
 
@@ -56,37 +52,37 @@ def test_jointly(
     levels = [design.levels.index(side) for side in reduced.hypothesis.sides]
     if options.method == "classic":
         return table, _classic_test(table, design, levels, options)
-    comparison = _comparison(design, levels)
-    run = run_moderated(table, model_of(design), joint_tests([comparison]))
-    return table, _default_test(run, 0, comparison, options)
+    fitter = fitter_of(design)
+    null = null_of_equal_groups(fitter.fixed, _samples_of(design, levels)[0])
+    return table, _default_test(
+        run_moderated(table, fitter, [null], Alternative()), 0, design, levels, options
+    )
 
 
 def _default_test(
-    run: ModeratedRun, row: int, comparison: Comparison, options: SamplingOptions
+    run: ModeratedRun, row: int, design: Design, levels: Sequence[int], options: SamplingOptions
 ) -> Significance:
-    """At the dispersion under which the plain likelihood-ratio test equals the moderated one."""
-    exact = _summed(_equalized(run.data, comparison, run.answers.dispersion[row]), "deviance", options)
-    stat, log_pvalue, error = spread(
-        np.stack([exact.deviance, exact.log_pvalue, exact.mc_error]), run.expressed
-    )
-    # The exact test sees an outlying count, and has one dispersion for groups that vary unequally.
-    # There it may raise the moderated p-value, but not lower it.
-    moderated = run.significance(row)
-    doubted = moderated.status == Status.OUTLIER
-    if run.data.noise is not None:
-        noise = run.data.noise[comparison.samples]
-        doubted[run.expressed] |= noise.max(axis=0) > UNEQUAL_NOISE * noise.min(axis=0)
-    kept = doubted & (moderated.log_pvalue > log_pvalue)
-    return moderated._replace(
-        stat=np.where(kept, moderated.stat, stat),
-        log_pvalue=np.where(kept, moderated.log_pvalue, log_pvalue),
-        mc_error=np.where(kept, 0, error),
-    )
+    """Run the exact test at the dispersion under which the likelihood ratio has the moderated p-value.
 
-
-def _comparison(design: Design, levels: Sequence[int]) -> Comparison:
+    Its null law has one dispersion for all counts. Where they differ, or a spike is left out, it may raise
+    the moderated p-value but not lower it.
+    """
     samples, groups = _samples_of(design, levels)
-    return Comparison(samples, LinearModel.of_groups(groups), LinearModel.of_groups(0 * groups))
+    data, conditions = run.data.of_samples(samples), LinearModel.of_groups(groups)
+    left_out = run.results.spikes[samples] & run.results.leaves_out[row]
+
+    def of_block(block: slice) -> NullArrays:
+        genes = data.of_genes(block).without(left_out[:, block])
+        return equalized_null(genes, conditions, run.results.dispersion[row, block])
+
+    exact = _summed(map_blocks(of_block, data.gene_count, len(samples)), "deviance", options)
+    is_unequal = left_out.any(axis=0) | (data.noise is not None and np.ptp(data.noise) > 0)
+    kept = is_unequal & (run.results.log_pvalue[row] > exact.log_pvalue)
+    moderated = run.results.stat[row], run.results.log_pvalue[row], np.zeros(len(kept))
+    stat, log_pvalue, error = spread(
+        np.where(kept, moderated, (exact.deviance, exact.log_pvalue, exact.mc_error)), run.expressed
+    )
+    return run.significance(row)._replace(stat=stat, log_pvalue=log_pvalue, mc_error=error)
 
 
 def _classic_test(
@@ -96,7 +92,7 @@ def _classic_test(
     expressed, data = expressed_data(table)
     samples, groups = _samples_of(design, levels)
     dispersions = table.fit.columns["dispersion"][expressed]
-    null = classic_null(data.counts[samples], table.size_factors[samples], groups, dispersions)
+    null = classic_null(data.counts[samples], data.size_factors[samples], groups, dispersions)
     status = np.full(data.gene_count, Status.OK, dtype=np.int8)
     exact = _summed(null, options.ordering or "probability", options)
     return Significance(exact.deviance, exact.log_pvalue, status, exact.mc_error).over_all_genes(expressed)
@@ -106,15 +102,6 @@ def _samples_of(design: Design, levels: Sequence[int]) -> tuple[Integers, Intege
     """The samples of these levels, and for each the place of its level among them."""
     samples, places = np.nonzero(design.groups[:, None] == np.asarray(levels))
     return samples, places
-
-
-def _equalized(data: Observations, comparison: Comparison, dispersions: Floats) -> NullArrays:
-    samples, conditions = comparison.samples, comparison.full
-
-    def of_block(block: slice) -> NullArrays:
-        return equalized_null(data.of_genes(block).of_samples(samples), conditions, dispersions[block])
-
-    return map_blocks(of_block, data.gene_count, len(samples))
 
 
 def _summed(null: NullArrays, ordering: str, options: SamplingOptions) -> ExactResult:

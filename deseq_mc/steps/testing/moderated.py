@@ -1,82 +1,81 @@
-"""The moderated tests of a count table, for any fixed design."""
+"""The moderated tests of a count table, with or without a random intercept."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from deseq_mc.arrays import Flags, Integers
+from deseq_mc.arrays import Flags, Floats
 from deseq_mc.model.counts import CountTable, spread
 from deseq_mc.model.design.contrasts import Contrast, Reduced
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.results import Status
 from deseq_mc.observations import Observations
-from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.stats.moderated.averaged_tail import Comparison
-from deseq_mc.stats.moderated.contrasts import ContrastTests
-from deseq_mc.stats.moderated.noise import Noise
-from deseq_mc.stats.moderated.outlier_rule import NO_OUTLIER, Answers
-from deseq_mc.stats.moderated.prior import Prior
-from deseq_mc.stats.moderated.testing import Ask, joint_tests, test_genes
-from deseq_mc.steps.latent import adjusted_data
+from deseq_mc.stats.moderated.fixed import FixedFitter
+from deseq_mc.stats.moderated.hypotheses import Null, null_of_contrast, null_of_model
+from deseq_mc.stats.moderated.rows import Alternative
+from deseq_mc.stats.moderated.testing import NO_OUTLIER, TestResults, test_known, test_moderated
+from deseq_mc.steps.moderation import fitter_of, model_of, tested_data
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
 from deseq_mc.steps.testing.rows import ContrastTest, Significance
 
 
 class ModeratedRun(NamedTuple):
-    """Arrays hold the expressed genes only; what the methods return holds every gene."""
+    """Its arrays hold the expressed genes only, and what its methods return holds every gene."""
 
     expressed: Flags
     data: Observations
-    answers: Answers
-    outliers: Integers
+    results: TestResults
 
     def significance(self, row: int) -> Significance:
-        doubts = [self.outliers != NO_OUTLIER, ~self.answers.converged[row]]
+        """Return the test of the hypothesis at this position."""
+        results = self.results
+        doubts = [results.outlier[row] != NO_OUTLIER, ~results.converged[row]]
         status = np.select(doubts, [Status.OUTLIER, Status.NOT_CONVERGED], Status.OK).astype(np.int8)
-        found = Significance(
-            self.answers.stat[row], self.answers.log_pvalue[row], status, None, self.outliers
-        )
+        found = Significance(results.stat[row], results.log_pvalue[row], status, None, results.outlier[row])
         return found.over_all_genes(self.expressed)
 
     def contrast_test(self, row: int) -> ContrastTest:
-        estimates, errors, *interval = spread(self.answers.effects[:, row], self.expressed)
+        """Return the estimate and the test of the contrast at this position."""
+        estimates, errors, *interval = spread(self.results.effects[row], self.expressed)
         return ContrastTest(estimates, errors, self.significance(row), interval)
 
 
 def test_contrasts(
     table: CountTable, design: Design, contrasts: Sequence[Contrast], options: PairwiseOptions
 ) -> tuple[CountTable, Iterator[ContrastTest]]:
-    model, weights = model_of(design), np.array([contrast.weights for contrast in contrasts])
-    ask = ContrastTests(model, weights, options.lfc_threshold or 0.0, options.alternative or "greater-abs")
-    return table, map(run_moderated(table, model, ask).contrast_test, range(len(contrasts)))
+    """Test each contrast."""
+    fitter = fitter_of(design)
+    alternative = Alternative(options.lfc_threshold or 0.0, options.alternative or "greater-abs")
+    run = run_moderated(table, fitter, nulls_of(fitter, contrasts), alternative)
+    return table, map(run.contrast_test, range(len(contrasts)))
 
 
 def test_jointly(
     table: CountTable, design: Design, reduced: Reduced, options: MultiOptions
 ) -> tuple[CountTable, Significance]:
-    model, simpler = (
-        model_of(design),
-        LinearModel(reduced.matrix.values, reduced.matrix.groups, may_approximate=True),
-    )
-    comparison = Comparison(np.arange(model.samples), model, simpler, corrected=True)
-    return table, run_moderated(table, model, joint_tests([comparison])).significance(0)
+    """Test the design against a smaller one."""
+    fitter = fitter_of(design)
+    null = null_of_model(fitter, model_of(reduced.matrix))
+    return table, run_moderated(table, fitter, [null], Alternative()).significance(0)
 
 
-def model_of(design: Design) -> LinearModel:
-    return LinearModel(design.matrix.values, design.matrix.groups, may_approximate=True)
+def nulls_of(fitter: FixedFitter, contrasts: Sequence[Contrast]) -> list[Null]:
+    """Return the hypothesis that each contrast is 0."""
+    model = fitter.fixed
+    of_parameters = model.contrast(np.array([contrast.weights for contrast in contrasts]).T)
+    of_samples: Floats = model.predict(of_parameters / np.sum(model.basis**2, axis=1)[:, None])
+    return [null_of_contrast(fitter, weights) for weights in of_samples.T]
 
 
-def moderated_data(table: CountTable) -> tuple[Flags, Observations]:
-    """The expressed genes of a fitted table, with all that the fit knows of their samples."""
+def run_moderated(
+    table: CountTable, fitter: FixedFitter, nulls: Sequence[Null], alternative: Alternative
+) -> ModeratedRun:
+    """Test the expressed genes of a fitted table."""
     assert table.fit is not None
-    expressed, data = adjusted_data(table)
-    return expressed, Noise(**table.fit.noise).of(data) if table.fit.noise else data
-
-
-def run_moderated(table: CountTable, model: LinearModel, ask: Ask) -> ModeratedRun:
-    assert table.fit is not None
-    expressed, data = moderated_data(table)
-    prior = table.fit.prior
-    dispersions = Prior(**prior) if prior else table.fit.columns["dispersion"][expressed]
-    return ModeratedRun(expressed, data, *test_genes(data, model, dispersions, ask))
+    expressed, data = tested_data(table)
+    if table.fit.shared is None:
+        results = test_known(data, fitter, table.fit.columns["dispersion"][expressed], nulls, alternative)
+    else:
+        results = test_moderated(data, fitter, table.fit.shared, nulls, alternative)
+    return ModeratedRun(expressed, data, results)

@@ -6,28 +6,38 @@ import pytest
 from scipy.stats import dirichlet_multinomial
 
 from deseq_mc.observations import Observations
+from deseq_mc.priors import DispersionPrior
 from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.stats.moderated.grid import NODES, node_likelihood
-from deseq_mc.stats.moderated.marginal import _Marginal
-from deseq_mc.stats.moderated.prior import MOST_GENES, Prior, fit_prior
+from deseq_mc.stats.moderated.likelihood import NODES, dispersion_likelihood, log_mean
+from deseq_mc.stats.moderated.prior import MOST_GENES, Marginal, learning_genes
+from deseq_mc.stats.moderated.prior import fit_prior as fit_to_likelihood
 
 GROUPS = np.repeat([0, 1, 2], 3)
 MODEL = LinearModel.of_groups(GROUPS)
 EVEN = np.ones(9)
 
 
+def node_likelihood(data, model):
+    return dispersion_likelihood(data, model).at_nodes
+
+
+def fit_prior(data, model):
+    data = data.of_genes(learning_genes(data, model))
+    return fit_to_likelihood(node_likelihood(data, model), log_mean(data.counts))
+
+
 def draw(genes, log_means=(2, 8), shape=8, samples=9):
     rng = np.random.default_rng(1)
     means = np.exp(rng.uniform(*log_means, genes))
-    dispersions = (0.04 + 2 / means) / rng.gamma(shape, 1 / shape, genes)
+    dispersions = (0.04 + 2 / means) * rng.lognormal(0, shape**-0.5, genes)
     return rng.poisson(rng.gamma(1 / dispersions, means * dispersions, (samples, genes))).astype(float)
 
 
 def test_recovers_the_simulated_prior():
     prior = fit_prior(Observations(draw(3000), EVEN[:, None]), MODEL)
     log_means = np.array([3.0, 5.0, 7.0])
-    assert prior.location(log_means) == pytest.approx(np.log(0.04 + 2 / np.exp(log_means)), abs=0.1)
-    assert prior.shape(log_means) == pytest.approx(8, rel=0.3)
+    assert prior.centre(log_means) == pytest.approx(np.log(0.04 + 2 / np.exp(log_means)), abs=0.1)
+    assert 1 / prior.variance(log_means) == pytest.approx(8, rel=0.3)
     assert prior.erratic_odds < 0.005
 
 
@@ -35,18 +45,20 @@ def test_spiked_genes_do_not_widen_the_prior_of_the_others():
     counts = draw(3000)
     counts[0, :150] *= 30
     prior = fit_prior(Observations(counts, EVEN[:, None]), MODEL)
-    assert prior.shape(np.array([6.0])) > 7  # The others have 8. Without the erratic part this is about 2.
+    assert (
+        1 / prior.variance(np.array([6.0])) > 7
+    )  # The others have 8. Without the erratic part this is about 2.
     assert 0.04 < prior.erratic_odds < 0.1  # The part is broader than these spikes, so it takes more than 5%.
 
 
 def test_few_genes_give_a_wider_prior():
     counts = draw(1000)
     shapes = [
-        max(fit_prior(Observations(counts[:, :genes], EVEN[:, None]), MODEL).shapes)
+        1 / min(fit_prior(Observations(counts[:, :genes], EVEN[:, None]), MODEL).variances)
         for genes in (1, 10, 1000)
     ]
     assert shapes == sorted(shapes)
-    assert shapes[0] < 0.5
+    assert shapes[0] < shapes[-1] / 5
 
 
 @pytest.mark.parametrize("blocks", [np.zeros(9), np.tile([0, 1, 2], 3)], ids=["one factor", "paired"])
@@ -70,13 +82,13 @@ def test_the_order_of_rows_and_columns_does_not_matter(blocks):
 )
 def test_degenerate_tables_give_a_prior_that_survives_json(counts):
     prior = fit_prior(Observations(counts, EVEN[:, None]), MODEL)
-    assert Prior(**json.loads(json.dumps(asdict(prior), allow_nan=False))) == prior
-    assert min(prior.shapes) > 0
+    assert DispersionPrior(**json.loads(json.dumps(asdict(prior), allow_nan=False))) == prior
+    assert min(prior.variances) > 0
 
 
 def test_the_derivatives_are_those_of_the_marginal_likelihood():
     shares = np.linspace(0, 1, 60)
-    marginal = _Marginal(
+    marginal = Marginal(
         node_likelihood(Observations(draw(60), EVEN[:, None]), MODEL), np.stack([shares, 1 - shares])
     )
     at = np.array([-2.0, -3.0, -1.0, -2.0, -2.5])

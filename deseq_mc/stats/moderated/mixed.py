@@ -1,0 +1,159 @@
+"""The fitter of a design with a random intercept.
+
+Each subject adds a row that observes its own level to be zero, with variance τ (Henderson's equations), so
+the subjects are the absorbed factor of an ordinary `LinearModel`. The restricted likelihood splits in two.
+Within subjects it is that of the dispersion under fixed subject effects. Between subjects it is that of
+their means, whose dispersion is τ + dispersion/visits.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from deseq_mc.arrays import Floats, Integers
+from deseq_mc.observations import Observations
+from deseq_mc.priors import BetweenSubjects, DispersionPrior, Multipliers, SharedDispersion
+from deseq_mc.stats.glm.fit import information_weights, likelihood_ratio
+from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.moderated.fixed import Fit, FixedFitter, Variances, fit_means
+from deseq_mc.stats.moderated.likelihood import HALF_READ, NODES, log_counts, log_mean
+from deseq_mc.stats.moderated.multipliers import doubt_of_groups, fit_multipliers
+from deseq_mc.stats.moderated.posterior import Posterior
+from deseq_mc.stats.moderated.prior import fit_prior
+
+LEAST_TAU = 1e-4  # over the dispersion
+
+
+class MixedFitter(FixedFitter):
+    """Fits the fixed effects of `model` with a random level for each subject.
+
+    `arms` numbers each subject's group. Groups may vary unequally.
+    """
+
+    def __init__(self, model: LinearModel, subjects: Integers, arms: Integers) -> None:
+        self._arms = arms
+        self.fixed, self.within = model, LinearModel(model.matrix, subjects, may_approximate=True)
+        self._subjects, self._visits = self.within.groups, self.within.group_sizes
+        self._sums, self._per_visit = self.within.group_sums, np.mean(1 / self._visits)
+        self.of_rows = self.model_of_rows(model)
+        # The subjects' means are fitted by the effects that vary more between subjects than within.
+        means = self.within.group_means(model.basis.T / np.linalg.norm(model.basis, axis=1))
+        shares, directions = np.linalg.eigh(means.T @ (means * self._visits[:, None]))
+        count = min(int(np.count_nonzero(shares > 0.5 + 1e-6)), len(self._visits) - 1)
+        self._between = LinearModel(means @ directions[:, -count:], np.zeros_like(self._visits))
+
+    def learn(self, data: Observations, groups: Integers) -> SharedDispersion:
+        """Learn what the genes share within subjects, and then between them."""
+        shared = super().learn(data, groups)
+        multipliers = fit_multipliers(self._totals(data), self._between, self._arms)
+        data, log_means = data._replace(noise=shared.multipliers.column()), log_mean(data.counts)
+        variances = super()._variances(data, shared)[0]
+        rough, excess = self._rough_fit(data, variances), _excess(variances.posteriors[0], shared.prior, data)
+
+        def learned(slope: float) -> BetweenSubjects:
+            at_nodes = self._between_likelihood(rough, slope * excess, multipliers)
+            return BetweenSubjects(fit_prior(at_nodes, log_means), slope, multipliers)
+
+        # A regression of one excess on the other, which undoes the shrinkage of the posterior.
+        unrelated = learned(0)
+        posterior = self._between_posterior(rough, 0 * excess, unrelated)
+        reliability = np.maximum(1 - posterior.log_variance / unrelated.prior.variance(log_means), 0)
+        centred = excess - excess.mean()
+        slope = centred @ _excess(posterior, unrelated.prior, data) / (centred**2 @ reliability + 1)
+        return replace(shared, between=learned(float(np.clip(slope, 0, 1))))
+
+    def row_weights(self, of_samples: Floats) -> Floats:
+        return np.r_[of_samples, -self._sums(of_samples)]
+
+    def model_of_rows(self, fixed: LinearModel) -> LinearModel:
+        subjects = np.arange(len(self._visits))
+        matrix = np.pad(fixed.basis.T, ((0, len(subjects)), (0, 0)))
+        return LinearModel(matrix, np.r_[self._subjects, subjects])
+
+    def effect(self, full: Fit, null: Fit) -> Floats:
+        of_samples, of_levels = np.split(full.rows - null.rows, [len(self._subjects)])
+        return of_samples - of_levels[self._subjects]
+
+    def compare(self, full: Fit, null: Fit) -> tuple[Floats, list[Floats]]:
+        samples, (dispersions, posteriors, _, precisions) = len(self._subjects), full.variances
+        assert precisions is not None
+        stat = likelihood_ratio(full.data.counts, full.means, null.means, full.data.dispersions(dispersions))
+        stat += np.sum(precisions * (null.rows[samples:] ** 2 - full.rows[samples:] ** 2), axis=0)
+        # The effect's squared length splits into that of the subjects' means and that around them.
+        effect, weights = self.effect(full, null), null.weights()[:samples]
+        information = self._sums(weights)
+        of_subjects = self._sums(weights * effect) / information
+        between = np.sum(of_subjects**2 / (1 / precisions + 1 / information), axis=0)
+        within = np.sum(weights * (effect - of_subjects[self._subjects]) ** 2, axis=0)
+        parts = np.stack([within, between]) / (within + between + 1e-300)
+        shares = [part * each.biological_share for part, each in zip(parts, posteriors, strict=True)]
+        return np.maximum(stat, 0), shares
+
+    def _variances(self, data: Observations, shared: SharedDispersion) -> tuple[Variances, Floats]:
+        assert shared.between is not None
+        within = super()._variances(data, shared)[0]
+        rough = self._rough_fit(data, within)
+        shift = shared.between.slope * _excess(within.posteriors[0], shared.prior, data)
+        between = self._between_posterior(rough, shift, shared.between)
+        taus = between.typical * np.exp(shift) * _column(shared.between.multipliers) - self._at_zero_tau(
+            rough
+        )
+        taus = np.maximum(taus, LEAST_TAU * within.dispersions)
+        inflations = *within.inflations, doubt_of_groups(shared.between.multipliers, self._between)
+        variances = Variances(within.dispersions, (*within.posteriors, between), inflations, 1 / taus)
+        return variances, rough.parameters
+
+    def _rough_fit(self, data: Observations, within: Variances) -> Fit:
+        """Fit with the scatter of the subjects' log totals for τ, which is enough to linearise the model."""
+        totals, dispersions = log_counts(self._totals(data)), within.dispersions
+        scatter = np.sum((totals - self._between.project(totals)) ** 2, axis=0) / self._between.residual_df
+        precisions = np.broadcast_to(1 / (scatter + LEAST_TAU * dispersions), totals.shape)
+        weights = information_weights(data.counts + HALF_READ, data.dispersions(dispersions))
+        scores = np.pad(weights * log_counts(data), ((0, len(totals)), (0, 0)))
+        start = self.of_rows.equations(np.vstack([weights, precisions])).solve(scores)
+        return fit_means(data, self.of_rows, within._replace(precisions=precisions), start)
+
+    def _between_posterior(self, rough: Fit, shift: Floats, shared: BetweenSubjects) -> Posterior:
+        """Return the posterior of the dispersion between subjects over e^shift, which moves its prior."""
+        at_nodes = self._between_likelihood(rough, shift, shared.multipliers)
+        log_means = log_mean(rough.data.counts)
+        counting = np.exp(-log_means - shift) * self._per_visit
+        return Posterior(at_nodes, log_means, shared.prior, self._between.residual_df, counting)
+
+    def _between_likelihood(self, rough: Fit, shift: Floats, multipliers: Multipliers) -> Floats:
+        """Return the restricted likelihood of the subjects' linearised means, at the nodes plus the shift."""
+        samples = len(self._subjects)
+        weights = rough.weights()[:samples]
+        information = self._sums(weights)
+        residuals = (
+            rough.rows[samples:] + self._sums(weights * (rough.data.counts / rough.means - 1)) / information
+        )
+        counting = np.exp(-log_mean(rough.data.counts)) * self._per_visit
+        at_zero_tau, freedom = self._at_zero_tau(rough), 1 - self._between.leverage
+        at_nodes, column = np.empty((len(NODES), len(shift))), _column(multipliers)
+        for node, usual in enumerate(np.exp(NODES[:, None] + shift)):
+            dispersions = column * usual
+            # Below τ = 0 the likelihood goes on, as that of subjects that agree better than their samples.
+            variances = np.minimum((dispersions + counting) / (at_zero_tau + counting), 1) / information
+            variances += np.maximum(dispersions - at_zero_tau, 0)
+            at_nodes[node] = -(freedom @ np.log(variances) + np.sum(residuals**2 / variances, axis=0)) / 2
+        return at_nodes
+
+    def _at_zero_tau(self, fit: Fit) -> Floats:
+        """Return the part of each subject's dispersion that its samples' own variation makes."""
+        noise = fit.data.noise
+        multipliers = 1 if noise is None else self.within.group_means(noise.min(axis=1, keepdims=True))
+        return multipliers * fit.variances.dispersions * self._per_visit
+
+    def _totals(self, data: Observations) -> Observations:
+        return Observations(self._sums(data.counts), self._sums(data.size_factors))
+
+
+def _excess(posterior: Posterior, prior: DispersionPrior, data: Observations) -> Floats:
+    """Return how far each gene's log dispersion lies above the usual one."""
+    return posterior.log_mean - prior.centre(log_mean(data.counts))
+
+
+def _column(multipliers: Multipliers) -> Floats:
+    column = multipliers.column()
+    return np.ones((len(multipliers.own), 1)) if column is None else column
