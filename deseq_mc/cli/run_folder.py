@@ -110,7 +110,7 @@ def _finish(table: CountTable, options: RunOptions, rule: HitRule) -> Finished:
         }
         shown |= {"sets": analysis.sets} if analysis.sets else {}
         contrasts, sets = genes_and_sets(shown, rule)
-        overview = overview_of(analysis.shown, contrasts, sets, analysis.shared)
+        overview = overview_of(analysis.fitted, contrasts, sets, analysis.shared, analysis.whole)
     return Finished(analysis, replace(overview, checks=analysis.checks), warnings.messages)
 
 

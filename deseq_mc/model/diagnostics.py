@@ -44,6 +44,8 @@ class Projection:
 
 @dataclass(frozen=True)
 class Distances:
+    """The distance between every two samples, and an order that puts similar ones together."""
+
     samples: tuple[str, ...]
     values: Floats  # samples × samples: the root mean square of the differences, in log2 units
     order: Integers  # similar samples side by side
@@ -60,6 +62,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class SampleCheck:
+    """What the checks of the samples found, and whether they could look for swaps."""
+
     findings: tuple[Finding, ...]
     sought_swaps: bool  # False where the experiment is too small to tell
 
@@ -131,6 +135,8 @@ class Overlap:
 
 @dataclass(frozen=True)
 class Factor:
+    """One hidden factor: its strength, each sample's score, and the sheet's columns that it follows."""
+
     share: float  # of the variation between replicates
     scores: list[float]  # by sample
     follows: dict[str, float]  # by sheet column outside the design, the share of the factor that it explains
@@ -138,6 +144,8 @@ class Factor:
 
 @dataclass(frozen=True)
 class SharedVariation:
+    """The variation that replicates share, as the hidden factors describe it."""
+
     share: float  # of the variation between replicates, in all the factors
     noise_left: float  # the variance that the tests meet, over that without `--latent`
     factors: list[Factor]  # the strongest

@@ -39,5 +39,5 @@ def refuse_chosen_list(history: History, estimate: str) -> None:
             f"`filter` has left only a chosen list of genes, and {estimate} must come from all of them. "
             "Run this step on the whole table, and choose the genes afterwards, as in "
             "`deseq-mc test-pairwise ... | deseq-mc filter --genes FILE | deseq-mc adjust`. "
-            "`deseq-mc run --genes FILE` keeps that order by itself."
+            "`run` and `plot` keep that order if you give the list to them, as --genes."
         )

@@ -51,7 +51,7 @@ class Analysis:
     shared: SharedVariation  # the hidden factors, whether or not they were taken out
     checks: dict[str, ContrastChecks]  # by contrast of `pairwise`
     checked: Results | None  # of `--check`: `pairwise`, with the columns of `check`
-    shown: CountTable  # what describes the samples: `fitted`, or all genes if that is only a chosen list
+    whole: CountTable | None  # the fit of all genes, if `fitted` holds only a chosen list of them
 
     def results(self) -> dict[str, Results]:
         """Give the result tables, by the stems of their files."""
@@ -86,7 +86,8 @@ def _analyzed(table: CountTable, options: RunOptions, rule: HitRule | None) -> A
     for annotation in (options.gtf, options.table):
         if annotation is not None:
             table = cast(CountTable, annotate(table, annotation))
-    genes, filtering = None, {}
+    genes: Flags | None = None
+    filtering: dict[str, Any] = {}
     if (gene_filter := CountFilterOptions.taken_from(options)).given():
         genes, filtering = chosen_genes(table, gene_filter)
         if not (genes & table.expressed()).any():
@@ -106,14 +107,14 @@ def _analyzed(table: CountTable, options: RunOptions, rule: HitRule | None) -> A
     else:
         multi = compare_conditions(fitted, multi_options)
     adjusting = AdjustOptions.taken_from(options, **method_of(options, "adjust"))
-    shown = fitted if genes is None else _without_others(fitted, genes, filtering)
-    shown = fitted if is_chosen_list(shown.history) else shown
+    kept = fitted if genes is None else _without_others(fitted, genes, filtering)
+    whole = fitted if genes is not None and is_chosen_list(kept.history) else None
     multi, pairwise = _adjusted(multi, pairwise, adjusting, genes)
     for results in (
         [pairwise] if is_one_question else [pairwise, multi] if asks_contrasts else [multi, pairwise]
     ):
         say_outcome(results, adjusting)
-    sets = None if options.sets is None else _tested_sets(shown, options, adjusting)
+    sets = None if options.sets is None else _tested_sets(whole or kept, options, adjusting)
 
     def staged(table: CountTable) -> Results:
         tests = compare_conditions(table, multi_options), compare_pairs(table, pairwise_options)
@@ -130,7 +131,7 @@ def _analyzed(table: CountTable, options: RunOptions, rule: HitRule | None) -> A
     shared = shared_variation(fitted)
     checked, checks = _checked(fitted, pairwise, question, shared, replace(options, seed=seed))
     analysis = Analysis(
-        normalized, fitted, multi, pairwise, sets, is_one_question, shared, checks, checked, shown
+        normalized, fitted, multi, pairwise, sets, is_one_question, shared, checks, checked, whole
     )
     return analysis if genes is None else _of_genes(analysis, genes, filtering)
 

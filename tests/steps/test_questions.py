@@ -78,8 +78,8 @@ def test_a_joint_test_within_a_level_is_that_of_its_samples(factorial):
     np.testing.assert_allclose(*ratios, rtol=0.003)
 
 
-def test_run_keeps_its_joint_test_whole_unless_sums_are_given(factorial):
-    assert set(api.run(factorial, within="strain=mut")["multi"]["contrast"]) == {"time"}
+def test_run_asks_its_joint_test_what_it_asks_of_the_pairs(factorial):
+    assert set(api.run(factorial, within="strain=mut")["multi"]["contrast"]) == {"time_in_mut"}
     assert set(api.run(factorial, within="strain=mut", compare="x = 1 - 0")["multi"]["contrast"]) == {
         "x_in_mut"
     }

@@ -154,7 +154,8 @@ def coefficient_contrast(design: Design, name: str) -> Contrast:
     names = [coefficient.name for coefficient in coefficients[1:]]
     if names.count(name) != 1:
         fault = "several coefficients" if name in names else "no coefficient"
-        raise (UnanswerableError if design.experiment.where else DataError)(
+        lacks_levels = design.experiment.held or design.experiment.dropped_levels.keys() & design.variables
+        raise (UnanswerableError if lacks_levels else DataError)(
             f"The design '{design.formula}' has {fault} '{name}'. "
             f"Its coefficients are {listing(design.matrix.names[1:], most=100)}."
         )

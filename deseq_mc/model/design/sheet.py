@@ -112,6 +112,12 @@ class Experiment:
         ordered = [level for level in self.sheet.level_orders.get(name, ()) if level in levels]
         return tuple(dict.fromkeys([*ordered, *levels]))
 
+    @property
+    def subset_name(self) -> str:
+        """The chosen samples in words, so that a message under `--by` says which level it is about."""
+        levels = [f"{name} is '{chosen[0]}'" for name, chosen in self.where.items() if len(chosen) == 1]
+        return f"the samples where {' and '.join(levels)}" if levels else "the chosen samples"
+
     def has_lost_reference(self, name: str) -> bool:
         """Tell whether the chosen samples lack the level that comes first in the whole sheet."""
         return self.whole_levels(name)[0] != self.sheet.levels(name)[0]

@@ -35,7 +35,7 @@ class QuestionOptions(LevelOptions):
     )
     within: Mapping[str, str | None] | Sequence[str] | None = option(
         "Compare at this level of a variable that interacts with the factor, or at each of its levels. "
-        "[default: its first level]",
+        "[default: its first level, or the mean of a number]",
         "COLUMN[=LEVEL]",
         repeatable=True,
     )
@@ -64,6 +64,8 @@ class ContrastOptions(QuestionOptions):
 
 
 class EffectOptions(Options):
+    """What size of change is tested for, and how it is estimated."""
+
     lfc_threshold: float | None = option(
         "Test against this log2 fold change. [default: 0]", "X", limits=(0, math.inf)
     )
@@ -81,6 +83,8 @@ class NullOptions(QuestionOptions):
 
 
 class SamplingOptions(Options):
+    """How the exact tests order and sum the splits of a gene's reads."""
+
     ordering: str | None = option(
         "Which splits count as more extreme, for the classic method; double-tail is for two conditions. "
         "[default: probability]",
@@ -95,6 +99,8 @@ class SamplingOptions(Options):
 
 
 class PairwiseOptions(SamplingOptions, EffectOptions, ContrastOptions, MethodOptions):
+    """The options of `test-pairwise`."""
+
     method: str | None = option(
         "wald is DESeq2's test; exact and classic are the tests of test-multi on each pair. "
         "[default: moderated]",
@@ -103,6 +109,8 @@ class PairwiseOptions(SamplingOptions, EffectOptions, ContrastOptions, MethodOpt
 
 
 class MultiOptions(SamplingOptions, NullOptions, MethodOptions):
+    """The options of `test-multi`."""
+
     method: str | None = option(
         "classic is the test as Evans et al. published it, and lrt is DESeq2's. "
         "[default: exact for one factor, else moderated]",

@@ -32,8 +32,12 @@ def overview_of(
     contrasts: Sequence[ContrastResults],
     sets: Sequence[ContrastResults] = (),
     shared: SharedVariation | None = None,
+    whole: CountTable | None = None,
 ) -> Overview:
-    """Results that do not belong to the table are refused. `shared` saves learning it again."""
+    """Gather the numbers of a report. Results that do not belong to the table are refused.
+
+    `shared` saves learning it again. If the table is a chosen list, the `whole` one judges the samples.
+    """
     for column in filter(None, (contrast.results.by for contrast in contrasts)):
         raise DataError(
             f"These results are separate analyses, one for each '{column}', and a report shows one. "
@@ -62,6 +66,9 @@ def overview_of(
     is_adjusted = is_latent(table) and not shared.unchanged_because
     as_tested = Expression(table) if is_adjusted else expression
     profiles, profile_places = _profiles(as_tested, contrasts)
+    if whole is not None:
+        expression = Expression(as_measured(whole))
+        as_tested = Expression(whole) if is_adjusted else expression
     return Overview(
         table=table,
         is_fit_of_results=all(contrast.fit_digest for contrast in contrasts),

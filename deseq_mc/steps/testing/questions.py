@@ -46,7 +46,7 @@ def contrasts_of(design: Design, options: ContrastOptions, genes: int) -> list[C
         if options.within or options.interaction:
             raise UsageError("--coef names a whole comparison, so leave out --within and --interaction.")
         contrasts = _answerable(
-            [partial(coefficient_contrast, design, name) for name in dict.fromkeys(options.coef)]
+            design, [partial(coefficient_contrast, design, name) for name in dict.fromkeys(options.coef)]
         )
     else:
         contrasts = _asked(design, _questions(design, options, genes), options)
@@ -94,7 +94,7 @@ def _note_control_on_top(design: Design) -> None:
         )
 
 
-def _answerable(makers: Sequence[Callable[[], Contrast]]) -> list[Contrast]:
+def _answerable(design: Design, makers: Sequence[Callable[[], Contrast]]) -> list[Contrast]:
     """Make each contrast. One that the chosen samples cannot have is a warning, unless none is left."""
     contrasts, reasons = [], []
     for make in makers:
@@ -106,7 +106,8 @@ def _answerable(makers: Sequence[Callable[[], Contrast]]) -> list[Contrast]:
     if not contrasts:
         raise UnanswerableError(said)
     if reasons:
-        log.warning(f"Left out {len(reasons)} of the {len(makers)} contrasts. {said}")
+        subset = design.experiment.subset_name
+        log.warning(f"Left out {len(reasons)} of the {len(makers)} contrasts for {subset}. {said}")
     return contrasts
 
 
@@ -236,10 +237,11 @@ def _asked(design: Design, questions: Sequence[Question], options: QuestionOptio
         )
     places = [dict(zip(choices, levels, strict=True)) for levels in product(*choices.values())]
     if options.interaction is None:
-        return _answerable([partial(question, within) for within in places for question in questions])
+        return _answerable(design, [partial(question, within) for within in places for question in questions])
     interaction = design.sheet.column_name(options.interaction[0]), *options.interaction[1:]
     return _answerable(
-        [partial(interaction_contrast, each, within, interaction) for within in places for each in questions]
+        design,
+        [partial(interaction_contrast, each, within, interaction) for within in places for each in questions],
     )
 
 
@@ -256,8 +258,8 @@ def _other_references(design: Design, settled: Sequence[str]) -> dict[str, list[
     ]
     for name in lost:
         log.warning(
-            f"These samples have no {name} '{experiment.whole_levels(name)[0]}', so the effect of "
-            f"'{design.factor}' is taken at '{design.sheet.levels(name)[0]}', and its name says so."
+            f"There is no {name} '{experiment.whole_levels(name)[0]}' among {experiment.subset_name}, so the "
+            f"effect of '{design.factor}' is taken at '{design.sheet.levels(name)[0]}', and its name says so."
         )
     return {name: [design.sheet.levels(name)[0]] for name in lost}
 
@@ -302,7 +304,7 @@ def _among_levels(design: Design, named: Sequence[str]) -> Reduced:
         raise UsageError(f"'{design.factor}' is a number, so it has no levels to choose with --level.")
     lacked = [level for level in design.experiment.dropped_levels.get(design.factor, ()) if level in named]
     levels = sorted({design.level_index(design.factor, level) for level in named if level not in lacked})
-    absence = f"These samples have no {design.factor} {listing(lacked)}"
+    absence = f"There is no {design.factor} {listing(lacked)} among {design.experiment.subset_name}"
     if len(levels) < 2:
         if lacked:
             raise UnanswerableError(f"{absence}, which leaves --level nothing to compare.")
