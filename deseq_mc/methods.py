@@ -9,6 +9,8 @@ SAMPLING = ("sampler", "draws", "seed")
 
 
 class Method(NamedTuple):
+    """What the commands need to know of one test method."""
+
     module: str  # in steps/testing, with `test_contrasts` and `test_jointly`
     commands: tuple[str, ...]
     needs: str  # the half of the fit that its p-values rest on
@@ -55,4 +57,5 @@ METHODS = {
 
 
 def methods_of(command: str) -> tuple[str, ...]:
+    """List the methods that a command offers."""
     return tuple(name for name, method in METHODS.items() if command in method.commands)

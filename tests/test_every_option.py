@@ -46,6 +46,9 @@ COMMANDS = [
     "annotate pairs.tsv --gtf genes.gtf",
     "export pairs.tsv --as genes -o out/",
     "export pairs.tsv --as rnk -o out/",
+    "plot volcano pairs.tsv --contrast B_vs_A -o out.svg",
+    f"plot pca {STUDY} -o out.svg",
+    "report fit.tsv pairs.tsv -o out.html",
     "simulate --genes 50 -o out/",
     "simulate --genes 50 --visits 2 -o out/",
 ]
@@ -105,6 +108,13 @@ VALUES = {
     "--lfc": "0.9",
     "--min-mean": "500",
     "--top": "5",
+    "--size": "3 3",
+    "--dpi": "50",
+    "--gene": "g100",
+    "--color-by": "tissue",
+    "--shape-by": "tissue",
+    "--components": "2 3",
+    "--sample": "s1",
     "--replicates": "5",
     "--depth": "2",
 }

@@ -25,11 +25,10 @@ from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.normalize import normalize
 from deseq_mc.steps.options.experiment import ExperimentOptions
-from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
+from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions, TransformOptions
 from deseq_mc.steps.options.results import AdjustOptions
 from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.options.testing import PairwiseOptions
-from deseq_mc.steps.options.transform import TransformOptions
 from deseq_mc.steps.simulate import simulate
 from deseq_mc.steps.testing.pairwise import compare_pairs
 from deseq_mc.steps.transform import stabilized_by, transformed

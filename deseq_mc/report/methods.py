@@ -137,6 +137,9 @@ def _counts(overview: Overview) -> Iterator[str]:
             yield f"Technical replicates were summed by {step.settings['column']}."
         if step.name == "filter":
             yield from _gene_filter(step.settings)
+    steps = [step.name for step in table.history if step.name in ("dispersion", "filter")]
+    if steps[-2:] == ["dispersion", "filter"]:
+        yield "The size factors and dispersions were estimated before genes were removed."
 
 
 def _gene_filter(settings: dict[str, Any]) -> Iterator[str]:

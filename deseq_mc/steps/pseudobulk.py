@@ -15,7 +15,7 @@ from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.model.headings import plain_name
 from deseq_mc.model.names import made_unique
-from deseq_mc.steps.options.pseudobulk import PseudobulkOptions
+from deseq_mc.steps.options.experiment import PseudobulkOptions
 
 log = logging.getLogger(__name__)
 

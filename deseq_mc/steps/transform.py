@@ -12,7 +12,7 @@ from deseq_mc.methods import COLUMN
 from deseq_mc.model.counts import CountTable, expressed_data, plain_table, spread
 from deseq_mc.model.design.confounding import require_separable
 from deseq_mc.model.design.resolved import design_of
-from deseq_mc.model.history import last_settings
+from deseq_mc.model.history import is_chosen_list, last_settings
 from deseq_mc.priors import Trend
 from deseq_mc.stats.deseq2.rlog import regularized_log
 from deseq_mc.stats.samples.transforms import stabilized, stabilized_numerically, without_effects
@@ -20,13 +20,19 @@ from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.dispersion_columns import blind_trend
 from deseq_mc.steps.latent import for_display, is_latent
 from deseq_mc.steps.normalize import ensure_normalized
-from deseq_mc.steps.options.fitting import DispersionOptions
-from deseq_mc.steps.options.transform import TransformOptions
+from deseq_mc.steps.options.fitting import DispersionOptions, TransformOptions
 
 log = logging.getLogger(__name__)
 
 
 def transform(table: CountTable, options: TransformOptions) -> pa.Table:
+    """Put the counts on a log-like scale, as a plain table for other programs."""
+    if options.method != "log2" and options.blind and is_chosen_list(table.history):
+        raise DataError(
+            f"`filter` has left only a chosen list of genes, and the trend of {options.method} must come "
+            "from all of them. Transform the whole table and take your rows from that, or give --no-blind "
+            "after `dispersion | filter`."
+        )
     if is_latent(table):
         log.info("As --latent asks, the values are without the hidden factors. Do not test them.")
     return plain_table(table, transformed(table, options))

@@ -9,9 +9,8 @@ from deseq_mc import api
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.steps.normalize import normalize
-from deseq_mc.steps.options.fitting import NormalizeOptions
+from deseq_mc.steps.options.fitting import NormalizeOptions, TransformOptions
 from deseq_mc.steps.options.simulate import SimulateOptions
-from deseq_mc.steps.options.transform import TransformOptions
 from deseq_mc.steps.simulate import simulate
 from deseq_mc.steps.transform import transform, transformed
 

@@ -15,7 +15,7 @@ from deseq_mc.cli.options import (
 )
 from deseq_mc.errors import UsageError
 from deseq_mc.io.options import ObjectOptions, ReadingOptions, ReadOptions
-from deseq_mc.steps.options.pseudobulk import PseudobulkOptions
+from deseq_mc.steps.options.experiment import PseudobulkOptions
 
 
 @click.command("import")

@@ -17,10 +17,9 @@ from deseq_mc.cli.options import (
 )
 from deseq_mc.options import Options
 from deseq_mc.steps.options.enrich import EnrichOptions
-from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
+from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions, TransformOptions
 from deseq_mc.steps.options.results import AdjustOptions, FilterOptions
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
-from deseq_mc.steps.options.transform import TransformOptions
 
 
 def step_command(

@@ -1,5 +1,6 @@
-"""The options that describe the experiment. They travel with the table."""
+"""The options that make the samples and describe the experiment. They travel with the table."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -67,3 +68,17 @@ class ExperimentOptions(Options):
         if not all(sign for _, sign, _ in parts):
             raise UsageError("Write --where COLUMN=LEVEL, or --where 'COLUMN!=LEVEL'.")
         return [_level_choice(column.strip(), level.strip()) for column, _, level in parts]
+
+
+class PseudobulkOptions(Options):
+    """How cells are summed into the samples of an experiment."""
+
+    group: Sequence[str] = option(
+        "Sum the cells that share a value of this column. Repeatable.", "COLUMN", (), repeatable=True
+    )
+    layer: str | None = option(
+        "The layer or assay that holds the counts. [default: X, or the only one with counts]",
+        "NAME",
+    )
+    min_cells: int = option("Leave out a sample of fewer cells.", "N", 10, limits=(1, math.inf))
+    assume_counts: bool = option("Accept fractional values, as estimated counts.", default=False)

@@ -1,4 +1,4 @@
-"""The options of `normalize` and `dispersion`."""
+"""The options of `normalize`, `dispersion` and `transform`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -56,3 +56,19 @@ class DispersionOptions(TrendOptions, MethodOptions):
         "DESeq2's shrinkage, or the first DESeq's estimate, which Evans et al. used. [default: deseq2]",
         choices=("deseq2", "deseq"),
     )
+
+
+class TransformOptions(Options):
+    """The options of `transform`."""
+
+    method: str = option(
+        "DESeq2's variance-stabilising transform, its regularised log, or log2(normalised count + 1).",
+        default="vst",
+        choices=("vst", "rlog", "log2"),
+    )
+    fit: str | None = option(
+        "The dispersion trend that vst and rlog rest on. [default: as `dispersion` was run, or parametric]",
+        choices=TRENDS,
+    )
+    blind: bool = option("Fit that trend as if all samples were replicates, or to the design.", default=True)
+    remove_batch: str | None = option("Subtract this sheet column's effect, keeping the design's.", "COLUMN")

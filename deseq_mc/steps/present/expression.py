@@ -17,7 +17,7 @@ from deseq_mc.stats.samples.ordination import high_groups, standardized
 from deseq_mc.stats.samples.transforms import without_effects
 from deseq_mc.steps.latent import for_display, is_latent
 from deseq_mc.steps.normalize import ensure_normalized
-from deseq_mc.steps.options.transform import TransformOptions
+from deseq_mc.steps.options.fitting import TransformOptions
 from deseq_mc.steps.present.groupings import conditions_of, covariates_of, optional_design
 from deseq_mc.steps.transform import transformed
 
