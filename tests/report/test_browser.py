@@ -154,7 +154,7 @@ def test_a_time_course_has_lines_and_joins_each_donor(reader, time_course):
     lines = reader.chart("gene-chart", "spec.lines")
     assert [line["x"] for line in lines] == [[0, 15, 30, 120]] * 5
     assert np.array([line["y"] for line in lines]) == pytest.approx(np.vstack([logs, logs.mean(axis=0)]))
-    assert [float(row[-2].replace(",", "")) for row in reader.rows("#gene-counts tr")[1:]] == table.counts[
+    assert [float(row[1].replace(",", "")) for row in reader.rows("#gene-counts tr")[1:]] == table.counts[
         :, 9
     ].tolist()
 
@@ -185,7 +185,7 @@ def test_printing_keeps_columns_folded_sections_and_samples(reader, time_course,
     lines = [line.split() for line in text.splitlines() if line.strip()]
     table = time_course[1].table
     for sample, counts in zip(table.samples, table.counts, strict=True):
-        own = [line for line in lines if line[0] == sample and len(line) > 4 and line[1].isdigit()]
+        own = [line for line in lines if line[0] == sample and len(line) > 4 and line[1][0].isdigit()]
         assert len(own) == 2 and f"{counts.sum():,.0f}" in own[1]
     assert any(set(reader.rows()[0][2:8]) <= set(line) and "minute" in line for line in lines)
     assert "Hits of exactly" in text and f"Rows 1 to 15 of {len(reader.listed())} are printed" in text
@@ -214,7 +214,7 @@ def test_names_with_markup_stay_text(read, awkward):
     assert reader.title() == "<i>Title</i>"
     assert {row[0] for row in reader.rows()[:5]} == set(table.genes["gene"].to_pylist()[:5])
     reader.fill("#search", "TP53I0")
-    counts = [(row[0], float(row[2].replace(",", ""))) for row in reader.rows("#gene-counts tr")[1:]]
+    counts = [(row[0], float(row[1].replace(",", ""))) for row in reader.rows("#gene-counts tr")[1:]]
     assert counts == list(zip(table.samples, table.counts[:, 4], strict=True))
     reader.fill("#search", gene := r"$$\oops$$")
     for figure in ("gene-chart", "heat-map"):

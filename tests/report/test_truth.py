@@ -161,5 +161,5 @@ def test_bias_curves_are_shown_and_divide_the_counts(read, overview):
     assert reader.chart("bias-0", "spec.lines.map(line => line.name)") == list(table.samples)
     gene = int(table.counts[0].argmax())
     reader.fill("#search", table.genes["gene"][gene].as_py())
-    shown = [float(row[-1].replace(",", "")) for row in reader.rows("#gene-counts tr")[1:]]
+    shown = [float(row[2].replace(",", "")) for row in reader.rows("#gene-counts tr")[1:]]
     assert shown == pytest.approx(numbers.table.normalized()[:, gene].tolist(), rel=0.001)

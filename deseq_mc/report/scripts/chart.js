@@ -91,8 +91,14 @@ const FIELDS = {
 const GLYPHS = { over: "multi_line", heading: "text" };
 const STYLES = {
   quad: { line_color: null },
-  heading: { level: "annotation" },
-  text: { text_font_size: "11px", text_color: INK, background_fill_color: "white", background_fill_alpha: 0.7 },
+  heading: { level: "annotation", text_font: FONT },
+  text: {
+    text_font: FONT,
+    text_font_size: "11px",
+    text_color: INK,
+    background_fill_color: "white",
+    background_fill_alpha: 0.7,
+  },
 };
 
 class Chart {
@@ -116,6 +122,8 @@ class Chart {
     for (const grid of plot.center) grid.visible = false;
     for (const axis of [plot.below[0], plot.left[0]]) {
       axis.setv({
+        axis_label_text_font: FONT,
+        major_label_text_font: FONT,
         axis_label_text_font_style: "normal",
         axis_label_text_font_size: "12px",
         minor_tick_line_color: null,

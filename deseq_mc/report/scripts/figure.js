@@ -36,17 +36,32 @@ async function drawNext() {
 function prepareForPrinting() {
   const folded = all("details:not([open], .screen-only)");
   for (const details of folded) details.open = true;
+  let isPrinting = true;
   const restore = () => {
+    isPrinting = false;
     for (const details of folded) details.open = false;
     for (const copy of all("canvas.on-paper")) copy.remove();
   };
   addEventListener("afterprint", restore, { once: true });
-  for (const figure of Object.values(figures)) figure.copyForPaper();
+  // Chromium lets promises run before it prints. Firefox does not, and prints a notice for a figure that was out of date.
+  for (const figure of Object.values(figures)) {
+    if (outdated.has(figure)) figure.draw().then(() => isPrinting && figure.copyForPaper());
+    else figure.copyForPaper();
+  }
+}
+
+// So that no browser has a figure out of date when the keyboard asks for a print.
+async function printWhenDrawn(event) {
+  if (event.key !== "p" || !(event.ctrlKey || event.metaKey) || event.shiftKey || !outdated.size) return;
+  event.preventDefault();
+  await Promise.all([...outdated].map((figure) => figure.draw()));
+  print();
 }
 
 function startFigures() {
   const hideTip = () => (byId("tip").hidden = true);
   addEventListener("beforeprint", prepareForPrinting);
+  addEventListener("keydown", printWhenDrawn);
   // A finger never leaves a chart as a mouse does.
   addEventListener("pointerdown", hideTip, true);
   addEventListener("scroll", hideTip, true);
@@ -83,11 +98,8 @@ class Figure {
   }
 
   // Paper gets a copy of the picture, since Bokeh wipes its own whenever the layout changes.
-  async copyForPaper() {
-    await (outdated.has(this) ? this.draw() : this.showing);
+  copyForPaper() {
     if (this.node.hidden || !this.view) return;
-    // Bokeh takes in new numbers through a chain of promises, which must run out first.
-    for (let turn = 0; turn < PROMISE_TURNS; turn++) await null;
     this.view.invalidate_layout();
     const { canvas } = this.view.export("png");
     canvas.className = "on-paper";
@@ -109,6 +121,8 @@ class Figure {
     Object.assign(this.holder, { role: "img", ariaLabel: spec.title });
     (this.chart ??= new Chart()).draw(spec, this.width, this.zoom);
     await (this.showing ??= this.show());
+    // Bokeh takes in new numbers through a chain of promises, and offers no way to wait for them but a frame.
+    for (let turn = 0; turn < PROMISE_TURNS; turn++) await null;
   }
 
   async show() {

@@ -24,7 +24,7 @@ const joinedBy = () => joinable()[byId("join").value - 1];
 function showGeneResults(gene, kind, chosen) {
   const heading = (contrast) => changesOf(contrast, kind).title;
   const rows = [...new Set([chosen, ...data.contrasts].map(heading))].flatMap((title) => [
-    tableRow("th", ["Contrast", title, "Adjusted p"], 2),
+    tableRow("th", ["Contrast", title, "Adjusted p"], [1, 2]),
     ...data.contrasts
       .filter((contrast) => heading(contrast) === title)
       .map((contrast) => {
@@ -33,7 +33,7 @@ function showGeneResults(gene, kind, chosen) {
           changeText(changeOf(contrast, kind, gene)),
           pText(fieldOf(contrast, "padj", gene)),
         ];
-        return Object.assign(tableRow("td", cells, 2), { className: contrast === chosen ? "chosen" : "" });
+        return Object.assign(tableRow("td", cells, [1, 2]), { className: contrast === chosen ? "chosen" : "" });
       }),
   ]);
   byId("gene-results").replaceChildren(...rows);
@@ -52,12 +52,12 @@ function showGenePanel() {
   const groupings = [data.conditions, joinedBy() ?? data.subjects].filter(Boolean);
   const rows = (counts ?? []).map((count, sample) => [
     data.samples[sample],
-    ...groupings.map(({ levels, codes }) => levels[codes[sample]]),
     thousands(count),
     countText(count / factorOf(gene, sample)),
+    ...groupings.map(({ levels, codes }) => levels[codes[sample]]),
   ]);
-  const titles = ["Sample", ...groupings.map(({ name }) => name || "Condition"), "Reads", "Normalised"];
-  fillTable(byId("gene-counts"), titles, rows, 2);
+  const titles = ["Sample", "Reads", "Normalised", ...groupings.map(({ name }) => name || "Condition")];
+  fillTable(byId("gene-counts"), titles, rows, [1, 2]);
 }
 
 function groupingOf([name, values]) {

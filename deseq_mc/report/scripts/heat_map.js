@@ -40,7 +40,7 @@ function showPatterns(patterns) {
     byId("patterns"),
     ["", "Pattern", "Genes"],
     patterns.map((pattern, place) => [place + 1, link(pattern), thousands(pattern.genes.length)]),
-    1,
+    [2],
   );
   byId("patterns").hidden = !patterns.length;
 }

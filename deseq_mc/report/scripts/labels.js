@@ -4,10 +4,11 @@ const LABEL_HEIGHT = 13;
 const LEADS = [9, 18, 30, 45, 62, 82, 105].flatMap((length) =>
   range(16).map((turn) => [length * Math.cos((Math.PI * turn) / 8), length * Math.sin((Math.PI * turn) / 8), length]),
 );
+const FONT = "Helvetica, Arial, sans-serif";
 const ruler = document.createElement("canvas").getContext("2d");
 
 function textWidth(text, size = 11) {
-  ruler.font = `${size}px Helvetica`;
+  ruler.font = `${size}px ${FONT}`;
   return ruler.measureText(text).width;
 }
 

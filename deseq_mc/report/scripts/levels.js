@@ -10,7 +10,7 @@ function levelsChart(width) {
   }));
   const genes = sharingOf(...sides);
   const rows = Object.entries(sharingWords(...sides)).map(([kind, words]) => [words, thousands(genes[kind].length)]);
-  fillTable(byId("sharing"), ["Hits of", "Genes"], rows, 1);
+  fillTable(byId("sharing"), ["Hits of", "Genes"], rows, [1]);
   const chart = changesChart(...sides, width);
   const name = ["fold changes", title, ...sides.map((side) => side.title)];
   return (

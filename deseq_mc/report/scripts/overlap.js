@@ -39,7 +39,7 @@ function showCombinations(combinations) {
     const ways = isSigned ? [link(each.size - each.opposed, "same"), link(each.opposed, "opposite")] : ["", ""];
     return [titlesOf(each.of), link(each.size, "any"), ...ways];
   });
-  fillTable(byId("combinations"), ["Hits of exactly", "Genes", "Same direction", "Opposite"], rows, 3);
+  fillTable(byId("combinations"), ["Hits of exactly", "Genes", "Same direction", "Opposite"], rows, [1, 2, 3]);
 }
 
 // One frame holds the bars, above zero, and the dots, below it.

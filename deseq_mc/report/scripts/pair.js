@@ -106,7 +106,7 @@ function pairChart(width) {
     linkButton(words, () => listShared(...lists[kind], { direction: 0 })),
     thousands(genes[kind].length),
   ]);
-  fillTable(byId("sharing"), ["Hits of", "Genes"], rows, 1);
+  fillTable(byId("sharing"), ["Hits of", "Genes"], rows, [1]);
   showTestOfDifference(first, second);
   const chart = changesChart(...sides, width);
   const name = ["fold changes", first.name, second.name, ...limitsName(0)];

@@ -107,7 +107,7 @@ function geneChart(plot, { called, x, y, axes, edge, edgeWord }, limitLines) {
     notes: [
       `${hitSentence()} Other genes are grey.`,
       isMarking && `Black: ${listWords()}.`,
-      `${edgeWord} lie beyond the edge.`,
+      data.genes.some(isBeyond) && `${edgeWord} lie beyond the edge.`,
     ],
     clouds: [
       cloud(others, { color: GREY, size: 3, alpha: 0.7 * alpha }),

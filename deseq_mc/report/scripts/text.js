@@ -29,12 +29,12 @@ function fillSelect(select, texts) {
   select.parentNode.hidden = texts.length < 2;
 }
 
-// The last `numbers` columns are aligned as numbers.
+// The columns at the places `numbers` are aligned as numbers.
 function tableRow(tag, cells, numbers) {
   return element(
     "tr",
     {},
-    ...cells.map((cell, i) => element(tag, { class: i >= cells.length - numbers ? "n" : "" }, cell)),
+    ...cells.map((cell, place) => element(tag, { class: numbers.includes(place) ? "n" : "" }, cell)),
   );
 }
 
