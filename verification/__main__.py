@@ -18,6 +18,7 @@ MODULES = (
     "designs",
     "audit",
     "size_factors",
+    "bias",
     "multiplicity",
     "error_rates",
     "intervals_and_tail",

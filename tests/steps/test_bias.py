@@ -127,6 +127,7 @@ def test_factors_and_raw_counts_come_back_exactly(small, kind, extension, tmp_pa
         {},
         {"method": "wald"},
         {"method": "exact"},
+        {"method": "classic"},
         {"design": "~ condition + (1|donor)"},
         {"latent": True},
         {"by": "site"},

@@ -140,6 +140,21 @@ def test_sums_of_few_cells_centre_on_no_change_without_a_word_of_one_way_change(
     assert "one way" not in caplog.text and "shallower" not in caplog.text
 
 
+def test_a_slight_trend_or_a_slight_drift_of_spike_ins_stops_nothing():
+    assay = assays.peaks(1, genes=12000, flattening=0.1)
+    api.normalize(assay.counts, assay.samples)
+    counts = drawn(spike_ins=80)
+    counts.iloc[-80:, 6:] = counts.iloc[-80:, 6:] * 13 // 10
+    assert error(factors(counts)) < 0.07
+
+
+def test_a_few_abundant_genes_do_not_decide_for_a_sparse_table():
+    depths = np.where(IN_B, 0.004, 0.002)
+    counts = drawn(depths=depths)
+    counts.iloc[:12] = np.where(IN_B, 300, 900)
+    assert error(factors(counts), depths) < 0.5
+
+
 def test_sparse_tables_follow_depth():
     depths = np.where(IN_B, 0.002, 0.001)
     assert error(factors(drawn(depths=depths)), depths) < 0.2

@@ -10,7 +10,14 @@ from statistics import NormalDist
 import numpy as np
 
 from deseq_mc.arrays import Floats
-from deseq_mc.stats.samples.composition import SURE, CompositionFit, Effects, least_squares, log_linear
+from deseq_mc.stats.samples.composition import (
+    CompositionFit,
+    Effects,
+    least_squares,
+    log_linear,
+    neighbours,
+    surely_more,
+)
 from deseq_mc.stats.samples.size_factors import FEWEST_GENES
 
 # A curve is stored at the quantiles of these normal scores, so that its ends are followed too.
@@ -52,12 +59,19 @@ def own_curves(fit: CompositionFit, basis: Floats, ridged: Sequence[int]) -> Flo
 
 
 def trend_strength(effects: Effects, basis: Floats) -> float:
-    """Return the standard deviation of the effects' ridge, less chance, over that of a gene around it."""
+    """Return the standard deviation of the effects' ridge over that of a gene around it.
+
+    It is 0 unless the ridge surely holds more genes than any level line: among few genes, a curve can wind
+    from the unchanged ones to the changed.
+    """
     if len(effects.genes) < FEWEST_GENES * basis.shape[1]:
         return 0
-    ridge = effects.ridge(basis)
-    strength = np.std(basis[effects.genes] @ ridge.coefficients) / ridge.width
-    return float(strength - SURE * np.sqrt(basis.shape[1] / len(effects.genes)))
+    ridge, ordered = effects.ridge(basis), np.sort(effects.values)
+    heights = basis[effects.genes] @ ridge.coefficients
+    held = np.count_nonzero(np.abs(effects.values - heights) < ridge.width)
+    if not surely_more(held, neighbours(ordered, ordered, ridge.width).max()):
+        return 0
+    return float(np.std(heights) / ridge.width)
 
 
 def variance_explained(fit: CompositionFit, basis: Floats) -> float:

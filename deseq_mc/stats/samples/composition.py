@@ -60,7 +60,7 @@ class Effects(NamedTuple):
 
         ordered = np.sort(self.values)
         start = np.zeros(1 + columns.shape[1])
-        start[:2] = 1, ordered[_neighbours(ordered, ordered, typical).argmax()]
+        start[:2] = 1, ordered[neighbours(ordered, ordered, typical).argmax()]
         state = settled(climb, start)
         distances, nearness = kernel(state)
         pulls, curvature = (
@@ -77,13 +77,13 @@ class Effects(NamedTuple):
     def rival(self, width: float) -> float | None:
         """Return the distance between two peaks, if a real valley parts the genes into about equal halves."""
         ordered = np.sort(self.values)
-        heights = _neighbours(ordered, ordered, width)
-        depths = _neighbours(ordered, (ordered[:-1] + ordered[1:]) / 2, width)  # between two genes
+        heights = neighbours(ordered, ordered, width)
+        depths = neighbours(ordered, (ordered[:-1] + ordered[1:]) / 2, width)  # between two genes
         first = int(RIVAL_SHARE * len(ordered))
         split = first + int(depths[first - 1 : len(ordered) - first].argmin())
         left, right = int(heights[:split].argmax()), split + int(heights[split:].argmax())
         valley, lower = depths[split - 1], min(heights[left], heights[right])
-        if valley > depths[left:right].min() or lower - valley <= SURE * np.sqrt(lower + valley):
+        if valley > depths[left:right].min() or not surely_more(lower, valley):
             return None
         return float(ordered[right] - ordered[left])
 
@@ -199,5 +199,11 @@ def _weights(factors: Floats) -> Floats:
     return np.minimum(factors, np.median(factors))
 
 
-def _neighbours(ordered: Floats, places: Floats, width: float) -> np.ndarray:
+def surely_more(count: int, other: int) -> bool:
+    """Say whether one count of genes exceeds another by more than chance."""
+    return bool(count - other > SURE * np.sqrt(count + other))
+
+
+def neighbours(ordered: Floats, places: Floats, width: float) -> np.ndarray:
+    """Count the sorted values within a width of each place."""
     return np.searchsorted(ordered, places + width) - np.searchsorted(ordered, places - width)

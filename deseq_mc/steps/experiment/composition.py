@@ -24,6 +24,7 @@ from deseq_mc.stats.samples.size_factors import (
 log = logging.getLogger(__name__)
 
 SPIKE_IN = re.compile(r"ERCC[-_.]\d{3}")
+STRONG_TREND = 1  # The trend moves the genes as much as they scatter around it.
 SPIKE_IN_FOLD = 1.5  # Spike-ins are pipetted, and the two ERCC mixes differ on purpose.
 BY_MEDIAN = "first run `normalize --method ratio`, or give `run` --normalize-method ratio."
 BY_CONTROLS = (
@@ -149,7 +150,7 @@ class Composition:
         if not effects or (self._design and not term.is_tested):  # The model absorbs a covariate's trend.
             return None
         basis = CurveBasis({ABUNDANCE: self.fit.abundances}).columns
-        if all(trend_strength(each, basis) < 1 for each in effects):
+        if all(trend_strength(each, basis) < STRONG_TREND for each in effects):
             return None
         return (
             f"The genes' changes {term.where} follow their abundance, more than they scatter, so no single "
