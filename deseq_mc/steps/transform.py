@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def transform(table: CountTable, options: TransformOptions) -> pa.Table:
+    """Return the transformed counts as a plain table."""
     """Put the counts on a log-like scale, as a plain table for other programs."""
     if options.method != "log2" and options.blind and is_chosen_list(table.history):
         raise DataError(
@@ -39,7 +40,7 @@ def transform(table: CountTable, options: TransformOptions) -> pa.Table:
 
 
 def transformed(table: CountTable, options: TransformOptions) -> Floats:
-    """Samples × genes, in log2 units."""
+    """Return the transformed counts, samples × genes, in log2 units."""
     if options.method == "log2" and (options.fit or not options.blind):
         raise UsageError(
             "--fit and --no-blind shape the dispersion trend of vst and rlog; log2 has none. Leave them out."
@@ -79,6 +80,7 @@ def _regularized(trend: Trend, table: CountTable) -> Floats:
 
 
 def stabilized_by(trend: Trend, table: CountTable) -> Floats:
+    """Apply the variance-stabilising transform of a dispersion trend."""
     if trend.kind == "local":
         return stabilized_numerically(table.normalized(), trend, float(np.mean(1 / table.factors)))
     return stabilized(table.normalized(), trend.intercept, trend.slope)

@@ -155,6 +155,15 @@ def test_a_subset_of_the_samples_gives_the_same_whenever_it_is_chosen(small, kin
     assert_allclose(late["pvalue"], early["pvalue"])
 
 
+@pytest.mark.parametrize("method", ["vst", "rlog"])
+def test_factors_that_are_alike_for_all_genes_transform_as_size_factors(small, method):
+    assay, factors = small
+    sheet = assay.samples.assign(depth=factors.iloc[0].to_numpy())
+    by_gene = api.normalize(assay.counts, sheet, normalization_factors=0 * factors + factors.iloc[0])
+    by_sample = api.normalize(assay.counts, sheet, size_factors="depth")
+    assert_allclose(api.transform(by_gene, method=method), api.transform(by_sample, method=method), rtol=1e-5)
+
+
 def test_transform_divides_by_given_factors(small):
     assay, factors = small
     values = api.transform(api.normalize(assay.counts, normalization_factors=factors), method="log2")

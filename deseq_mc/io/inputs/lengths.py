@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from deseq_mc.errors import DataError
+from deseq_mc.errors import DataError, UsageError
 from deseq_mc.io.options import ReadOptions
 from deseq_mc.io.read import read_counts
 from deseq_mc.io.streams import FilePath
@@ -21,12 +21,11 @@ def read_lengths(path: FilePath) -> CountTable:
 def read_factors(source: Any, read: Callable[[Any, ReadOptions], CountTable] = read_counts) -> CountTable:
     """Read normalisation factors likewise. `read` is for a source that is no file."""
     try:
-        table = read(source, replace(AS_THEY_ARE, holds_factors=True))
+        return read(source, replace(AS_THEY_ARE, holds_factors=True))
     except DataError as error:
         raise DataError(f"--normalization-factors: {error}") from error
-    if table.history:
+    except UsageError as error:  # Only raw tables take these options.
         raise DataError(
-            "--normalization-factors names a count table that deseq-mc wrote. It brings its own factors, so "
-            "give it as the input, or give a plain table of factors."
-        )
-    return table
+            "--normalization-factors needs a plain table of genes by samples. A table that deseq-mc wrote "
+            "brings its own factors: give that as the input."
+        ) from error

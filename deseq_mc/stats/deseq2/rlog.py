@@ -42,7 +42,7 @@ def _fit(data: Observations, dispersions: Floats, variance: float) -> Floats:
 
     Each step is one of IRLS. The normal equations are diagonal but for the intercept, so it takes no solve.
     """
-    counts, offsets = data.counts, np.log(data.size_factors)
+    counts, offsets = data.counts, np.broadcast_to(np.log(data.size_factors), data.counts.shape)
     logs = np.log(data.normalized().mean(axis=0)) + np.zeros_like(counts)
     active, deviance = np.arange(data.gene_count), np.zeros(data.gene_count)
     means = np.maximum(np.exp(logs + offsets), DESEQ2_MEAN_FLOOR)
@@ -59,7 +59,7 @@ def _fit(data: Observations, dispersions: Floats, variance: float) -> Floats:
         previous, deviance = deviance, _deviance(counts, means, dispersions)
         moving = np.abs(deviance - previous) >= TOLERANCE * (np.abs(deviance) + 0.1)
         active, deviance, dispersions = active[moving], deviance[moving], dispersions[moving]
-        counts, means = counts[:, moving], means[:, moving]
+        counts, means, offsets = counts[:, moving], means[:, moving], offsets[:, moving]
         if not len(active):
             break
     return logs

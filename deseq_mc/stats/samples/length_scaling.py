@@ -11,11 +11,12 @@ from deseq_mc.arrays import Floats
 
 
 def sum_by_gene(values: Floats, genes: NDArray[np.integer]) -> Floats:
+    """Add up the values of each gene's transcripts."""
     return np.stack([np.bincount(genes, sample) for sample in values])
 
 
 def gene_lengths(tpm: Floats, lengths: Floats, genes: NDArray[np.integer]) -> Floats:
-    """The abundance-weighted length; where a sample lacks the gene, the geometric mean of the others'."""
+    """Weigh the transcripts' lengths by abundance. A sample without the gene gets the others' mean."""
     abundance, weighted = sum_by_gene(tpm, genes), sum_by_gene(tpm * lengths, genes)
     known = weighted > 0
     length = np.divide(weighted, abundance, out=np.ones_like(weighted), where=known)
@@ -24,7 +25,7 @@ def gene_lengths(tpm: Floats, lengths: Floats, genes: NDArray[np.integer]) -> Fl
 
 
 def length_scaled_counts(counts: Floats, tpm: Floats, lengths: Floats) -> Floats:
-    """Each sample keeps its number of reads."""
+    """Turn TPM into counts by each gene's mean length. Each sample keeps its number of reads."""
     scaled = tpm * lengths.mean(axis=0)
     totals = scaled.sum(axis=1)
     return scaled * (counts.sum(axis=1) / np.where(totals > 0, totals, 1))[:, None]

@@ -1,7 +1,7 @@
 """Size factors: how deeply each sample was sequenced, relative to the others.
 
-Counts are samples × genes. Every estimator goes sample by sample, so none copies the matrix. A sample
-about which the genes say nothing gets NaN.
+Counts are samples × genes. The estimators go sample by sample, to spare memory. A sample about
+which the genes say nothing gets NaN.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,7 @@ PRECISION, MOST_STEPS = 1e-4, 100
 
 
 def median_of_ratios(counts: Floats) -> Floats:
-    """Anders and Huber 2010: the median ratio to the geometric mean, over the genes without a zero."""
+    """Take the median ratio to the geometric mean, over genes without a zero (Anders and Huber 2010)."""
     return _median_ratios(counts, counts.min(axis=0) > 0)
 
 
@@ -100,21 +100,22 @@ def _agree(ratios: Floats, factors: Floats) -> bool:
 
 
 def rounded(factors: Floats) -> Floats:
-    """Without the last digits, which a sum over genes owes to their order."""
+    """Drop the last digits, which a sum over genes owes to their order."""
     return np.exp(np.round(np.log(factors), 8))
 
 
 def positive_counts(counts: Floats) -> Floats:
-    """The median of ratios over each sample's positive counts; a zero counts as 1 in the geometric mean."""
+    """Take the median of ratios over each sample's positive counts; a zero is 1 in the geometric mean."""
     return _centred(_median_ratios(counts, np.ones(counts.shape[1], dtype=bool)))
 
 
 def total_counts(counts: Floats) -> Floats:
+    """Return each library's reads, scaled to a geometric mean of 1."""
     return _centred(counts.sum(axis=1))
 
 
 def trimmed_mean_of_ratios(counts: Floats) -> Floats:
-    """Robinson and Oshlack 2010 (TMM): each library's total times its scaling factor."""
+    """Multiply each library's total by its TMM factor (Robinson and Oshlack 2010)."""
     totals = counts.sum(axis=1)
     if not totals.all():
         return _centred(totals)
@@ -123,6 +124,7 @@ def trimmed_mean_of_ratios(counts: Floats) -> Floats:
 
 
 def geometric_mean(values: Floats) -> float:
+    """Return the geometric mean of positive values."""
     return float(np.exp(np.mean(np.log(values))))
 
 

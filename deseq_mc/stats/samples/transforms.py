@@ -14,7 +14,7 @@ ANCHOR_QUANTILES = (0.95, 0.999)
 
 
 def stabilized(normalized: Floats, intercept: float, slope: float) -> Floats:
-    """The closed form for the dispersion `intercept + slope/mean`."""
+    """Transform by the closed form for the dispersion `intercept + slope/mean`."""
     values = normalized * (intercept / (1 + slope))
     np.arcsinh(np.sqrt(values, out=values), out=values)
     values *= 2 / np.log(2)
@@ -25,7 +25,7 @@ def stabilized(normalized: Floats, intercept: float, slope: float) -> Floats:
 def stabilized_numerically(
     normalized: Floats, dispersion: Callable[[Floats], Floats], shot_noise: float
 ) -> Floats:
-    """For any trend. It meets log2 at two high quantiles of the genes' means.
+    """Transform for any trend, so that it meets log2 at two high quantiles of the genes' means.
 
     The integral is steep at zero, so what a zero count becomes depends on the grid. This grid, with
     the running sum placed mid-step, gives DESeq2's values.

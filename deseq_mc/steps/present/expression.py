@@ -121,7 +121,7 @@ def variances_of(table: CountTable) -> Variances | None:
     normalized = for_display(table).normalized().compress(expressed, axis=1)
     observed = np.sum((normalized - model.project(normalized)) ** 2, axis=0) / model.residual_df
     means = normalized.mean(axis=0)
-    poisson = means * np.mean(1 / table.size_factors)
+    poisson = means * np.broadcast_to(table.data().shot_noise(), len(expressed))[expressed]
     if table.fit.columns:
         return Variances(means, observed, poisson, table.fit.columns["dispFit"][expressed])
     assert table.fit.shared is not None
