@@ -132,6 +132,8 @@ IDLE = {
     "--seed": "^check",  # No shuffle finds a hit.
     "--design": "^transform",  # It is checked, and serves --no-blind and --remove-batch.
     "--factor": "^transform",
+    "--dpi": "out.svg",  # So few points are drawn as vectors.
+    "--unshrunk": "^plot",  # The results have no shrunken changes.
 }
 
 
@@ -182,6 +184,10 @@ def outcome(cli, line):
     return {name: re.sub(rb"# deseq-mc (history|checksum): .*", b"", text) for name, text in written.items()}
 
 
+def sketch_of_page(overview, title, *rest):
+    return repr([title, *(each.tally() for each in overview.contrasts)]).encode()
+
+
 def test_every_option_has_a_value_to_try():
     assert all(uses_of(case.values[1]) for case in all_cases())
 
@@ -193,10 +199,8 @@ PLAIN_OUTCOMES = {}
 @pytest.mark.parametrize(("line", "option"), random.Random(0).sample(CASES, min(DRAWS or 30, len(CASES))))
 def test_an_option_changes_the_output_or_is_refused(cli, folder, monkeypatch, line, option):
     monkeypatch.chdir(folder)
-    monkeypatch.setattr(
-        "deseq_mc.report.page.page",
-        lambda overview, title, *rest: repr([title, *(each.tally() for each in overview.contrasts)]).encode(),
-    )
+    if line.startswith("run"):  # Drawing the page would take most of the time.
+        monkeypatch.setattr("deseq_mc.report.page.page", sketch_of_page)
     if not Path("pairs.tsv").exists():
         piped(cli, f"dispersion {CROSSED} -o fit.tsv | test-pairwise fit.tsv -o tested.tsv")
         piped(cli, "adjust tested.tsv -o pairs.tsv")
