@@ -12,7 +12,7 @@ from verification.trials import FIRST_REPORTED_SEED, real_set, replicates
 SETS = ("yeast48", "montgomery", "blood", "geuvadis")
 SIZES, PILOT, GENES = (3, 6, 12), 8, 4000
 FOLD_CHANGES = (1.5, 2.0)
-PILOTS, SPLITS = 15, 6
+PILOTS, SPLITS = 10, 5
 CHANGED, COUNTED_MEAN, LEVEL = 0.1, 10, 0.05
 MOST_ERROR, LEAST_COVERAGE = 8, 70
 

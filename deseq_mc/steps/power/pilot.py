@@ -4,18 +4,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import polygamma
+from scipy.special import ndtri
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import DataError, DeseqMcError
-from deseq_mc.methods import COLUMN
-from deseq_mc.model.counts import CountTable
+from deseq_mc.model.counts import CountTable, expressed_data
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.normalization import GivenFactors, Normalization
 from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.steps.check.refit import changed, quietly
-from deseq_mc.steps.dispersion import estimate_dispersion
-from deseq_mc.steps.options.fitting import DispersionOptions
+from deseq_mc.stats.moderated.likelihood import dispersion_likelihood, log_mean
+from deseq_mc.stats.moderated.prior import fit_prior
+from deseq_mc.steps.check.refit import changed
+from deseq_mc.steps.moderation import model_of
 
 COUNTED_MEAN = 10  # Power is the share found among the genes of at least this mean.
 FAINTEST_MEAN = 1  # Below it a gene is neither found nor, after independent filtering, in the way.
@@ -23,6 +23,8 @@ FEWEST_COUNTED, MOST_GENES = 50, 3000
 MOST_GROUPS = 4  # Further groups add little to what is known of a gene's dispersion.
 MOST_PARTS = 12  # of the jackknife
 LEAST_CHANCE = 0.3  # in the log variance, of a pilot with one residual degree of freedom
+GOLDEN = (5**0.5 - 1) / 2  # Its multiples, less their whole parts, spread evenly over any run of genes.
+ERRATIC_DISPERSION = 1  # of the genes that the prior calls erratic
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,7 @@ class Pilot:
 
     table: CountTable  # of those genes, as their dispersions were fitted
     means: Floats
-    dispersions: Floats
-    doubts: Floats  # the standard deviation of each log dispersion
+    dispersions: Floats  # not each gene's own, but spread as those of genes of its mean are
     gene_count: int  # how many genes the selection stands for
     df: int  # of its residuals
     groups: int
@@ -52,27 +53,38 @@ def pilot_of(table: CountTable) -> Pilot:
     table = _with_independent_replicates(changed(table.take(chosen), latent=False))
     design = design_of(table)
     df = len(table.samples) - design.matrix.rank
-    if df == 0:
-        raise DataError(
-            f"The design '{design.formula}' leaves no replicates in the pilot, so nothing shows how much "
-            "they vary, and power cannot be estimated. Give the counts of an experiment with replicates."
-        )
-    fit = _fitted(table).fit
-    assert fit is not None and fit.shrinkage is not None
-    dispersions = fit.columns["dispersion"]
-    # Counting noise hides a faint gene's dispersion, which is then known only as well as any gene's is.
-    sampling = polygamma(1, df / 2) * (1 + 1 / (means[chosen] * dispersions)) ** 2
-    doubts = (1 / sampling + 1 / fit.shrinkage.prior_variance) ** -0.5
     groups = 2 if not design.factor or design.is_numeric(design.factor) else len(design.levels)
     is_paired = _pairs_of(design) is not None
     return Pilot(
-        table, means[chosen], dispersions, doubts, len(genes), df, min(groups, MOST_GROUPS), is_paired
+        table,
+        means[chosen],
+        _dispersions(table, means[chosen]),
+        len(genes),
+        df,
+        min(groups, MOST_GROUPS),
+        is_paired,
     )
 
 
-def _fitted(table: CountTable) -> CountTable:
-    with quietly():
-        return estimate_dispersion(table, DispersionOptions(), [COLUMN])
+def _dispersions(table: CountTable, means: Floats) -> Floats:
+    """Give genes of these means dispersions that follow the default test's prior, as fitted to the table.
+
+    All samples count alike, since a pilot's noisy group or sample is one that the study can have too.
+    """
+    data, model = expressed_data(table)[1], model_of(design_of(table).matrix)
+    if model.residual_df == 0:
+        raise DataError(
+            f"The design '{design_of(table).formula}' leaves no replicates in the pilot, so nothing shows "
+            "how much they vary, and power cannot be estimated. Give the counts of a study with replicates."
+        )
+    prior, log_means = (
+        fit_prior(dispersion_likelihood(data, model).at_nodes, log_mean(data.counts)),
+        np.log(means),
+    )
+    # Each gene's quantile of the prior. Those beyond 1 are the erratic genes.
+    places = (np.arange(1, len(means) + 1) * GOLDEN % 1) * (1 + prior.erratic_odds)
+    usual = np.exp(prior.centre(log_means) + np.sqrt(prior.variance(log_means)) * ndtri(places % 1))
+    return np.where(places < 1, usual, ERRATIC_DISPERSION)
 
 
 def _with_independent_replicates(table: CountTable) -> CountTable:
@@ -119,8 +131,7 @@ def noise_error(pilot: Pilot) -> float:
     parts, counted, levels = units % MOST_PARTS, pilot.means >= COUNTED_MEAN, []
     for part in np.unique(parts):
         with suppress(DeseqMcError):  # No replicate may be left.
-            fit = _fitted(table.of_samples(np.flatnonzero(parts != part))).fit
-            assert fit is not None
-            levels.append(np.nanmean(np.log(fit.columns["dispersion"] + 1 / pilot.means)[counted]))
+            dispersions = _dispersions(table.of_samples(np.flatnonzero(parts != part)), pilot.means)
+            levels.append(np.log(dispersions + 1 / pilot.means)[counted].mean())
     jackknife = (len(levels) - 1) * np.var(levels) if levels else 0
     return float(np.sqrt(jackknife + LEAST_CHANCE**2 / pilot.df))

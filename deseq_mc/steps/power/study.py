@@ -55,11 +55,9 @@ def simulate_study(pilot: Pilot, study: Study, fold_changes: Sequence[float], ge
     rng = np.random.default_rng(seed)
     chosen = np.linspace(0, len(pilot.means) - 1, genes).round().astype(int)
     means = pilot.means[chosen]
-    # Shrunken dispersions are more alike than true ones. The draw restores their spread and keeps their mean.
-    doubts = pilot.doubts[chosen]
-    dispersions = pilot.dispersions[chosen] * rng.lognormal(-(doubts**2) / 2, doubts)
-    # The margin is one of the whole variance, and only the biological part of that can be off.
-    dispersions *= study.noise ** np.minimum(1 + 1 / (means * dispersions), 2)
+    dispersions = pilot.dispersions[chosen]
+    # The noise is a factor on the whole variance, and only the biological part of that can be off.
+    dispersions = dispersions * study.noise ** np.minimum(1 + 1 / (means * dispersions), 2)
     changes = np.outer(np.log2(fold_changes), (-1.0) ** np.arange(genes)).ravel()
     repeats = len(fold_changes)
     table = _simulated(pilot, study, np.tile(means, repeats), np.tile(dispersions, repeats), changes, rng)
