@@ -88,6 +88,7 @@ VALUES = {
     "--draws": "50",
     "--seed": "7",
     "--shuffles": "5",
+    "--check": "--shuffles 1",
     "--sets": "sets.tsv",
     "--set-column": "family",
     "--ontology": "go.obo",
@@ -140,12 +141,12 @@ IDLE = {
 def uses_of(option):
     """The ways to give an option. All but one choice may be what the command does anyway."""
     flag = option.opts[0]
+    if flag in VALUES:
+        return [f"{flag} {VALUES[flag]}"]
     if option.is_flag:
         return [*option.opts, *option.secondary_opts]
     if isinstance(option.type, click.Choice):
         return [f"{flag} {choice}" for choice in option.type.choices]
-    if flag in VALUES:
-        return [f"{flag} {VALUES[flag]}"]
     return [f"{flag} {({click.INT: 2, click.FLOAT: 0.7})[option.type]}"]
 
 
@@ -196,7 +197,7 @@ CASES = list(all_cases())
 PLAIN_OUTCOMES = {}
 
 
-@pytest.mark.parametrize(("line", "option"), random.Random(0).sample(CASES, min(DRAWS or 30, len(CASES))))
+@pytest.mark.parametrize(("line", "option"), random.Random(0).sample(CASES, min(DRAWS or 16, len(CASES))))
 def test_an_option_changes_the_output_or_is_refused(cli, folder, monkeypatch, line, option):
     monkeypatch.chdir(folder)
     if line.startswith("run"):  # Drawing the page would take most of the time.

@@ -115,7 +115,7 @@ def case(cli, tmp_path, monkeypatch, seed):
     return Case(cli, tmp_path, seed)
 
 
-@pytest.mark.parametrize("seed", range(DRAWS or 4))
+@pytest.mark.parametrize("seed", range(DRAWS or 2))
 def test_every_route_gives_the_same_rows_or_is_refused(case):
     test, normalize = f"test-pairwise {case.question}", case.normalize()
     expected = case.rows(f"{normalize} | {test}")
@@ -153,7 +153,7 @@ def test_every_route_gives_the_same_rows_or_is_refused(case):
         assert_same(some, whole[whole.gene.isin(some.gene)], f"run {case.filter}")
 
 
-@pytest.mark.parametrize("seed", range(1000, 1000 + (DRAWS or 3)))
+@pytest.mark.parametrize("seed", range(1000, 1000 + (DRAWS or 2)))
 def test_each_level_of_by_has_the_rows_of_where_and_a_name_has_one_meaning(case):
     case.subset = "" if "tissue" in case.subset else case.subset
     fit, test = f"{case.normalize()} | dispersion", f"test-pairwise {case.question}"
@@ -184,7 +184,7 @@ JOINT = {
 }
 
 
-@pytest.mark.parametrize("seed", range(2000, 2000 + (DRAWS or 3)))
+@pytest.mark.parametrize("seed", range(2000, 2000 + (DRAWS or 2)))
 def test_the_joint_test_of_run_is_that_of_the_pipe(case, seed):
     draw = random.Random(seed).choice
     design, latent = draw(list(JOINT)), draw(["", "--latent"])

@@ -156,6 +156,7 @@ def overlap(request: Request) -> Drawing:
 
 
 def changes(request: Request) -> Drawing:
+    """Plot the fold changes of two contrasts against each other."""
     contrasts = request.contrasts
     if len(contrasts) != 2 or not all(contrast.is_directed for contrast in contrasts):
         raise UsageError(
@@ -209,6 +210,7 @@ def depths(request: Request) -> Drawing:
 
 
 def bias(request: Request) -> Drawing:
+    """Plot each sample's curve along a property of the genes."""
     table = request.table_alone()
     charts = bias_charts.curves(table, conditions_of(table, request.options.color_by))
     if not charts:

@@ -6,7 +6,7 @@ from typing import Any
 
 from deseq_mc.errors import DataError
 
-# With a quarter gone from one side, a median over the genes is still between the whole table's terciles.
+# With a quarter gone from one side, a median over the genes moves by only an eighth of their ranks.
 SMALLEST_STANDING_SHARE = 3 / 4
 
 

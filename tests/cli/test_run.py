@@ -1,6 +1,7 @@
 import hashlib
 import io
 import json
+import re
 import shutil
 
 import pandas as pd
@@ -55,7 +56,7 @@ def test_a_run_gives_the_same_bytes_each_time_and_report_takes_its_tables(cli, i
     }
     up = record(tmp_path / "1")["hits"]["pairwise"]["B_vs_A"]["up"]
     page = cli("report", *(tmp_path / "1").glob("*.tsv")).stdout
-    assert f'up">{up}</b> <span class="verb">genes are</span> higher in B than in A.' in page
+    assert f"{up} genes are higher in B than in A." in re.sub("<[^<>]*>", "", page)
 
 
 @pytest.mark.usefixtures("no_figures")

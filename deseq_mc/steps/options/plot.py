@@ -9,6 +9,8 @@ from deseq_mc.steps.options.results import HitOptions
 
 
 class PictureOptions(Options):
+    """The file and size in which a figure is saved."""
+
     format: str | None = option("[default: by the extension of -o, or png]", choices=("png", "svg", "pdf"))
     size: tuple[float, float] | None = option(
         "In inches. [default: to suit the figure]",
@@ -20,6 +22,8 @@ class PictureOptions(Options):
 
 
 class FigureOptions(HitOptions):
+    """What a figure shows."""
+
     contrast: Sequence[str] = option(
         "Only this contrast, as the results name it. Repeatable.", "NAME", (), repeatable=True
     )
@@ -51,6 +55,8 @@ class FigureOptions(HitOptions):
 
 
 class Kind(NamedTuple):
+    """One kind of figure: what it shows, and the options that it takes."""
+
     shows: str
     options: tuple[str, ...] = ()  # those of `FigureOptions` that apply
 

@@ -20,6 +20,8 @@ def _levels_by_column(given: Sequence[str]) -> dict[str, str | None]:
 
 
 class LevelOptions(Options):
+    """Whether the samples are divided into separate analyses."""
+
     by: str | None = option("A separate analysis at each level of this sheet column.", "COLUMN")
     ambient: Any = None  # At one of those levels, the `AmbientRna` of the others.
 
