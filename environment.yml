@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - bokeh>=3.9,<4
+  - bokeh>=3.9,<3.10
   - charset-normalizer>=3.4
   - click>=8.2
   - filelock>=4.2

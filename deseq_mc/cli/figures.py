@@ -9,6 +9,7 @@ from deseq_mc.arrays import Integers
 from deseq_mc.cli.loading import Tables
 from deseq_mc.cli.options import refuse_inapplicable
 from deseq_mc.errors import DataError, UsageError, listing
+from deseq_mc.methods import COLUMN, PRIOR
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.diagnostics import Pattern
 from deseq_mc.model.hits import ContrastResults
@@ -22,7 +23,7 @@ from deseq_mc.report.charts import trust as trust_charts
 from deseq_mc.report.charts.chart import Chart
 from deseq_mc.report.plots import canvas, described, gene_plots, list_plots, result_plots, sample_plots
 from deseq_mc.report.plots.canvas import Drawing
-from deseq_mc.steps.dispersion import ensure_dispersions
+from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.latent import for_display
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options.plot import OF_HITS, FigureOptions
@@ -180,13 +181,15 @@ def sets(request: Request) -> Drawing:
 
 def dispersion(request: Request) -> Drawing:
     """Plot each gene's dispersion over its mean count."""
-    table = ensure_dispersions(request.table_alone())
-    return drawn(fit_charts.dispersions(table, variances_of(table)))
+    table = ensure_fitted(request.table_alone(), [COLUMN, PRIOR])
+    variances = variances_of(table)
+    prior = [fit_charts.prior(table, variances)] if variances and variances.spread is not None else []
+    return drawn(*prior, fit_charts.dispersions(table))
 
 
 def mean_variance(request: Request) -> Drawing:
     """Plot each gene's variance over its mean, beside the model's."""
-    table = ensure_dispersions(request.table_alone())
+    table = ensure_fitted(request.table_alone(), [COLUMN, PRIOR])
     variances = variances_of(table)
     if variances is None:
         raise DataError("The experiment has no replicates, so there is no variance to draw.")

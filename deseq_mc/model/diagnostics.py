@@ -121,6 +121,7 @@ class Variances:
     observed: Floats
     poisson: Floats
     trend: Floats  # of the dispersion
+    spread: Floats | None  # the standard deviation of the log dispersion, if the trend is the prior's centre
 
 
 @dataclass(frozen=True)
@@ -182,5 +183,7 @@ class Overview:
     sets: tuple[ContrastResults, ...]  # the results of `enrich`
     shared: SharedVariation
     without_factors: Floats | None  # the counts, if `--latent` adjusted them
+    notes: tuple[str, ...]  # on what the tests gave less weight to
+    noisy: dict[str, float]  # by sample that stands out, its multiple of the usual variance
     checks: dict[str, ContrastChecks] = field(default_factory=dict)  # only `run` makes them
     reaches: dict[str, Reach] = field(default_factory=dict)  # where there are few hits or none

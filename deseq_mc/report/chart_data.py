@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from deseq_mc.arrays import Integers
+from deseq_mc.methods import PRIOR
 from deseq_mc.model.columns import codes_of, numpy_of, single_chunk
 from deseq_mc.model.counts import CountTable, spread
 from deseq_mc.model.diagnostics import Grouping, Overview
@@ -57,8 +58,11 @@ def samples_of(overview: Overview, columns: Columns) -> dict[str, Any]:
 def charts_of(overview: Overview, columns: Columns) -> dict[str, Any]:
     """Returns the charts that no control changes, by the ids of their figures on the page."""
     table, variances, contrasts = overview.table, overview.variances, overview.contrasts
+    prior = fit.prior(table, variances) if variances and variances.spread is not None else None
+    uses_columns = not all(contrast.method and contrast.method.needs == PRIOR for contrast in contrasts)
     of_all = {
-        "dispersion": fit.dispersions(table, variances),
+        "prior": prior,
+        "dispersion": fit.dispersions(table) if uses_columns or not prior else None,
         "mean-variance": variances and fit.mean_variance(table, variances),
         "distribution": fit.distribution(table),
         **{f"bias-{place}": chart for place, chart in enumerate(bias.curves(table, overview.conditions))},

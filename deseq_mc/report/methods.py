@@ -53,7 +53,8 @@ SET_TESTS = {
         "(after Wu and Smyth 2012)"
     ),
     "either-way": (
-        "for changes in either direction against comparable genes, allowing for correlation between genes"
+        "for larger changes than other genes in either direction, by their mean squared moderated t, "
+        "allowing for correlation between genes"
     ),
     "ora": "for over-representation among the hits, by the hypergeometric test against the tested genes",
 }
@@ -62,24 +63,29 @@ MOST_NAMED_CONTRASTS = 4
 
 @dataclass
 class Methods:
+    """The sentences of the paragraph, and what the tables do not record."""
+
     sentences: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
 
     @property
     def text(self) -> str:
+        """The whole paragraph."""
         return " ".join(self.sentences)
 
     @property
     def references(self) -> list[str]:
+        """The papers that it cites."""
         cited = self.text.replace(" (1", " 1").replace(" (2", " 2")
         return [reference for citation, reference in REFERENCES.items() if citation in cited]
 
 
 def methods_of(overview: Overview) -> Methods:
+    """Writes the paragraph, in the order of the analysis."""
     table, contrasts = overview.table, overview.contrasts
     methods = Methods([*_counts(overview), *_normalization(table)])
     if overview.is_fit_of_results:
-        methods.sentences += [*_model(table, contrasts), *_hidden_factors(overview)]
+        methods.sentences += [*_model(table, contrasts), *_weights(overview), *_hidden_factors(overview)]
     else:
         methods.unknown.append("the design and how the dispersions were estimated")
     for is_multi in (True, False):
@@ -143,9 +149,11 @@ def _counts(overview: Overview) -> Iterator[str]:
 
 
 def _gene_filter(settings: dict[str, Any]) -> Iterator[str]:
-    if settings["min_count"] is not None:
+    units = {"min_count": "reads", "min_cpm": "counts per million"}
+    limits = [f"{settings[name]:g} {unit}" for name, unit in units.items() if settings.get(name) is not None]
+    if limits:
         samples = plural(settings["min_samples"], "sample")
-        yield f"These were the genes with at least {settings['min_count']:g} reads in at least {samples}."
+        yield f"These were the genes with at least {joined(limits)} in at least {samples}."
     if settings["genes"] is not None:
         yield f"The analysis was restricted to a list of {plural(settings['genes'], 'gene')}."
     if settings["exclude_genes"] is not None:
@@ -204,6 +212,12 @@ def _model(table: CountTable, contrasts: Sequence[ContrastResults]) -> Iterator[
         yield f"Gene-wise dispersions were shrunk towards {trend}, as in DESeq2 (Love et al. 2014)."
     if fit.has_unequal_groups and any(_is_moderated(contrast) for contrast in contrasts):
         yield "As the conditions varied unequally, each had its own multiplier of the dispersions."
+
+
+def _weights(overview: Overview) -> Iterator[str]:
+    if overview.noisy:
+        named = joined(f"{name} ({times:g} times the variance)" for name, times in overview.noisy.items())
+        yield f"Samples that varied far more than their replicates were given less weight: {named}."
 
 
 def _hidden_factors(overview: Overview) -> Iterator[str]:
@@ -274,7 +288,12 @@ def _estimates(contrasts: Sequence[ContrastResults]) -> Iterator[str]:
         for contrast in contrasts
         if contrast.results.has("outlier") and not (contrast.method and contrast.method.is_deseq2)
     ):
-        yield "Extreme single counts were marked, and could not alone make a gene significant."
+        yield (
+            "A count over five times what the other samples predict was marked. It was left out of the "
+            "dispersion, and of the fit unless that would have widened the change."
+        )
+    if any(contrast.is_ambient.any() for contrast in contrasts):
+        yield "Changes that ambient RNA from other cell types explained were marked, and counted apart."
     if any(contrast.results.has("lfcLow") for contrast in contrasts):
         yield "Fold changes are given with 95% intervals."
     if any(contrast.results.has("log2FoldChangeShrunk") for contrast in contrasts):

@@ -32,7 +32,7 @@ PLOTS = {
     "overlap": ("pairwise.tsv --direction up", ["Shared hits that go up", "C against B"]),
     "changes": (f"{ONE} --contrast B_vs_A", ["log2: C against A", "log2: B against A", "both, opposite"]),
     "sets": ("sets.tsv --contrast C_vs_A", ["C_vs_A", "rising in C (12 genes)", "up"]),
-    "dispersion": ("fit.tsv", ["trend", "final"]),
+    "dispersion": ("fit.tsv", ["trend", "final", "moderated and exact"]),
     "mean-variance": ("fit.tsv", ["Poisson"]),
     "bias": ("bias.tsv", ["Bias along abundance"]),
     "distribution": ("fit.tsv --sample B2", ["Counts of B2"]),

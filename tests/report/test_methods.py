@@ -171,3 +171,13 @@ def test_gene_sets_are_described_and_must_be_of_the_same_fit(time_course):
     assert re.search(r"Gene sets of 10 to 500 genes.* tested against the other", methods_of(numbers).text)
     with pytest.raises(DataError, match="do not belong"):
         overview_of(numbers.table, numbers.contrasts, [replace(numbers.sets[0], fit_digest="another")])
+
+
+def test_a_numeric_factor_is_named_with_its_range(overview, table):
+    sheet = SampleSheet(table.samples, {"age": tuple(str(50 + 2 * place) for place in range(12))})
+    numbers = overview(
+        set_experiment(
+            replace(table, experiment=None), sheet, ExperimentOptions(design="~ age", numeric=["age"])
+        )
+    )
+    assert "from 12 values of age between 50 and 72" in methods_of(numbers).text

@@ -139,3 +139,20 @@ def test_the_audits_finding_is_shown_once(overview):
     message = next(finding.message for finding in numbers.check.findings if "'batch'" in finding.message)
     text = Page(page(numbers, warnings=[message])).text
     assert text.count(message) == 1 and "The design does not fit the samples" in text
+
+
+def test_a_sample_with_less_weight_is_named_in_the_summary_and_the_methods(overview):
+    table = simulate(SimulateOptions(genes=1000, replicates=4)).table
+    table.counts[1] = np.round(table.counts[1] * np.random.default_rng(0).lognormal(0, 0.7, 1000))
+    text = Page(page(overview(table))).text
+    assert "give less weight to a sample" in text and f"given less weight: {table.samples[1]} (" in text
+    assert "No sample looks failed" not in text
+
+
+def test_the_dispersions_on_show_are_those_that_the_tests_used(overview):
+    table = simulate(SimulateOptions(genes=200)).table
+    by_method = [overview(table), overview(table, pairwise_method="wald", multi_method="lrt")]
+    assert [{"prior", "dispersion"} & set(Page(page(each)).ids) for each in by_method] == [
+        {"prior"},
+        {"dispersion"},
+    ]

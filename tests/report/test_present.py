@@ -1,7 +1,6 @@
 """The numbers behind the figures of time courses, shared hits and distances; and the labels of points."""
 
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
-from deseq_mc.report.charts.fit import dispersions
+from deseq_mc.report.charts.fit import prior
 from deseq_mc.report.plots.gene_plots import counts
 from deseq_mc.report.plots.point_labels import label_points
 from deseq_mc.stats.samples.ordination import clustered_order
@@ -91,10 +90,9 @@ def test_crowded_labels_are_tied_to_their_own_points_and_cover_no_other():
         assert box.count_overlaps(boxes) == 1 and not box.count_contains(axes.transData.transform(points))
 
 
-def test_a_fit_with_only_a_prior_draws_it_through_the_genes(time_course):
+def test_the_prior_is_drawn_through_the_genes(time_course):
     table = time_course[1].table
-    table = replace(table, fit=replace(table.fit, columns={}))
-    chart = dispersions(table, variances_of(table))
+    chart = prior(table, variances_of(table))
     deep = chart.points[0].x > 2
     assert 10 ** np.median(chart.lines[0].y[chart.lines[0].x > 2]) == pytest.approx(1 / 25, rel=0.2)
     assert 10 ** np.median(chart.points[0].y[deep]) == pytest.approx(1 / 25, rel=0.5)

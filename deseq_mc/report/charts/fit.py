@@ -1,5 +1,7 @@
 """Charts of the counts, and of the model's fit to them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from deseq_mc.arrays import Floats
@@ -11,26 +13,29 @@ from deseq_mc.report.geometry import BLACK, BLUE, GREY, MEAN_LABEL, PURPLE, SKY,
 COUNT_BINS, CURVE_POINTS = 30, 200
 # Dispersions at the floor of 1e-8 would leave most of the figure empty.
 LOWEST_DISPERSION = 1e-4
-MEANS = Axis(MEAN_LABEL, powers=True)
+MEANS, DISPERSION = Axis(MEAN_LABEL, powers=True), Axis("Dispersion", powers=True)
 
 
-def dispersions(table: CountTable, variances: Variances | None) -> Chart:
-    """Describes each gene's dispersion over its mean.
+def prior(table: CountTable, variances: Variances) -> Chart:
+    """Describes the prior that the moderated and exact tests use, over each gene's own rough dispersion."""
+    assert variances.spread is not None
+    means, extra = np.log10(variances.means), variances.observed - variances.poisson
+    own = np.log10(np.maximum(extra / variances.means**2, LOWEST_DISPERSION))
+    centre, reach = np.log10(variances.trend), 2 * variances.spread / np.log(10)
+    band = [_curve(means, centre + sign * reach, BLUE, "range of most genes") for sign in (-1, 1)]
+    return Chart(
+        "Dispersion, for the moderated and exact tests",
+        MEANS,
+        DISPERSION,
+        points=[Points(means, own, GREY, "gene alone", genes=table.expressed())],
+        lines=[_curve(means, centre, VERMILION, "typical"), *(replace(line, is_thin=True) for line in band)],
+    )
 
-    A fit that has only a prior shows that, over estimates from the variances.
-    """
-    fit, genes, axis = table.fit, table.expressed(), Axis("Dispersion", powers=True)
+
+def dispersions(table: CountTable) -> Chart:
+    """Describes each gene's own, fitted and final dispersion, as the table's columns hold them."""
+    fit, genes = table.fit, table.expressed()
     assert fit is not None
-    if variances and not fit.columns:
-        means, extra = np.log10(variances.means), variances.observed - variances.poisson
-        own = np.log10(np.maximum(extra / variances.means**2, LOWEST_DISPERSION))
-        return Chart(
-            "Dispersion",
-            MEANS,
-            axis,
-            points=[Points(means, own, GREY, "gene alone", genes=genes)],
-            lines=[_curve(means, np.log10(variances.trend), VERMILION, "typical, by the prior")],
-        )
     means, own, trend, final = (
         np.log10(fit.columns[name][genes]) for name in ("baseMean", "dispGeneEst", "dispFit", "dispersion")
     )
@@ -42,7 +47,8 @@ def dispersions(table: CountTable, variances: Variances | None) -> Chart:
     ]
     if kept.any():
         points.append(Points(means, np.where(kept, own, np.nan), PURPLE, "outlier, not shrunk", genes=genes))
-    return Chart("Dispersion", MEANS, axis, points=points, lines=[_curve(means, trend, VERMILION, "trend")])
+    title = "Dispersion, for the wald, lrt and classic tests" if fit.method == "deseq2" else "Dispersion"
+    return Chart(title, MEANS, DISPERSION, points=points, lines=[_curve(means, trend, VERMILION, "trend")])
 
 
 def mean_variance(table: CountTable, variances: Variances) -> Chart:

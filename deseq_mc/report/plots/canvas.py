@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -113,6 +114,11 @@ def legend_above(axes: Axes) -> None:
         columnspacing=1.2,
         handlelength=1.4,
     )
+    enlarge_keys(legend)
+
+
+def enlarge_keys(legend: Legend) -> None:
+    """Gives the legend's markers a size that can be seen, however small the points are."""
     for handle in legend.legend_handles:
         if isinstance(handle, Line2D):
             handle.set_markersize(6)

@@ -29,7 +29,8 @@ def figure_of(charts: Sequence[Chart]) -> Figure:
         _set_ticks(axes.xaxis, chart.x, chart.range_of("x"))
         _set_ticks(axes.yaxis, chart.y, chart.range_of("y"))
         if len(chart.legend()) > MOST_KEYS:
-            axes.legend(loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.4, labelspacing=0.3)
+            legend = axes.legend(loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.4, labelspacing=0.3)
+            canvas.enlarge_keys(legend)
         elif chart.legend():
             canvas.legend_above(axes)
     return figure

@@ -87,11 +87,11 @@ def _mark_limits(axes: Axes, contrast: ContrastResults) -> None:
     """Draws a volcano's limits. That on padj lies at the weakest p-value that passes it."""
     rule = contrast.rule
     if (passes := contrast.numbers("padj") < (rule.padj or 0)).any():
-        axes.axhline(
-            -contrast.log10_pvalues[passes].max(),
-            label=f"padj {rule.padj:g}",
-            color=geometry.PURPLE,
-            linewidth=0.7,
+        height = -contrast.log10_pvalues[passes].max()
+        axes.axhline(height, color=geometry.PURPLE, linewidth=0.7)
+        place = axes.get_yaxis_transform()
+        axes.text(
+            1, height, f"padj {rule.padj:g}", transform=place, ha="right", va="bottom", size=canvas.SMALL
         )
     if rule.lfc and not contrast.results.has(SHRUNK):  # The limit says nothing about a shrunken change.
         for sign in (1,) if contrast.is_multi else (-1, 1):
@@ -143,7 +143,7 @@ def _classes(contrast: ContrastResults) -> list[tuple[Flags, str, str]]:
     if not contrast.is_directed:
         classes = [(contrast.hits, geometry.VERMILION, "hits")]
     else:
-        up, down = (short(words, 20) for words in wording.brief_directions(contrast))
+        up, down = (short(words, 24) for words in wording.brief_directions(contrast))
         classes = [(contrast.down, geometry.BLUE, down), (contrast.up, geometry.VERMILION, up)]
     counted = [(genes, color, f"{np.count_nonzero(genes):,} {words}") for genes, color, words in classes]
     return [(~contrast.hits, geometry.GREY, "other"), *counted]

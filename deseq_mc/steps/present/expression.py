@@ -16,6 +16,7 @@ from deseq_mc.stats.samples import ordination
 from deseq_mc.stats.samples.ordination import high_groups, standardized
 from deseq_mc.stats.samples.transforms import without_effects
 from deseq_mc.steps.latent import for_display, is_latent
+from deseq_mc.steps.moderation import fitter_of
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options.fitting import TransformOptions
 from deseq_mc.steps.present.groupings import conditions_of, covariates_of, optional_design
@@ -110,11 +111,16 @@ def as_measured(table: CountTable) -> CountTable:
     return replace(table, experiment=table.experiment and replace(table.experiment, latent=False))
 
 
-def variances_of(table: CountTable) -> Variances | None:
-    """Of a fitted table, around the design's fit. None without replicates."""
+def variances_of(table: CountTable, by_prior: bool = True) -> Variances | None:
+    """Returns a fitted table's variances around the design's fit, or None without replicates.
+
+    The trend is the centre of the prior that the default tests use; or, if not `by_prior`, DESeq2's.
+    """
     assert table.fit is not None
-    matrix = design_of(table).matrix
-    model = LinearModel(matrix.values, matrix.groups)
+    design, shared = design_of(table), table.fit.shared if by_prior or not table.fit.columns else None
+    model = LinearModel(design.matrix.values, design.matrix.groups)
+    if shared and shared.between:  # This prior is of the variation within subjects.
+        model = fitter_of(design).within
     if model.residual_df == 0:
         return None
     expressed = table.expressed()
@@ -122,15 +128,11 @@ def variances_of(table: CountTable) -> Variances | None:
     observed = np.sum((normalized - model.project(normalized)) ** 2, axis=0) / model.residual_df
     means = normalized.mean(axis=0)
     poisson = means * np.broadcast_to(table.data().shot_noise(), len(expressed))[expressed]
-    if table.fit.columns:
-        return Variances(means, observed, poisson, table.fit.columns["dispFit"][expressed])
-    assert table.fit.shared is not None
-    return Variances(
-        means,
-        observed,
-        poisson,
-        np.exp(table.fit.shared.prior.centre(np.log(means * np.mean(table.size_factors)))),
-    )
+    if shared is None:
+        return Variances(means, observed, poisson, table.fit.columns["dispFit"][expressed], None)
+    log_means = np.log(table.counts.mean(axis=0)[expressed])
+    centre, variance = shared.prior.centre(log_means), shared.prior.variance(log_means)
+    return Variances(means, observed, poisson, np.exp(centre), np.sqrt(variance))
 
 
 def _samples_by_group(grouping: Grouping, levels: tuple[str, ...]) -> tuple[Integers, Grouping]:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from deseq_mc.errors import DataError, listing
-from deseq_mc.methods import COLUMN, METHODS
+from deseq_mc.methods import COLUMN, METHODS, PRIOR
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.diagnostics import Filtering, Overview, Profiles, SharedVariation
 from deseq_mc.model.history import last_settings
@@ -17,6 +17,7 @@ from deseq_mc.steps.adjust.padj import ALL_CONTRASTS, filtering_curves
 from deseq_mc.steps.dispersion import ensure_dispersions, estimate_dispersion
 from deseq_mc.steps.experiment.sample_checks import check_samples
 from deseq_mc.steps.latent import for_display, is_latent, shared_variation
+from deseq_mc.steps.moderation import noisy_samples, weight_notes
 from deseq_mc.steps.normalize import ensure_normalized, ensure_normalized_for
 from deseq_mc.steps.options.fitting import DispersionOptions
 from deseq_mc.steps.options.results import AdjustOptions
@@ -69,6 +70,7 @@ def overview_of(
     if whole is not None:
         expression = Expression(as_measured(whole))
         as_tested = Expression(whole) if is_adjusted else expression
+    uses_prior = any(contrast.method and contrast.method.needs == PRIOR for contrast in contrasts)
     return Overview(
         table=table,
         is_fit_of_results=all(contrast.fit_digest for contrast in contrasts),
@@ -79,7 +81,7 @@ def overview_of(
         check=check_samples(expression),
         projections=tuple(filter(None, [expression.projection(), as_tested.adjusted_projection(expression)])),
         distances=expression.distances(),
-        variances=variances_of(table),
+        variances=variances_of(table, uses_prior),
         contrasts=tuple(contrasts),
         gene_rows=rows,
         profiles=profiles,
@@ -88,6 +90,8 @@ def overview_of(
         sets=tuple(sets),
         shared=shared,
         without_factors=for_display(table).counts if is_adjusted else None,
+        notes=tuple(weight_notes(table)) if uses_prior else (),
+        noisy=noisy_samples(table) if uses_prior else {},
         reaches=_reaches(table, contrasts),
     )
 
