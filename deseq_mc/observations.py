@@ -7,6 +7,7 @@ import numpy as np
 from deseq_mc.arrays import Flags, Floats, Integers
 
 BOUNDLESS = 1e14
+ENOUGH_READS = 10  # At this mean count, counting adds about as much variance as replicates usually have.
 
 
 class Observations(NamedTuple):
@@ -14,9 +15,7 @@ class Observations(NamedTuple):
 
     counts: Floats
     size_factors: Floats  # the offsets, not in logs
-    noise: Floats | None = (
-        None  # each sample's multiple of the dispersion, but for left-out counts
-    )
+    noise: Floats | None = None  # each sample's multiple of the dispersion, but for left-out counts
 
     @property
     def gene_count(self) -> int:

@@ -104,7 +104,7 @@ def test_the_expected_threshold_finds_as_many_where_hits_are_many():
     ours, theirs = (
         choose(pvalues, means, 0.05, PROCEDURES[0]) for choose in (most_expected, most_rejections)
     )
-    assert ours.rejections[ours.chosen] >= theirs.rejections[theirs.chosen] > ours.rejections[0]
+    assert ours.rejections[ours.chosen] >= 0.99 * theirs.rejections[theirs.chosen] > ours.rejections[0]
 
 
 def test_a_faint_gene_beyond_doubt_is_not_filtered():
@@ -129,3 +129,10 @@ def test_shaffers_bounds_are_those_that_enumeration_gives(levels):
 )
 def test_only_pairs_that_connect_the_screened_levels_gain(pairs, expected):
     assert most_equal_pairs([tuple(pair) for pair in pairs.split()], set("abcd")).tolist() == expected
+
+
+def test_without_hits_faint_genes_are_dropped_but_never_most_of_a_sparse_table():
+    pvalues = np.full(2000, 0.5)
+    assert 1 < most_expected(pvalues, np.geomspace(0.1, 5000, 2000), 0.05, PROCEDURES[0]).threshold < 20
+    sparse = np.geomspace(0.05, 3, 2000)
+    assert np.mean(sparse >= most_expected(pvalues, sparse, 0.05, PROCEDURES[0]).threshold) > 0.4

@@ -16,7 +16,7 @@ from deseq_mc.stats.moderated.likelihood import (
     dispersion_likelihood,
     log_mean,
 )
-from deseq_mc.stats.moderated.multipliers import doubt_of_groups, fit_multipliers
+from deseq_mc.stats.moderated.multipliers import fit_multipliers, welch_factor
 from deseq_mc.stats.moderated.posterior import Posterior
 from deseq_mc.stats.moderated.prior import fit_prior
 from deseq_mc.stats.numerics.blocks import map_blocks
@@ -27,7 +27,8 @@ class Variances(NamedTuple):
 
     dispersions: Floats  # known, or else typical of the posterior
     posteriors: tuple[Posterior, ...] = ()  # of the dispersion, and then of that between subjects
-    inflations: tuple[Floats | float, ...] = ()  # at least 1; each multiplies its dispersion in a test
+    inflation: Floats | float = 1.0  # at least 1; multiplies the dispersion in a test
+    shared: SharedDispersion | None = None
     precisions: Floats | None = None  # of the subjects' levels, subjects × genes
 
 
@@ -97,8 +98,7 @@ class FixedFitter:
         inflation = _pearson_inflation(
             data, likelihood.means, posterior.typical, self.within, shared.multipliers
         )
-        inflation *= doubt_of_groups(shared.multipliers, self.within)
-        return Variances(posterior.typical, (posterior,), (inflation,)), likelihood.parameters
+        return Variances(posterior.typical, (posterior,), inflation, shared), likelihood.parameters
 
     def row_weights(self, of_samples: Floats) -> Floats:
         """Turn weights on the samples' fixed effects into weights on the rows."""
@@ -107,6 +107,11 @@ class FixedFitter:
     def model_of_rows(self, fixed: LinearModel) -> LinearModel:
         """Return the model that is fitted for other fixed effects."""
         return fixed
+
+    def inflations(self, variances: Variances, tested: Floats) -> list[Floats | float]:
+        """Return the factor of each dispersion, in a test that takes this leverage from the samples."""
+        shared = variances.shared
+        return [variances.inflation * welch_factor(shared.multipliers, tested)] if shared else []
 
     def effect(self, full: Fit, null: Fit) -> Floats:
         """Return how much the tested effect adds to each sample's log mean."""

@@ -16,6 +16,7 @@ class Null(NamedTuple):
 
     model: LinearModel
     df: int
+    tested: Floats  # the leverage that the hypothesis takes from each sample
     bartlett_scale: float  # about 1/n for groups of n replicates
     contrast: Floats | None = None  # weights on the rows
     # Where each group has a mean of its own, only the groups that the hypothesis names are fitted again.
@@ -25,31 +26,35 @@ class Null(NamedTuple):
 
 def null_of_contrast(fitter: FixedFitter, of_samples: Floats) -> Null:
     """Return the hypothesis that this sum of the samples' log means is 0. It lies in the design's span."""
-    scale = _bartlett_scale(fitter, of_samples**2 / (of_samples @ of_samples))
+    tested = of_samples**2 / (of_samples @ of_samples)
+    scale = _bartlett_scale(fitter, tested)
     model, is_named = fitter.of_rows, np.abs(of_samples) > NEGLIGIBLE * np.abs(of_samples).max()
     if model is not fitter.fixed or not model.is_group_means or is_named.all():
-        return Null(model, 1, scale, fitter.row_weights(of_samples))
+        return Null(model, 1, tested, scale, fitter.row_weights(of_samples))
     samples = np.flatnonzero(is_named)
     named = model.groups[samples]
-    return Null(LinearModel.of_groups(named), 1, scale, of_samples[samples], samples, np.unique(named))
+    return Null(
+        LinearModel.of_groups(named), 1, tested, scale, of_samples[samples], samples, np.unique(named)
+    )
 
 
 def null_of_model(fitter: FixedFitter, reduced: LinearModel) -> Null:
     """Return the hypothesis that these fewer fixed effects are enough."""
-    scale = _bartlett_scale(fitter, fitter.fixed.leverage - reduced.leverage)
-    return Null(fitter.model_of_rows(reduced), fitter.fixed.rank - reduced.rank, scale)
+    df, tested = fitter.fixed.rank - reduced.rank, fitter.fixed.leverage - reduced.leverage
+    return Null(fitter.model_of_rows(reduced), df, tested, _bartlett_scale(fitter, tested))
 
 
 def null_of_equal_groups(model: LinearModel, samples: Integers) -> Null:
     """Return the hypothesis that the groups of these samples have one mean, without Bartlett's factor."""
-    groups = np.unique(model.groups[samples])
-    return Null(LinearModel.of_groups(0 * samples), len(groups) - 1, 0, None, samples, groups)
+    groups, tested = np.unique(model.groups[samples]), np.zeros(model.samples)
+    tested[samples] = model.leverage[samples] - 1 / len(samples)
+    return Null(LinearModel.of_groups(0 * samples), len(groups) - 1, tested, 0, None, samples, groups)
 
 
-def _bartlett_scale(fitter: FixedFitter, lost_leverage: Floats) -> float:
+def _bartlett_scale(fitter: FixedFitter, tested: Floats) -> float:
     """Return the fall in the sum of squared leverages for each degree of freedom that is tested."""
     leverage = fitter.within.leverage
-    return float(np.sum(leverage**2 - (leverage - lost_leverage) ** 2) / lost_leverage.sum())
+    return float(np.sum(leverage**2 - (leverage - tested) ** 2) / tested.sum())
 
 
 def bartlett_factor(means: Floats, dispersions: Floats, scale: Floats | float) -> Floats:

@@ -17,7 +17,7 @@ from deseq_mc.stats.glm.fit import information_weights, likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.fixed import Fit, FixedFitter, Variances, fit_means
 from deseq_mc.stats.moderated.likelihood import HALF_READ, NODES, log_counts, log_mean
-from deseq_mc.stats.moderated.multipliers import doubt_of_groups, fit_multipliers
+from deseq_mc.stats.moderated.multipliers import fit_multipliers, welch_factor
 from deseq_mc.stats.moderated.posterior import Posterior
 from deseq_mc.stats.moderated.prior import fit_prior
 
@@ -70,12 +70,17 @@ class MixedFitter(FixedFitter):
         matrix = np.pad(fixed.basis.T, ((0, len(subjects)), (0, 0)))
         return LinearModel(matrix, np.r_[self._subjects, subjects])
 
+    def inflations(self, variances: Variances, tested: Floats) -> list[Floats | float]:
+        assert variances.shared is not None and variances.shared.between is not None
+        between = welch_factor(variances.shared.between.multipliers, self._sums(tested))
+        return [*super().inflations(variances, tested), between]
+
     def effect(self, full: Fit, null: Fit) -> Floats:
         of_samples, of_levels = np.split(full.rows - null.rows, [len(self._subjects)])
         return of_samples - of_levels[self._subjects]
 
     def compare(self, full: Fit, null: Fit) -> tuple[Floats, list[Floats]]:
-        samples, (dispersions, posteriors, _, precisions) = len(self._subjects), full.variances
+        samples, (dispersions, posteriors, _, _, precisions) = len(self._subjects), full.variances
         assert precisions is not None
         stat = likelihood_ratio(full.data.counts, full.means, null.means, full.data.dispersions(dispersions))
         stat += np.sum(precisions * (null.rows[samples:] ** 2 - full.rows[samples:] ** 2), axis=0)
@@ -99,8 +104,7 @@ class MixedFitter(FixedFitter):
             rough
         )
         taus = np.maximum(taus, LEAST_TAU * within.dispersions)
-        inflations = *within.inflations, doubt_of_groups(shared.between.multipliers, self._between)
-        variances = Variances(within.dispersions, (*within.posteriors, between), inflations, 1 / taus)
+        variances = within._replace(posteriors=(*within.posteriors, between), precisions=1 / taus)
         return variances, rough.parameters
 
     def _rough_fit(self, data: Observations, within: Variances) -> Fit:
@@ -128,14 +132,16 @@ class MixedFitter(FixedFitter):
         residuals = (
             rough.rows[samples:] + self._sums(weights * (rough.data.counts / rough.means - 1)) / information
         )
-        counting = np.exp(-log_mean(rough.data.counts)) * self._per_visit
-        at_zero_tau, freedom = self._at_zero_tau(rough), 1 - self._between.leverage
-        at_nodes, column = np.empty((len(NODES), len(shift))), _column(multipliers)
+        assert rough.variances.precisions is not None
+        rough_tau, freedom = 1 / rough.variances.precisions, 1 - self._between.leverage
+        dispersions = np.broadcast_to(rough.data.dispersions(rough.variances.dispersions), weights.shape)
+        of_samples = 1 / self._sums(1 / dispersions)
+        counting = 1 / information - of_samples
+        # A subject with few visits has a larger dispersion, by the ratio that it has at the rough τ.
+        ratios = _column(multipliers) * (rough_tau + of_samples) / (rough_tau + self._at_zero_tau(rough))
+        at_nodes = np.empty((len(NODES), len(shift)))
         for node, usual in enumerate(np.exp(NODES[:, None] + shift)):
-            dispersions = column * usual
-            # Below τ = 0 the likelihood goes on, as that of subjects that agree better than their samples.
-            variances = np.minimum((dispersions + counting) / (at_zero_tau + counting), 1) / information
-            variances += np.maximum(dispersions - at_zero_tau, 0)
+            variances = np.abs(counting) + ratios * usual
             at_nodes[node] = -(freedom @ np.log(variances) + np.sum(residuals**2 / variances, axis=0)) / 2
         return at_nodes
 

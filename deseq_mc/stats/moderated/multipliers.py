@@ -8,15 +8,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from deseq_mc.arrays import Flags, Floats, Integers
-from deseq_mc.observations import Observations
+from deseq_mc.observations import ENOUGH_READS, Observations
 from deseq_mc.priors import Multipliers
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.likelihood import HALF_READ, log_counts
-from deseq_mc.stats.moderated.prior import ENOUGH_READS
 
 FEWEST_GENES = 100
 CHANCE = 0.3  # the spread of a log variance with one degree of freedom, over genes that vary together
-GENE_TO_GENE = 1.5  # how far a gene's own log multipliers vary, over the variance of the shared ones
+GENE_TO_GENE = 4  # how far a gene's own log multipliers vary, over the variance of the shared ones
 # A unit stands out if its own noise is this many times the others', and more where they are few.
 STANDS_OUT, STANDS_OUT_AT_ONE_DF = 3, 28
 LEAST_SEPARATION = 0.1  # Units that the design mixes more than this, as a pair's, share their variance.
@@ -65,13 +64,14 @@ def _well_counted(data: Observations, groups: Integers) -> Integers:
     return np.flatnonzero(means >= max(least, ENOUGH_READS))
 
 
-def doubt_of_groups(multipliers: Multipliers, model: LinearModel) -> float:
+def welch_factor(multipliers: Multipliers, tested: Floats) -> float:
     """Return the factor by which a test widens because groups are not equally unequal in every gene.
 
-    As in Welch's test, it grows with how far the groups differ, and falls with their size.
+    `tested` is the leverage that the hypothesis takes from each unit. As in Welch's test, two groups of one
+    size need no factor, and it grows with the number of groups and as the test leans on few units.
     """
-    logs = np.log(multipliers.of_group)
-    return float(1 + GENE_TO_GENE * np.mean(model.leverage * (logs - logs.mean()) ** 2))
+    concentration = tested @ tested / tested.sum() - 1 / len(tested)
+    return float(1 + GENE_TO_GENE * np.var(np.log(multipliers.of_group)) * concentration)
 
 
 def _unit_variances(residuals: Floats, model: LinearModel, df: Floats) -> tuple[Floats, Floats]:

@@ -41,7 +41,7 @@ class Posterior:
         weights /= dispersions[:, None] + counting
         # With this dispersion a log count's variance is its harmonic mean, the scale of a t statistic.
         self.typical = dispersions @ weights / weights.sum(axis=0)
-        self.biological_share = self.typical / (self.typical + counting)
+        self.counting, self.biological_share = counting, self.typical / (self.typical + counting)
         # Single precision halves the time of each test, and is far finer than the interpolation.
         self._dispersions = dispersions[:, None].astype(np.float32)
         self._log_weights = (log_weights + np.log(density) - np.log(total)).astype(np.float32)

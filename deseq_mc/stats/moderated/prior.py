@@ -8,15 +8,14 @@ import numpy as np
 from scipy.special import expit
 
 from deseq_mc.arrays import Floats, Integers
-from deseq_mc.observations import Observations
+from deseq_mc.observations import ENOUGH_READS, Observations
 from deseq_mc.priors import DispersionPrior
 from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.stats.moderated.likelihood import HALF_READ, fine_grid
+from deseq_mc.stats.moderated.likelihood import HALF_READ, fine_grid, rough_dispersions
 from deseq_mc.stats.numerics.blocks import map_blocks
 from deseq_mc.stats.numerics.newton import Expansion, maximise
 
 MOST_GENES = 3000
-ENOUGH_READS = 10  # At this mean count, counting adds about as much variance as replicates usually have.
 ERRATIC_MODE = 0.5
 # Before the data, the centre's level is about this, and both curves have these spreads.
 USUAL_DISPERSION = 0.1
@@ -124,16 +123,22 @@ def _curve_precision(knots: int) -> Floats:
 
 
 def learning_genes(data: Observations, model: LinearModel) -> Integers:
-    """Choose genes at even steps through the order of their totals, with wider steps where counts are low."""
+    """Choose genes at even steps through a list, with wider steps where counts are low.
+
+    The list runs through the dispersions within each octave of the total, so the sample has their spread.
+    """
     totals = data.counts.sum(axis=0)
     expressed = np.flatnonzero(totals > 0)
     if len(expressed) <= MOST_GENES:
         return expressed
 
-    (tie_breaker,) = map_blocks(
-        lambda block: (_fingerprint(data.of_genes(block), model),), data.gene_count, model.samples
-    )
-    order = expressed[np.lexsort((tie_breaker[expressed], totals[expressed]))]
+    def keys(block: slice) -> tuple[Floats, Floats]:
+        genes = data.of_genes(expressed[block])
+        # In single precision, so that the order of the samples cannot break a tie.
+        return _fingerprint(genes, model), rough_dispersions(genes, model).astype(np.float32)
+
+    octaves = np.frexp(totals[expressed])[1]
+    order = expressed[np.lexsort((*map_blocks(keys, len(expressed), model.samples), octaves))]
     reach = np.cumsum(totals[order] / (totals[order] + ENOUGH_READS * model.samples))
     steps = (np.arange(MOST_GENES) + 0.5) * reach[-1] / MOST_GENES
     return order[np.unique(np.searchsorted(reach, steps))]

@@ -42,7 +42,8 @@ class Evidence(NamedTuple):
     ratio: Floats  # the likelihood ratio, at the typical variances
     effect: Floats  # on each log mean of the hypothesis's samples
     shares: list[Floats]  # of the variance, by dispersion
-    widening: Floats  # of the variance, by Pearson's residuals
+    widening: Floats  # of the variance, by the dispersions' factors
+    dispersions: Floats  # the typical ones, times their factor
     converged: Flags
 
 
@@ -51,7 +52,6 @@ class FitTests:
 
     def __init__(self, fitter: FixedFitter, fit: Fit, alternative: Alternative) -> None:
         self._fitter, self._fit, self._alternative = fitter, fit, alternative
-        self._mean_counts = fit.data.counts.mean(axis=0)
 
     def test(self, null: Null) -> tuple[Row, Floats]:
         """Return the row of a hypothesis, and its effect on the log mean of each of its samples."""
@@ -61,7 +61,7 @@ class FitTests:
         start = None if full.variances.precisions is None else null.model.coefficients(full.rows)
         evidence = self._evidence(full, fit_means(full.data, null.model, full.variances, start), null)
         stat = statistic_of(evidence.log_pvalue, null.df) if evidence.shares else evidence.ratio
-        dispersion = _matching_dispersion(full, evidence, stat)
+        dispersion = _matching_dispersion(evidence, stat)
         return Row(
             evidence.log_pvalue, stat, dispersion, evidence.converged, np.empty((0, len(stat)))
         ), evidence.effect
@@ -87,22 +87,24 @@ class FitTests:
             stat, log_pvalue = threshold_test(upper, lower, self._alternative.side)
         errors = np.sqrt(variances * evidence.widening)
         effects = np.stack([estimates, errors, *_interval(estimates, errors, score, full, evidence)]) / LOG_2
-        dispersion = _matching_dispersion(full, evidence, score**2)
+        dispersion = _matching_dispersion(evidence, score**2)
         return Row(log_pvalue, stat, dispersion, evidence.converged, effects), evidence.effect
 
     def _evidence(self, full: Fit, reduced: Fit, null: Null) -> Evidence:
         ratio, shares = self._fitter.compare(full, reduced)
-        dispersions, posteriors, inflations, _ = full.variances
+        dispersions, posteriors = full.variances.dispersions, full.variances.posteriors
+        inflations = self._fitter.inflations(full.variances, null.tested)
         inflated = [share * inflation for share, inflation in zip(shares, inflations, strict=True)]
         widening = np.ones_like(ratio) + sum(inflated) - sum(shares)
         stat, shares = ratio / widening, [share / widening for share in inflated]
         if shares:
             # Between subjects the levels are normal, and their statistic needs no correction.
             scale = null.bartlett_scale * (1 - sum(shares[1:]))
-            stat /= bartlett_factor(self._mean_counts, dispersions * inflations[0], scale)
+            dispersions = dispersions * inflations[0]
+            stat /= bartlett_factor(1 / posteriors[0].counting, dispersions, scale)
         log_pvalue = averaged_log_tail(stat, null.df, posteriors, shares)
         effect, converged = self._fitter.effect(full, reduced), full.converged & reduced.converged
-        return Evidence(log_pvalue, ratio, effect, shares, widening, converged)
+        return Evidence(log_pvalue, ratio, effect, shares, widening, dispersions, converged)
 
     @cached_property
     def _equations(self) -> Equations:
@@ -153,11 +155,10 @@ def _interval(
     return estimates - np.where(rising, inward, reach), estimates + np.where(rising, reach, inward)
 
 
-def _matching_dispersion(fit: Fit, evidence: Evidence, stat: Floats) -> Floats:
+def _matching_dispersion(evidence: Evidence, stat: Floats) -> Floats:
     """Return the dispersion at which the likelihood ratio would fall to `stat`."""
     if not evidence.shares:
-        return fit.variances.dispersions
-    dispersions = fit.variances.dispersions * fit.variances.inflations[0]
+        return evidence.dispersions
     # Near a statistic of 0 every dispersion matches, so the typical one is kept.
     growth = (evidence.ratio / evidence.widening - stat) / (stat * evidence.shares[0] + 1e-3)
-    return np.clip(dispersions * (1 + growth), np.exp(LOWEST), np.exp(HIGHEST))
+    return np.clip(evidence.dispersions * (1 + growth), np.exp(LOWEST), np.exp(HIGHEST))

@@ -51,8 +51,10 @@ def _tested(
     # The scatter of the others, moderated by the inverse χ² that is nearest to the prior.
     log_means = log_mean(data.counts)
     prior_df = 1 + 2 / prior.variance(log_means)
-    df = prior_df + model.residual_df - count
-    dispersions = (prior_df * np.exp(prior.centre(log_means)) + np.maximum(squares.sum(axis=0), 0)) / df
+    own_df, scatter = model.residual_df - count, np.maximum(squares.sum(axis=0), 0)
+    df = prior_df + own_df
+    moderated = (prior_df * np.exp(prior.centre(log_means)) + scatter) / df
+    dispersions = np.maximum(moderated, scatter / max(own_df, 1))  # The gene may be an erratic one.
 
     cells = np.nonzero(is_candidate & (data.counts + HALF_READ > SPIKE_RATIO * means))
     own_dispersions = np.broadcast_to(data.dispersions(dispersions), means.shape)[cells]

@@ -16,6 +16,7 @@ from deseq_mc.stats.moderated.spikes import find_spikes
 from deseq_mc.stats.numerics.blocks import map_blocks
 
 NO_OUTLIER = -1
+ROUNDING = 1e-4  # of a fit, which must not choose between two equal effects
 INFLUENTIAL = 1  # standard errors by which a gene's spikes move the tested effect
 
 
@@ -113,7 +114,7 @@ def _around_spikes(
         (first, effect), (second, with_spikes) = (tests.test(null) for tests in both)
         samples = np.arange(len(spikes)) if null.samples is None else null.samples
         along = np.sum(effect * with_spikes, axis=0)
-        leaves_out = (along <= 0) | (along >= np.sum(effect**2, axis=0))
+        leaves_out = (along <= 0) | (along >= (1 - ROUNDING) * np.sum(effect**2, axis=0))
         row = Row._make(np.where(leaves_out, *pair) for pair in zip(first, second, strict=True))
 
         is_swayed = (

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
+from deseq_mc.observations import ENOUGH_READS
 from deseq_mc.stats.multiplicity.procedures import Procedure, adjusted
 from deseq_mc.stats.numerics.lowess import lowess
 
@@ -18,9 +19,7 @@ SPAN = 1 / 5
 TOO_FEW_REJECTIONS = 10
 PEAK_FALLBACKS = (0.9, 0.8)
 HITS_PER_LEVEL = 0.2  # hits grow about as this power of the level, and so of a family's shrinking
-PRIOR_HITS, HALF_POWER_MEAN = 10, 20
-FEW_HITS, MANY_HITS = 20, 200
-BEYOND_DOUBT = 0.01  # times the level, after Bonferroni's correction
+PRIOR_HITS = 20  # Fewer hits than this say little of where hits lie.
 
 
 @dataclass(frozen=True)
@@ -62,19 +61,17 @@ def most_expected(pvalues: Floats, means: Floats, alpha: float, procedure: Proce
     padj = adjusted(pvalues, procedure)
     hits = np.count_nonzero(padj < alpha)
     # Among few hits, a false one would hold the threshold down just far enough to keep itself.
-    clear = padj < alpha * hits / (hits + FEW_HITS)
+    clear = padj < alpha * hits / (hits + PRIOR_HITS)
     # Where they are too few to go by, hits are expected of the genes that have reads enough.
-    power = 1 / (1 + (np.minimum(HALF_POWER_MEAN, _quantiles(means, 0.75)) / means) ** 2)
+    power = 1 / (1 + (np.minimum(ENOUGH_READS, _quantiles(means, 0.75)) / means) ** 2)
     weights = clear + PRIOR_HITS * power / power.sum()
 
     dropped = np.searchsorted(means, thresholds)
     kept_shares = np.append(np.cumsum(weights[::-1])[::-1], 0)[dropped] / weights.sum()
     gains = kept_shares * (len(means) / np.maximum(len(means) - dropped, 1)) ** HITS_PER_LEVEL
-    faintest_certain = means[pvalues * len(means) < BEYOND_DOUBT * alpha].min(initial=np.inf)
+    # No gene is dropped that stands far beyond Bonferroni's limit, however faint it is.
+    faintest_certain = means[pvalues * len(means) < alpha**2].min(initial=np.inf)
     chosen = int(np.argmax(gains * (thresholds <= faintest_certain)))
-    if hits >= MANY_HITS:  # Chasing then adds no share of false hits that matters.
-        theirs = _near_peak(rejections, lowess(quantiles, rejections.astype(float), SPAN))
-        chosen = theirs if rejections[theirs] > rejections[chosen] else chosen
     return FilteringCurve(quantiles, thresholds, rejections, hits * gains, chosen)
 
 

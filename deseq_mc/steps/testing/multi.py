@@ -24,7 +24,7 @@ from deseq_mc.steps.options.testing import MultiOptions
 from deseq_mc.steps.testing.dispatch import checked_method, fits_exact_test, settings_of
 from deseq_mc.steps.testing.effects import Effects, effects_of
 from deseq_mc.steps.testing.questions import null_model_of
-from deseq_mc.steps.testing.rows import Significance, result_rows
+from deseq_mc.steps.testing.rows import Significance, outlier_note, result_rows
 
 log = logging.getLogger(__name__)
 
@@ -47,9 +47,11 @@ def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
     log.info(f"Testing {hypothesis.meaning}: the design '{design.formula}'{against}, by the {method} method.")
 
     table, significance = runner.test_jointly(table, design, reduced, options)
-    return _results(
-        table, design, reduced, significance, settings_of(options, design) | {"reduced": typed_null}
-    )
+    settings = settings_of(options, design) | {"reduced": typed_null}
+    results = _results(table, design, reduced, significance, settings)
+    if note := outlier_note(results):
+        log.info(note)
+    return results
 
 
 def as_joint_test(table: CountTable, pairwise: Results) -> Results:

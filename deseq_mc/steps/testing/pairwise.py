@@ -25,7 +25,7 @@ from deseq_mc.steps.normalize import ensure_normalized_for
 from deseq_mc.steps.options.testing import PairwiseOptions
 from deseq_mc.steps.testing.dispatch import checked_method, settings_of
 from deseq_mc.steps.testing.questions import contrasts_of
-from deseq_mc.steps.testing.rows import ContrastTest, result_rows
+from deseq_mc.steps.testing.rows import ContrastTest, outlier_note, result_rows
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +61,8 @@ def compare_pairs(table: CountTable, options: PairwiseOptions) -> Results:
     records = {each.name: TestRecord(_with_weights(each, design), settings, digest) for each in contrasts}
     meanings = {contrast.name: contrast.hypothesis.meaning for contrast in contrasts}
     results = Results(pa.concat_tables(parts), table.history, records)
+    if note := outlier_note(results):
+        log.info(note)
     return results.after("test-pairwise", **settings, contrasts=meanings)
 
 

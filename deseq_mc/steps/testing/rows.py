@@ -8,9 +8,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from deseq_mc.arrays import Flags, Floats, Integers
-from deseq_mc.model.columns import arrow_of, labels_of
+from deseq_mc.model.columns import arrow_of, codes_of, labels_of
 from deseq_mc.model.counts import CountTable, spread
-from deseq_mc.model.results import SMALLEST_PVALUE, STATUS_NAMES, Status
+from deseq_mc.model.results import SMALLEST_PVALUE, STATUS_NAMES, Results, Status, rows_by_contrast
+
+# A note is given where this share of the genes, and at least this many, are outliers in one contrast.
+MANY_OUTLIERS, FEWEST_OUTLIERS = 0.01, 10
 
 
 class Significance(NamedTuple):
@@ -70,3 +73,21 @@ def result_rows(
             name, arrow_of(values + 0.0) if isinstance(values, np.ndarray) else values
         )
     return genes
+
+
+def outlier_note(results: Results) -> str | None:
+    """Say so if spikes sway the tests of many genes, and name the sample that has most of them."""
+    if not results.has("outlier") or not results.contrasts:
+        return None
+    codes, names = codes_of(results.column("outlier"))
+    is_marked = np.array([name not in ("NA", None) for name in names])[codes]
+    rows = max(rows_by_contrast(results).values(), key=lambda rows: np.count_nonzero(is_marked[rows]))
+    marked, tested = rows[is_marked[rows]], np.count_nonzero(~np.isnan(results.numbers("pvalue")[rows]))
+    if len(marked) < max(MANY_OUTLIERS * tested, FEWEST_OUTLIERS):
+        return None
+    by_sample = np.bincount(codes[marked])
+    return (
+        f"{len(marked):,} of {tested:,} genes have the status 'outlier': a count far above the others would "
+        f"have swayed their test, and was not allowed to. Sample '{names[by_sample.argmax()]}' has the most "
+        f"such counts, {by_sample.max():,}. The column 'outlier' names each gene's sample."
+    )

@@ -111,3 +111,18 @@ def test_the_likelihood_is_that_given_the_groups_totals(log_means):
     expected = given_totals.reshape(len(found), 3, -1).sum(axis=1)
     # Cox-Reid alone is off by more than 1 at the largest dispersions.
     assert found - found[0] == pytest.approx(expected - expected[0], abs=0.1)
+
+
+def test_a_few_genes_get_a_level_and_nearly_straight_prior():
+    counts = draw(40, log_means=(5, 10), shape=2)
+    centres = np.array(fit_prior(Observations(counts, EVEN[:, None]), MODEL).centres)
+    assert np.abs(np.diff(centres, 2)).max() < 0.1
+    pair = np.array([[150.0] * 9, [100, 300, 900] * 3]).T
+    assert np.ptp(fit_prior(Observations(pair, EVEN[:, None]), MODEL).centres) < 1
+
+
+def test_genes_that_show_nothing_leave_the_prior_at_a_usual_dispersion():
+    counts = np.array([[0.0, 0, 0, 0, 0, 0, 0, 0, 1]]).T
+    assert np.exp(fit_prior(Observations(counts, EVEN[:, None]), MODEL).centres) == pytest.approx(
+        0.1, abs=0.09
+    )
