@@ -1,0 +1,127 @@
+"""The section "The test" of docs/moderated-test.md, and the choice between a gene's two tests."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from tests.reference.dispersion import GRID, Posterior, learn_prior, likelihood, rough_means
+from tests.reference.model import Fit, deviance, fit, leverages, mean_count, null_design
+from tests.reference.multipliers import learn_multipliers, sample_weights, unequal_groups
+from tests.reference.spikes import find_spikes
+
+
+@dataclass
+class Genes:
+    """What is known of the genes before a test: counts, multipliers, posterior and φ."""
+
+    y: np.ndarray
+    w: np.ndarray
+    m: np.ndarray
+    posterior: Posterior
+    phi: np.ndarray
+
+
+class Study:
+    """What is learned from genes that all have a read: with every count, and without the spikes."""
+
+    def __init__(self, y, design):
+        self.design = design
+        self.g, self.u = learn_multipliers(y, design)
+        w = sample_weights(self.g, self.u)
+        self.prior = learn_prior(likelihood(y, rough_means(y, w, design), w, design), mean_count(y))
+        self.spikes = find_spikes(y, w, design, self.prior)
+        self.whole = self.without(y, w, np.zeros_like(self.spikes))
+        self.clean = self.without(y, w, self.spikes)
+
+    def without(self, y, w, left_out):
+        design = self.design
+        rho = self.g * design.h**2 if np.ptp(self.g) else 1.0
+        y, w, rho = np.where(left_out, 0, y), np.where(left_out, 1e14, w), np.where(left_out, 0, rho)
+        m, mu = mean_count(y), rough_means(y, w, design)
+        posterior = Posterior(self.prior.posterior(likelihood(y, mu, w, design), m), GRID, 1 / m)
+
+        dispersion = posterior.typical[:, None] * w
+        pearson = (rho * (y - mu) ** 2 / ((mu + 0.5) * (1 + dispersion * mu))).sum(axis=1) / (rho @ design.f)
+        heavy = np.maximum(1, pearson / np.maximum(1, deviance(y, mu, dispersion).sum(axis=1) / design.d))
+        return Genes(y, w, m, posterior, heavy * unequal_groups(self.g, design.h))
+
+
+@dataclass
+class Outcome:
+    """One test of every gene: its rows, its effect δ and the fit of the design."""
+
+    rows: pd.DataFrame
+    effect: np.ndarray
+    full: Fit
+
+
+def fixed_test(study, hypothesis, compared):
+    """Return the rows of the test of hypothesis @ β = 0, which compares the samples `compared`."""
+    X, s, h = study.design.X, study.design.s, study.design.h
+    X0, df = null_design(X, hypothesis), len(hypothesis)
+    posterior, phi = study.clean.posterior, study.clean.phi
+    widening = 1 - posterior.share + posterior.share * phi
+    share = posterior.share * phi / widening
+
+    def test(genes):
+        def fit_design(y, columns=X):
+            return fit(y, columns, s, posterior.typical[:, None] * genes.w)
+
+        full, null = fit_design(genes.y), fit_design(genes.y, X0)
+        E = bartlett_excess(study.clean, h, leverages(X0), df)
+        statistic = np.maximum(null.misfit - full.misfit, 0) / (widening * (1 + E / (1 + E)))
+        p = posterior.tail(statistic, df, share)
+        padded = fit_design(genes.y + h * s / s.mean() / 2)
+        rows = rows_of(p, hypothesis, full, padded, widening, share**2 * posterior.variance, compared)
+        return Outcome(rows, np.log(full.mu / null.mu), full)
+
+    return choose(study, test(study.clean), test(study.whole), compared)
+
+
+def bartlett_excess(genes, h, h0, df):
+    """Return the E of Bartlett's factor."""
+    alpha, m = genes.phi * genes.posterior.typical, genes.m
+    return (alpha + 1 / (m * (1 + alpha * m))) * (h**2 - h0**2).sum() / (6 * df)
+
+
+def rows_of(p, hypothesis, full, padded, widening, doubt, compared):
+    """Return the columns of numbers. `padded` is the fit of the raised counts, and `doubt` is σ′² Var(x)."""
+    if len(hypothesis) > 1:
+        return pd.DataFrame({"pvalue": p, "stat": stats.chi2.isf(p, len(hypothesis))})
+    (c,) = hypothesis
+    unbounded = (full.mu[:, compared].min(axis=1) < 0.001) & (c @ full.covariance @ c > 2)
+    estimate = np.where(unbounded, padded.beta @ c, full.beta @ c) / np.log(2)
+    variance = np.where(unbounded, c @ padded.covariance @ c, c @ full.covariance @ c)
+    error = np.sqrt(variance * widening) / np.log(2)
+
+    z = stats.norm.isf(p / 2)
+    half = 1.96 * error * (1 + doubt * (1.96**2 + 1) / 8)
+    near, far = abs(estimate) - half, abs(estimate) + half
+    contradicts = (near > 0) != (p < 0.05)
+    near[contradicts] = abs(estimate[contradicts]) * (1 - 1.96 / z[contradicts])
+    low, high = np.sort(np.sign(estimate) * [near, far], axis=0)
+    return pd.DataFrame(
+        {
+            "pvalue": p,
+            "stat": np.sign(estimate) * z,
+            "log2FoldChange": estimate,
+            "lfcSE": error,
+            "lfcLow": low,
+            "lfcHigh": high,
+        }
+    )
+
+
+def choose(study, clean, whole, compared):
+    """Take each gene's row from one of its two tests. `outlier` is a sample's number, or -1."""
+    effect, effect_with = clean.effect[:, compared], whole.effect[:, compared]
+    overlap = (effect * effect_with).sum(axis=1)
+    shrunk = study.spikes.any(axis=1) & (overlap > 0) & (overlap < (effect**2).sum(axis=1))
+    rows = clean.rows.copy()
+    rows[shrunk] = whole.rows[shrunk]
+
+    moved = whole.full.W[:, compared].mean(axis=1) * ((effect_with - effect) ** 2).sum(axis=1) > 1
+    farthest = (study.whole.y / clean.full.mu * (study.spikes & compared)).argmax(axis=1)
+    return rows.assign(outlier=np.where(moved & study.spikes.any(axis=1), farthest, -1))

@@ -1,0 +1,46 @@
+"""The section "Spikes" of docs/moderated-test.md."""
+
+import numpy as np
+from scipy import stats
+
+from tests.reference.model import deviance, mean_count
+
+
+def find_spikes(y, w, design, prior):
+    """Return which counts are spikes."""
+    M, variance = prior.at(mean_count(y))
+    return np.array([spikes_of_gene(*gene, w, design) for gene in zip(y, M, variance, strict=True)])
+
+
+def spikes_of_gene(y, M, variance, w, design):
+    n, d, h, f = design.n, design.d, design.h, design.f
+    free = f > 1e-9
+
+    def excess(z):
+        return np.divide(design.residuals(z), f, out=np.zeros(n), where=free)
+
+    spikes = np.zeros(n, bool)
+    z = design.log_counts(y)
+    if excess(z).max() <= np.log(5):
+        return spikes
+
+    J = min(int(np.ceil(n / 10)), d)
+    height = np.round(excess(z) * np.sqrt(abs(f) / w), 9)
+    candidates = sorted(np.flatnonzero(free), key=lambda i: (-height[i], -z[i]))[:J]
+    for _ in range(2):
+        z[candidates] -= excess(z)[candidates]
+    predicted = z @ design.H
+    predicted[candidates] = z[candidates]
+    predicted = np.maximum(0.5, design.s * np.exp(predicted))
+
+    prior_df = 1 + 2 / variance
+    df = prior_df + d - J
+    squares = np.delete((design.residuals(z) ** 2 - f / predicted) / w, candidates).sum()
+    alpha = (prior_df * np.exp(M) + max(0, squares)) / df
+
+    for i in candidates:
+        mean = h[i] * y[i] + f[i] * predicted[i]
+        own, others = deviance(np.array([y[i], predicted[i]]), mean, alpha * w[i])
+        if y[i] + 0.5 > 5 * predicted[i]:
+            spikes[i] = stats.t.sf(np.sqrt(own + others * f[i] / h[i]), df) < 0.01 / n
+    return spikes
