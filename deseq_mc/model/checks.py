@@ -154,7 +154,7 @@ class Omissions:
         found = hits_in_words(most) if fewest == most else f"{fewest:,} to {hits_in_words(most)}"
         said = f"Without {which} the test finds {found}"
         said += f", and {self.held:,} of the {self.observed:,} hold every time." if self.observed else "."
-        return " ".join([said, *([each.sentence for each in self.influences] or ["No sample stands out."])])
+        return " ".join([said, *([each.sentence for each in self.influences] or ["No single sample decides the result."])])
 
 
 @dataclass(frozen=True)

@@ -137,6 +137,18 @@ def test_a_mislabelled_sample_or_subject_is_named(design):
     assert "a hidden batch looks the same" in found["sentences"][-1]
 
 
+@pytest.mark.parametrize("design", ["~ condition", "~ donor + condition", "~ condition + (1|donor)"])
+def test_a_noisy_sample_is_named_and_its_partner_is_not(design):
+    counts, sheet = experiment(6)
+    rng = np.random.default_rng(1)
+    if "donor" in design:
+        counts[:] = rng.binomial(counts, np.tile(rng.uniform(0.3, 1, (GENES, 6)), 2))
+        sheet["donor"] = list("abcdef") * 2
+    counts["s7"] = rng.poisson(counts["s7"] * rng.lognormal(0, 0.4, GENES))
+    found = checks_of(counts, sheet, design=design)
+    assert found["influential"] == ["s7"] and "'s7' is far noisier" in found["sentences"][2]
+
+
 def test_a_large_cohort_keeps_to_its_budget_and_still_finds_the_sample(monkeypatch):
     monkeypatch.setattr(trust, "BUDGET", 1)
     monkeypatch.setattr(trust, "FEWEST_OMISSIONS", 3)

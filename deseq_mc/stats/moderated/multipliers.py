@@ -4,6 +4,8 @@ A unit is a sample, or a subject. Genes vary together, so a few units can look q
 them more would make false hits, so a multiplier is never below 1.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import ndtri
 
@@ -24,11 +26,21 @@ MEDIAN_VARIANCE = 5.44  # of the log of the median of n squared normal deviates,
 NEGLIGIBLE = 1e-9
 
 
-def fit_multipliers(data: Observations, model: LinearModel, groups: Integers) -> Multipliers:
-    """Estimate the multipliers of the dispersion. `groups` numbers each unit's group from 0."""
+class UnitNoise(NamedTuple):
+    """How much each unit varies, over the well-counted genes."""
+
+    variances: Floats  # of a log count, as if all units were sequenced alike
+    own_shares: Floats  # of those, what the other units' residuals do not predict
+    df: Floats
+    usual_counting: float  # the part of a variance that counting adds
+    genes: int
+
+
+def measure_noise(data: Observations, model: LinearModel, groups: Integers) -> UnitNoise | None:
+    """Measure each unit's noise, or return None where genes or replicates are too few."""
     data = data.of_genes(_well_counted(data, groups))
     if data.gene_count < FEWEST_GENES or model.residual_df < 2:
-        return Multipliers.equal(model.samples)
+        return None
     logs = log_counts(data)
     fitted, df = model.project(logs), np.maximum(1 - model.leverage, NEGLIGIBLE)
     variances, own_shares = _unit_variances(logs - fitted, model, df)
@@ -36,10 +48,18 @@ def fit_multipliers(data: Observations, model: LinearModel, groups: Integers) ->
     counting = np.median(1 / (np.exp(fitted) * data.size_factors + HALF_READ), axis=1)
     usual_counting = counting @ df / df.sum()
     variances = np.maximum(variances - counting, 0) + usual_counting
+    return UnitNoise(variances, own_shares, df, usual_counting, data.gene_count)
+
+
+def fit_multipliers(data: Observations, model: LinearModel, groups: Integers) -> Multipliers:
+    """Estimate the multipliers of the dispersion. `groups` numbers each unit's group from 0."""
+    if (noise := measure_noise(data, model, groups)) is None:
+        return Multipliers.equal(model.samples)
+    variances, own_shares, df, usual_counting, genes = noise
 
     def of_dispersion(ratios: Floats, base: Floats) -> Floats:
         """Turn a ratio of whole variances into one of their biological parts."""
-        biological = np.maximum(base - usual_counting, base / np.sqrt(data.gene_count))
+        biological = np.maximum(base - usual_counting, base / np.sqrt(genes))
         return 1 + np.maximum(ratios - 1, 0) * base / biological
 
     stands_out = _stands_out(variances, own_shares, df, groups)
@@ -47,7 +67,7 @@ def fit_multipliers(data: Observations, model: LinearModel, groups: Integers) ->
     group_df, sums = np.bincount(groups, sound_df), np.bincount(groups, sound_df * variances)
     rest_df = group_df.sum() - group_df + NEGLIGIBLE
     rest = np.maximum((sums.sum() - sums) / rest_df, usual_counting)
-    of_genes = MEDIAN_VARIANCE / data.gene_count * (1 / group_df + 1 / rest_df)
+    of_genes = MEDIAN_VARIANCE / genes * (1 / group_df + 1 / rest_df)
     beyond_chance = sums / group_df / rest * np.exp(-np.sqrt(CHANCE**2 / rest_df + of_genes))
     of_group = of_dispersion(beyond_chance, rest)[groups]
     mates = np.maximum(sums / group_df, sums.sum() / group_df.sum())[groups]

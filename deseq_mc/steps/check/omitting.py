@@ -15,10 +15,12 @@ from deseq_mc.model.design.hypothesis import Kind
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.results import Results, rows_by_contrast
 from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.stats.samples.influence import positions, standing_out
+from deseq_mc.stats.moderated.prior import learning_genes
+from deseq_mc.stats.samples.influence import noisy_units, positions, standing_out
 from deseq_mc.stats.samples.likeness import sampled_logs
 from deseq_mc.steps.check.refit import Question, changed
 from deseq_mc.steps.check.shared import compare_with_latent
+from deseq_mc.steps.moderation import fitter_of
 
 FEWEST_HITS = 10  # that can speak for or against a sample
 MOST_WITNESSES = 500  # hits on which a sample is placed
@@ -56,6 +58,9 @@ class LeaveOneOut:
         self._units = units_of(self._design)
         self._answers: dict[int, dict[str, Answer]] = {}
         self._standing: dict[int, dict[str, int]] = {}
+        within = fitter_of(self._design).within
+        data = table.data().of_genes(learning_genes(table.data(), within))
+        self._is_noisy = noisy_units(data, within, self._design.cells)
         self._chosen = self._standing_out_most(most)
 
     def fit(self, count_fit: Callable[[], None]) -> None:
@@ -112,6 +117,7 @@ class LeaveOneOut:
             rows, hit_logs = self._logs(answer.hits)
             by_sample = standing_out(logs, hit_logs, np.sign(answer.changes[rows]), model)
             np.maximum.at(scores, self._units, by_sample)
+        scores[self._units[self._is_noisy]] = np.inf
         return sorted(np.argsort(-scores, kind="stable")[:most].tolist())
 
     def _influences(self, contrast: Contrast, answers: dict[int, Answer]) -> Iterator[Influence]:
@@ -123,11 +129,13 @@ class LeaveOneOut:
             like = set(self._units[np.isin(cells, cells[members])]) - {unit}
             peers = [observed, *(counts[each] for each in like if each in counts)]
             votes = self._votes(members, contrast, answers[unit])
-            if votes.max() >= OTHER_GROUP_FROM:
-                if self._sure_hits(unit, contrast.name) >= max(SURE_SHARE * count, FEWEST_HITS):
-                    yield Influence(self._samples(votes >= OTHER_GROUP_FROM), "mislabelled", count)
-            elif votes.max() < OWN_GROUP_BELOW and count >= HINDERS_FROM * max(*peers, FEWEST_HITS):
-                if self._sure_hits(unit, contrast.name) >= HINDERS_FROM * max(*peers, FEWEST_HITS):
+            enough, many = max(SURE_SHARE * count, FEWEST_HITS), HINDERS_FROM * max(*peers, FEWEST_HITS)
+            if votes.max() >= OTHER_GROUP_FROM and self._sure_hits(unit, contrast.name) >= enough:
+                yield Influence(self._samples(votes >= OTHER_GROUP_FROM), "mislabelled", count)
+            elif self._is_noisy[members].any():
+                yield Influence(self._samples(members & self._is_noisy), "noisy", count)
+            elif votes.max() < OWN_GROUP_BELOW and count >= many:
+                if self._sure_hits(unit, contrast.name) >= many:
                     yield Influence(self._samples(members), "hinders", count)
             elif len(peers) > 2 and max(count, FEWEST_HITS / 2) < CARRIES_BELOW * min(peers):
                 yield Influence(self._samples(members), "carries", count)
