@@ -15,7 +15,7 @@ LEVEL, BAD_FROM = 0.05, 0.2
 HELD_OUT = ("blood", "geuvadis")
 # For each set, the fold change that gives moderate power, and the noise that is planted in one sample.
 SETS = {"yeast48": (1.8, 0.35), "montgomery": (3, 0.9), "blood": (2.5, 0.9), "geuvadis": (2.5, 0.7)}
-LISTS, NULL_SPLITS, SOUND_TRIALS, FAULTY_TRIALS, DRAWS = 120, 40, 20, 8, 12
+LISTS, NULL_SPLITS, SOUND_TRIALS, FAULTY_TRIALS, DRAWS = 120, 40, 20, 10, 12
 
 
 def checks(context):
