@@ -25,7 +25,7 @@ NORMALIZATIONS = {
     "given": "with size factors given in the sample sheet",
 }
 CORRECTIONS = {
-    "sparse": "Where that was off, the factors were means of ratios over the well-measured genes.",
+    "sparse": "Where zeros or small counts misled it, the factors came from the well-measured genes alone.",
     "one-sided": "As many genes changed one way, the factors were set so that the modal fold change is one.",
 }
 TRENDS = {"parametric": "a parametric trend", "local": "a local-regression trend", "mean": "their mean"}

@@ -37,7 +37,9 @@ class CurveBasis:
             knots, tie = np.unique(np.quantile(values, RANKS), return_inverse=True)
             rank, score = (np.bincount(tie, each) / np.bincount(tie) for each in (2 * RANKS - 1, SCORES))
             shapes = np.stack([rank, rank**2, rank**3, score])
-            of_genes = np.stack([np.interp(values, knots, shape) for shape in shapes])
+            order = np.argsort(values)  # Sorted values are looked up far faster.
+            of_genes = np.empty((SHAPES, len(values)))
+            of_genes[:, order] = [np.interp(values[order], knots, shape) for shape in shapes]
             self.knots[name] = knots
             self._shapes.append(shapes.T - of_genes.mean(axis=1))
             columns += list(of_genes - of_genes.mean(axis=1, keepdims=True))
@@ -58,7 +60,7 @@ def own_curves(fit: CompositionFit, basis: Floats, ridged: Sequence[int]) -> Flo
     return log_linear(fit.ratios.T, basis, weights).T + of_others
 
 
-def trend_strength(effects: Effects, basis: Floats) -> float:
+def trend_strength(effects: Effects, basis: Floats, peak_width: float) -> float:
     """Return the standard deviation of the effects' ridge over that of a gene around it.
 
     It is 0 unless the ridge surely holds more genes than any level line: among few genes, a curve can wind
@@ -66,9 +68,13 @@ def trend_strength(effects: Effects, basis: Floats) -> float:
     """
     if len(effects.genes) < FEWEST_GENES * basis.shape[1]:
         return 0
+    columns = basis[effects.genes]
+    plain = np.linalg.lstsq(columns.T @ columns, effects.values @ columns)[0]
+    if np.std(columns @ plain) < peak_width / 2:  # A plain regression shows at once that there is none.
+        return 0
     ridge, ordered = effects.ridge(basis), np.sort(effects.values)
-    heights = basis[effects.genes] @ ridge.coefficients
-    held = np.count_nonzero(np.abs(effects.values - heights) < ridge.width)
+    heights = columns @ ridge.coefficients
+    held = int(np.sum(np.abs(effects.values - heights) < ridge.width))
     if not surely_more(held, neighbours(ordered, ordered, ridge.width).max()):
         return 0
     return float(np.std(heights) / ridge.width)

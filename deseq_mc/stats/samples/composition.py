@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
+from deseq_mc.stats.numerics.blocks import map_blocks
 from deseq_mc.stats.samples.size_factors import FEWEST_GENES, LEAST_READS, SWITCHED, settled, well_measured
 
 SURE = 3  # standard errors
@@ -43,12 +44,16 @@ class Effects(NamedTuple):
         A gene weighs by its precision and by a Gaussian kernel as wide as the ridge itself. Where most genes
         change a little, that is wider than their errors. The basis starts with a column of ones.
         """
-        columns = np.ones((len(self.values), 1)) if basis is None else basis[self.genes]
-        typical = float(np.median(self.errors))
+        # In units of each gene's error, and with a row for each column, which is quicker.
+        rows = (
+            np.ones((1, len(self.genes))) if basis is None else basis.T.take(self.genes, axis=1)
+        ) / self.errors
+        scaled, typical = self.values / self.errors, float(np.median(self.errors))
 
         def kernel(state: Floats) -> tuple[Floats, Floats]:
-            distances = (self.values - columns @ state[1:]) / (self.errors * state[0])
-            return distances, np.exp(((distances**2).min() - distances**2) / 2)
+            distances = (scaled - state[1:] @ rows) / state[0]
+            halves = distances**2 / 2
+            return distances, np.exp(halves.min() - halves)
 
         def climb(state: Floats) -> Floats:
             distances, nearness = kernel(state)
@@ -56,10 +61,11 @@ class Effects(NamedTuple):
             sides = (nearness * side for side in (distances <= 0, distances >= 0))
             variance = min(side @ distances**2 / max(side.sum(), 1) for side in sides)
             breadth = max(state[0] * np.sqrt(2 * variance), 1)
-            return np.append(breadth, least_squares(columns, nearness / self.errors**2) @ self.values)
+            weighted = rows * nearness
+            return np.append(breadth, np.linalg.lstsq(weighted @ rows.T, weighted @ scaled)[0])
 
         ordered = np.sort(self.values)
-        start = np.zeros(1 + columns.shape[1])
+        start = np.zeros(1 + len(rows))
         start[:2] = 1, ordered[neighbours(ordered, ordered, typical).argmax()]
         state = settled(climb, start)
         distances, nearness = kernel(state)
@@ -161,11 +167,14 @@ def log_linear(values: Floats, columns: Floats, weights: Floats) -> Floats:
     # Without a floor, a group of zeros would have no fit.
     values = np.maximum(values, values.mean(axis=0) / SWITCHED**2)
 
+    reach = np.abs(columns).max(axis=0)
+
     def score(coefficients: Floats) -> Floats:
-        ratios = np.exp(-columns @ coefficients)
-        ratios *= values
-        step = solver @ np.subtract(ratios, 1, out=ratios)
-        return coefficients + step / np.maximum(np.abs(step).T @ np.abs(columns).max(axis=0), 1)
+        def of_block(block: slice) -> tuple[Floats]:
+            return (solver @ (values[:, block] * np.exp(-columns @ coefficients[:, block]) - 1),)
+
+        (step,) = map_blocks(of_block, values.shape[1], len(values))
+        return coefficients + step / np.maximum(reach @ np.abs(step), 1)  # No log mean moves by more than 1.
 
     return settled(score, solver @ np.log(values))
 

@@ -23,7 +23,7 @@ PRECISION, MOST_STEPS = 1e-4, 100
 
 def median_of_ratios(counts: Floats) -> Floats:
     """Take the median ratio to the geometric mean, over genes without a zero (Anders and Huber 2010)."""
-    return _median_ratios(counts, counts.min(axis=0) > 0)
+    return _median_ratios(counts, counts.min(axis=0) > 0)[0]
 
 
 def supported_ratios(counts: Floats) -> tuple[Floats, Flags]:
@@ -40,13 +40,10 @@ def supported_ratios(counts: Floats) -> tuple[Floats, Flags]:
     of_sound = counts if sound.all() else counts[sound]
     complete = of_sound.min(axis=0, initial=np.inf) > 0
     if not sound.any() or np.count_nonzero(genes & complete) < half:
-        factors, replaced = mean_ratios(counts.compress(genes, axis=1)), np.ones_like(sound)
-        return (
-            (ratios, ~replaced)
-            if _agree(ratios := median_of_ratios(counts), factors)
-            else (factors, replaced)
-        )
-    medians, ratios = _median_ratios(of_sound, genes & complete), _median_ratios(of_sound, complete)
+        factors, ratios = mean_ratios(counts.compress(genes, axis=1)), median_of_ratios(counts)
+        agree = _agree(ratios, factors)
+        return ratios if agree else factors, np.full(len(counts), not agree)
+    medians, ratios = _median_ratios(of_sound, complete, genes[complete])
     agree = _agree(ratios, medians)
     factors = np.ones(len(counts)) if sound.all() else mean_ratios(counts.compress(genes, axis=1))
     factors *= np.median((ratios if agree else medians) / factors[sound])
@@ -106,7 +103,7 @@ def rounded(factors: Floats) -> Floats:
 
 def positive_counts(counts: Floats) -> Floats:
     """Take the median of ratios over each sample's positive counts; a zero is 1 in the geometric mean."""
-    return _centred(_median_ratios(counts, np.ones(counts.shape[1], dtype=bool)))
+    return _centred(_median_ratios(counts, np.ones(counts.shape[1], dtype=bool))[0])
 
 
 def total_counts(counts: Floats) -> Floats:
@@ -133,17 +130,17 @@ def _centred(factors: Floats) -> Floats:
     return np.where(known, factors, np.nan) / (geometric_mean(factors[known]) if known.any() else 1)
 
 
-def _median_ratios(counts: Floats, usable: Flags) -> Floats:
-    log_means = np.zeros(np.count_nonzero(usable))
-    for sample in counts:
-        log_means += np.log(np.maximum(sample[usable], 1))
-    log_means /= len(counts)
-    return np.array([_median_ratio(sample[usable], log_means) for sample in counts])
+def _median_ratios(counts: Floats, usable: Flags, *subsets: Flags) -> Floats:
+    """Return a row of factors for each subset of the usable genes, and a last one for all of them."""
+    genes = np.flatnonzero(usable)
+    log_means = sum(np.log(np.maximum(sample.take(genes), 1)) for sample in counts) / len(counts)
 
+    def medians(sample: Floats) -> list[float]:
+        seen, ratios = sample > 0, np.log(np.maximum(sample, 1)) - log_means
+        parts = (ratios[each] for each in (*(seen & subset for subset in subsets), seen))
+        return [np.median(part, overwrite_input=True) if len(part) else np.nan for part in parts]
 
-def _median_ratio(sample: Floats, log_means: Floats) -> float:
-    seen = sample > 0
-    return np.exp(np.median(np.log(sample[seen]) - log_means[seen])) if seen.any() else np.nan
+    return np.exp([medians(sample.take(genes)) for sample in counts]).T
 
 
 def _typical_sample(counts: Floats, totals: Floats) -> int:

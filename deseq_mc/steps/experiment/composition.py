@@ -104,7 +104,7 @@ class Composition:
         doubt = (
             self._dropout_doubt(term)
             or self._spike_in_doubt(term, ridges)
-            or self._trend_doubt(term, [each for each, _ in found])
+            or self._trend_doubt(term, found)
             or _rival_doubt(term, [each.rival(ridge.width) for each, ridge in found])
         )
         if doubt and term.is_tested:
@@ -146,11 +146,11 @@ class Composition:
             CHOICES,
         )
 
-    def _trend_doubt(self, term: Term, effects: list[Effects]) -> tuple[str, str] | None:
-        if not effects or (self._design and not term.is_tested):  # The model absorbs a covariate's trend.
+    def _trend_doubt(self, term: Term, found: list[tuple[Effects, Ridge]]) -> tuple[str, str] | None:
+        if not found or (self._design and not term.is_tested):  # The model absorbs a covariate's trend.
             return None
         basis = CurveBasis({ABUNDANCE: self.fit.abundances}).columns
-        if all(trend_strength(each, basis) < STRONG_TREND for each in effects):
+        if all(trend_strength(each, basis, peak.width) < STRONG_TREND for each, peak in found):
             return None
         return (
             f"The genes' changes {term.where} follow their abundance, more than they scatter, so no single "
