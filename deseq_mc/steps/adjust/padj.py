@@ -234,7 +234,7 @@ def say_outcome(results: Results, options: AdjustOptions) -> None:
             log.info(
                 f"Ambient RNA from {listing(name.removeprefix(AMBIENT) for name in ambient)} explains "
                 f"{sum(ambient.values()):,} of them, whose status says so. That leaves "
-                f"{hits - sum(ambient.values()):,} hits."
+                f"{hits - sum(ambient.values()):,}."
             )
 
 
