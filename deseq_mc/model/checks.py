@@ -154,7 +154,9 @@ class Omissions:
         found = hits_in_words(most) if fewest == most else f"{fewest:,} to {hits_in_words(most)}"
         said = f"Without {which} the test finds {found}"
         said += f", and {self.held:,} of the {self.observed:,} hold every time." if self.observed else "."
-        return " ".join([said, *([each.sentence for each in self.influences] or ["No single sample decides the result."])])
+        return " ".join(
+            [said, *([each.sentence for each in self.influences] or ["No sample is clearly at fault."])]
+        )
 
 
 @dataclass(frozen=True)
@@ -178,7 +180,7 @@ class ContrastChecks:
                 "relabelling samples by their expression makes hits."
             )
         if not self.hits:
-            return "No change was found, and no single sample is the reason."
+            return "No change was found, and no faulty sample explains that."
         shuffles = self.shuffles
         if (shuffles.pvalue or 0) > SHUFFLE_LEVEL and max(shuffles.hits) >= shuffles.observed:
             return "Do not rely on this list: chance gives as many hits with these very samples."
@@ -187,6 +189,8 @@ class ContrastChecks:
                 "Take the hits that rest on the shared variation as one finding, not as many, "
                 "and rule out a batch before you call it biology."
             )
+        if self.omissions.hits_without and not self.omissions.held:
+            return "The list is at the limit of what these replicates can show: no hit holds in every fit."
         if shuffles.are_too_few or self.latent.stands is None:
             return "Nothing speaks against this list, though not every check could judge it."
         return "The list passes all three checks."

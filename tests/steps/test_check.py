@@ -12,8 +12,12 @@ from hypothesis import strategies as st
 
 from deseq_mc import api
 from deseq_mc.errors import DataError, UsageError
+from deseq_mc.model.checks import LatentComparison
 from deseq_mc.model.design.resolved import resolved
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
+from deseq_mc.observations import Observations
+from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.samples.influence import noisy_units
 from deseq_mc.stats.shuffles import count_shuffles, draw_shuffles
 from deseq_mc.steps.check import trust
 from deseq_mc.steps.check.shuffling import scheme_of
@@ -23,10 +27,10 @@ from deseq_mc.steps.testing.questions import contrasts_of
 GENES, CHANGED = 400, 50
 
 
-def experiment(size=4, effect=2.0, lean=0.0, strength=0.0, seed=0):
+def experiment(size=4, effect=2.0, lean=0.0, strength=0.0, factor=None):
     """The first genes change. All follow one hidden factor, which is higher in B by `lean`."""
-    rng, is_b = np.random.default_rng(seed), np.repeat([0, 1], size)
-    factor = np.tile(np.linspace(-1, 1, size), 2) + lean * is_b
+    rng, is_b = np.random.default_rng(0), np.repeat([0, 1], size)
+    factor = np.tile(np.linspace(-1, 1, size), 2) + lean * is_b if factor is None else factor
     changes = np.r_[np.tile([-effect, effect], CHANGED // 2), np.zeros(GENES - CHANGED)]
     logs = np.outer(factor, rng.normal(0, strength, GENES)) + np.outer(is_b, changes) * np.log(2)
     counts = rng.poisson(np.exp(logs + rng.uniform(4, 7, GENES)) * rng.gamma(50, 0.02, logs.shape))
@@ -147,6 +151,66 @@ def test_a_noisy_sample_is_named_and_its_partner_is_not(design):
     counts["s7"] = rng.poisson(counts["s7"] * rng.lognormal(0, 0.4, GENES))
     found = checks_of(counts, sheet, design=design)
     assert found["influential"] == ["s7"] and "'s7' is far noisier" in found["sentences"][2]
+
+
+@pytest.mark.parametrize(
+    ("variances", "is_named"),
+    [
+        ([1, 1, 1, 1, 1, 1, 1, 1, 1, 2.7], True),
+        ([1, 1, 1, 1, 1, 1, 1, 1, 1, 1.6], False),
+        ([0.5, 1.5, 1, 0.6, 1.4, 0.5, 1.5, 0.6, 1.4, 3], False),
+        ([0.5, 1.5, 1, 0.6, 1.4, 0.5, 1.5, 0.6, 1.4, 5], True),
+        ([0.5, 1.5, 1, 0.6, 1.4, 4.8], False),
+    ],
+)
+def test_how_noisy_a_sample_must_be_depends_on_the_others(variances, is_named):
+    rng, groups = np.random.default_rng(0), np.repeat([0, 1], len(variances) // 2)
+    counts = rng.poisson(
+        1e5 * np.exp(0.2 * np.sqrt(variances)[:, None] * rng.normal(size=(len(groups), 3000)))
+    )
+    data = Observations(counts.astype(float), np.ones((len(groups), 1)))
+    assert noisy_units(data, LinearModel.of_groups(groups), groups).tolist() == [False] * (
+        len(groups) - 1
+    ) + [is_named]
+
+
+def test_a_sound_sample_on_the_far_side_of_a_hidden_factor_is_not_named():
+    found = checks_of(*experiment(effect=0, strength=0.15, factor=np.array([-1, 0, 1, 3, 1, 2, 2, 3])))
+    assert found["hits_without"]["s3"] > found["hits"] + 20 and found["influential"] == []
+
+
+def test_a_subject_that_is_noisy_as_a_whole_is_named():
+    counts, sheet = experiment(10)
+    noise = np.random.default_rng(1).lognormal(0, 0.4, (GENES, 1))
+    counts[["s4", "s5"]] = np.rint(counts[["s4", "s5"]] * noise).astype(int)
+    found = checks_of(counts, sheet.assign(donor=sheet.index // 2), design="~ condition + (1|donor)")
+    assert found["influential"] == ["s4", "s5"]
+
+
+def test_a_sample_that_the_list_suffers_from_or_hangs_on_is_named():
+    factor = np.array([-1, 0, 1, 3.5, -1, 0, 1, 0])
+    assert "suffers from 's3'" in checks_of(*experiment(4, 1.1, strength=0.3, factor=factor))["sentences"][2]
+    dose = np.array([0, 0.1, 0.2, 0.3, 0.1, 0.2, 0.3, 4])
+    counts, sheet = experiment(effect=0)
+    counts.iloc[:CHANGED, 7] = np.rint(counts.iloc[:CHANGED, 7] * np.tile([0.4, 2.5], CHANGED // 2)).astype(
+        int
+    )
+    found = api.check(counts, sheet[["sample"]].assign(dose=dose), numeric="dose", shuffles=0).attrs["checks"]
+    assert "hangs on 's7'" in found["dose"]["sentences"][2]
+
+
+@pytest.mark.parametrize(
+    ("plain", "standing", "latent", "is_flagged", "is_advised"),
+    [
+        (100, 82, 82, True, False),
+        (100, 85, 108, False, False),
+        (3, 2, 7, False, False),
+        (100, 100, 112, False, True),
+    ],
+)
+def test_a_few_hits_that_go_or_come_are_no_news(plain, standing, latent, is_flagged, is_advised):
+    comparison = LatentComparison(False, plain, latent, standing)
+    assert (comparison.is_flagged, bool(comparison.advice)) == (is_flagged, is_advised)
 
 
 def test_a_large_cohort_keeps_to_its_budget_and_still_finds_the_sample(monkeypatch):

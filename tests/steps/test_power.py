@@ -61,6 +61,11 @@ def test_replicates_that_vary_unequally_widen_the_interval():
     assert wide.high - wide.low > 1.3 * (even.high - even.low)
 
 
+def test_the_interval_allows_for_what_a_pilot_of_alike_samples_cannot_show():
+    hopeless, usual = api.power(*pilot(), replicates=6, fold_change=[1.05, 2]).itertuples()
+    assert hopeless.power < 0.002 and hopeless.high >= 0.02 and usual.high - usual.low > 0.15
+
+
 def test_a_pilot_of_one_condition_plans_for_two_groups():
     counts, sheet = pilot(8)
     one, both = (api.power(counts, each, replicates=6, fold_change=2).power[0] for each in (sheet[:8], sheet))

@@ -14,6 +14,7 @@ from deseq_mc.model.design.contrasts import Contrast
 from deseq_mc.model.design.hypothesis import Kind
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.results import Results, rows_by_contrast
+from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.prior import learning_genes
 from deseq_mc.stats.samples.influence import noisy_units, positions, standing_out
@@ -49,6 +50,20 @@ def units_of(design: Design) -> Integers:
     return np.arange(len(design.sheet.samples)) if design.subjects is None else design.subjects
 
 
+def _noisy_samples(table: CountTable, design: Design) -> Flags:
+    """Mark the noisy samples, and all those of a subject that is noisy as a whole."""
+    within = fitter_of(design).within
+    data = table.data().of_genes(learning_genes(table.data(), within))
+    is_noisy = noisy_units(data, within, design.cells)
+    if design.subjects is None or is_noisy.any():
+        return is_noisy
+    people = LinearModel.of_groups(design.subjects)
+    sums = Observations(people.group_sums(data.counts), people.group_sums(data.size_factors))
+    together = np.zeros(len(sums.counts), dtype=np.int64)
+    between = LinearModel(people.group_means(design.matrix.values), together)
+    return noisy_units(sums, between, together)[people.groups]
+
+
 class LeaveOneOut:
     """The fits of a normalised table without one unit each: all, or the `most` that stand out most."""
 
@@ -58,9 +73,7 @@ class LeaveOneOut:
         self._units = units_of(self._design)
         self._answers: dict[int, dict[str, Answer]] = {}
         self._standing: dict[int, dict[str, int]] = {}
-        within = fitter_of(self._design).within
-        data = table.data().of_genes(learning_genes(table.data(), within))
-        self._is_noisy = noisy_units(data, within, self._design.cells)
+        self._is_noisy = _noisy_samples(table, self._design)
         self._chosen = self._standing_out_most(most)
 
     def fit(self, count_fit: Callable[[], None]) -> None:
@@ -80,13 +93,16 @@ class LeaveOneOut:
         sheet, subject = self._design.sheet, self._design.terms.subject
         names = [":".join(row) for row in sheet.combinations(subject)] if subject else sheet.samples
         answers = self._of_contrast(contrast.name)
+        influences = list(self._influences(contrast, answers))
+        # A faulty sample makes a list unsteady, and it then seems to hang on sound ones too.
+        faults = [each for each in influences if each.kind != "carries"]
         return Omissions(
             self._design.subject or "sample",
             {name: self._samples(self._units == unit) for unit, name in enumerate(names)},
             {names[unit]: int(answer.hits.sum()) for unit, answer in answers.items()},
             int(hits.sum()),
             int(np.count_nonzero(hits & (self.shares(contrast.name) == 1))),
-            tuple(self._influences(contrast, answers)),
+            tuple(faults or influences),
             is_budgeted=len(self._chosen) < len(names),
         )
 

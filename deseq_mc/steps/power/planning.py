@@ -108,7 +108,7 @@ def _say(pilot: Pilot, options: PowerOptions, rows: Floats) -> None:
     for fold_change, depth in product(options.listed("fold_change"), depths):
         own = rows[(rows[:, 1] == fold_change) & (rows[:, 2] == depth)]
         replicates, _, _, power, low, high = next((row for row in own if row[3] >= WANTED_POWER), own[-1])
-        where = "" if depths == [1] else f" at {depth:g} times the depth"
+        where = "" if depth == 1 else f" at {depth:g} times the depth"
         subject = f"{replicates:.0f} {size} would find"
         found = f"{power:.0%} ({low:.0%} to {high:.0%}) of {fold_change:g}-fold changes{where}."
         log.info(f"{subject} {found}" if power >= WANTED_POWER else f"Even {subject} only {found}")

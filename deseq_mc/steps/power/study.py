@@ -52,7 +52,6 @@ def simulate_study(pilot: Pilot, study: Study, fold_changes: Sequence[float], ge
 
     Only changed genes are simulated: the p-values of the others are uniform, so they cost nothing.
     """
-    rng = np.random.default_rng(seed)
     chosen = np.linspace(0, len(pilot.means) - 1, genes).round().astype(int)
     means = pilot.means[chosen]
     dispersions = pilot.dispersions[chosen]
@@ -60,7 +59,7 @@ def simulate_study(pilot: Pilot, study: Study, fold_changes: Sequence[float], ge
     dispersions = dispersions * study.noise ** np.minimum(1 + 1 / (means * dispersions), 2)
     changes = np.outer(np.log2(fold_changes), (-1.0) ** np.arange(genes)).ravel()
     repeats = len(fold_changes)
-    table = _simulated(pilot, study, np.tile(means, repeats), np.tile(dispersions, repeats), changes, rng)
+    table = _simulated(pilot, study, np.tile(means, repeats), np.tile(dispersions, repeats), changes, seed)
     with quietly():
         results = compare_pairs(refitted(table, None), PairwiseOptions(contrast=[("1", "0")]))
         results = results.with_table(results.table.select(["gene", "baseMean", "pvalue", "method"]))
@@ -72,14 +71,26 @@ def simulate_study(pilot: Pilot, study: Study, fold_changes: Sequence[float], ge
 
 
 def _simulated(
-    pilot: Pilot, study: Study, means: Floats, dispersions: Floats, changes: Floats, rng: np.random.Generator
+    pilot: Pilot, study: Study, means: Floats, dispersions: Floats, changes: Floats, seed: int
 ) -> CountTable:
     groups, pairs = np.divmod(np.arange(pilot.groups * study.replicates), study.replicates)
     effects = np.zeros((pilot.groups, len(means)))
     effects[:2] = np.outer([-0.5, 0.5], changes)
     # Each group has the pilot's range of depths.
     depths = np.quantile(pilot.table.size_factors, (pairs + 0.5) / study.replicates)
-    counts = draw_counts(rng, depths, means * study.depth, dispersions, [(effects, groups)])
+    # A sample is the same individual in every study, so chance does not hide what depth or replicates add.
+    counts = np.vstack(
+        [
+            draw_counts(
+                np.random.default_rng([seed, group, pair]),
+                np.array([depth]),
+                means * study.depth,
+                dispersions,
+                [(effects, np.array([group]))],
+            )
+            for group, pair, depth in zip(groups, pairs, depths, strict=True)
+        ]
+    )
     samples = tuple(map(str, range(len(groups))))
     sheet = SampleSheet(samples, {PAIR: tuple(map(str, pairs)), CONDITION: tuple(map(str, groups))})
     formula = f"~ {PAIR} + {CONDITION}" if pilot.is_paired else f"~ {CONDITION}"
