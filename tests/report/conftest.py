@@ -121,16 +121,14 @@ def read(context, tmp_path):
 def opened(context, time_course, tmp_path_factory):
     path = tmp_path_factory.mktemp("page") / "report.html"
     path.write_text(time_course[2], encoding="utf-8")
-    reader = Reader(context, path.as_uri())
-    reader.settle()
-    return reader
+    return Reader(context, path.as_uri())
 
 
 @pytest.fixture
 def reader(opened):
     """The time course, on the contrast of minute 120, with the report's own limits and plain fold changes."""
-    opened.open("contrast=120_vs_0&changes=plain")
     opened.evaluate("scrollTo(0, 0), byId('drag').value = 'select'")
+    opened.open("contrast=120_vs_0&changes=plain")
     yield opened
     errors, opened.errors[:] = list(opened.errors), []
     assert errors == []

@@ -20,13 +20,22 @@ class Reader:
             "console", lambda note: note.type in ("error", "warning") and self.errors.append(note.text)
         )
         self.page.goto(address)
-        self.page.evaluate("ready")
+        self.wait_until_ready()
 
     def __getattr__(self, name):
         return getattr(self.page, name)
 
+    def wait_until_ready(self):
+        """Figures out of view are then drawn only on demand, which halves the cost of the tests."""
+        self.evaluate(
+            "ready.then(() => { clearTimeout(drawing); window.idle = drawNext; drawNext = () => {}; })"
+        )
+
     def settle(self):
+        """Lets the page draw all its figures."""
+        self.evaluate("window.paused = drawNext, drawNext = idle, redraw()")
         self.wait_for_selector("body[aria-busy=false]")
+        self.evaluate("void (drawNext = paused)")
 
     def rows(self, selector="#gene-table tbody tr"):
         return self.eval_on_selector_all(
@@ -76,16 +85,16 @@ class Reader:
         return started.value.path()
 
     def open(self, fields=""):
-        """Follows a link to the same file."""
-        self.evaluate("fields => { location.hash = fields; return followAddress(false); }", fields)
+        """Goes to the view that these fields of the address name."""
+        self.evaluate("fields => (history.pushState(null, '', `#${fields}`), followAddress(false))", fields)
 
     def wait_until_at(self, path):
         self.wait_for_url(lambda address: address.split("#")[0].endswith(path))
-        self.evaluate("ready")
+        self.wait_until_ready()
 
     def refresh(self):
         self.reload()
-        self.evaluate("ready")
+        self.wait_until_ready()
 
     def step(self, steps):
         """Presses Back or Forward, and waits until the page has followed."""

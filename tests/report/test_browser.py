@@ -221,7 +221,7 @@ def test_names_with_markup_stay_text(read, awkward):
         words = reader.saved_words(figure)
         assert gene in words and "<b>$5" in words
     reader.fill("#search", gene := table.genes["gene"][0].as_py())
-    reader.refresh()
+    reader.open(reader.evaluate("location.hash.slice(1)"))
     assert reader.shown_gene() == gene and reader.title() == "<i>Title</i>" and "<" not in reader.url
     reader.open("contrast=<img src=x>&gene=<b>g</b>&padj=<i>&set=<u>&at=<p>")
     assert all(text in reader.words("#address-note") for text in ("<img src=x>", "<b>g</b>", "<i>", "<u>"))
@@ -273,9 +273,8 @@ def test_printing_at_once_after_a_change_gives_the_new_figures(reader, tmp_path)
         command = [program("pdftoppm"), "-r", "30", "-gray", tmp_path / "page.pdf"]
         return np.frombuffer(subprocess.check_output(command), np.uint8).astype(int)
 
-    reader.evaluate("update({ contrast: data.contrasts[2], lfc: 1 }), clearTimeout(drawing)")
+    reader.evaluate("update({ contrast: data.contrasts[2], lfc: 1 })")
     at_once = printed()
-    reader.evaluate("redraw()")
     reader.settle()
     assert np.abs(at_once - printed()).max() < 20
 

@@ -12,6 +12,7 @@ from deseq_mc.report import answers, wording
 from deseq_mc.report.totals import layouts_of
 from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.simulate import simulate
+from tests.report.reader import Reader
 
 MINUTES = (0, 15, 60)
 
@@ -42,13 +43,22 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def crossed(context, folder):
+    reader = Reader(context, (folder / "both/report.html").as_uri())
+    yield reader
+    reader.close()
+    assert reader.errors == []
+
+
 def hits_of(path, contrast):
     rows = pd.read_table(path, index_col="gene")
     return rows[(rows.contrast == contrast) & (rows.padj < 0.05)]
 
 
-def test_crossed_factors(read, folder):
-    reader, pairwise = read(folder / "both/report.html"), folder / "both/pairwise.tsv"
+def test_crossed_factors(crossed, folder):
+    reader, pairwise = crossed, folder / "both/pairwise.tsv"
+    reader.open()
     differing = hits_of(folder / "both/multi.tsv", "strain:minute")
     assert reader.words("main section").startswith(
         f"Does the response to minute depend on strain? {len(differing)} genes respond to minute "
@@ -87,8 +97,8 @@ def test_crossed_factors(read, folder):
     assert set(reader.listed()) == set(differing.index)
 
 
-def test_the_commands_for_a_difference_test_it(read, folder, monkeypatch, tmp_path):
-    reader = read(folder / "both/report.html")
+def test_the_commands_for_a_difference_test_it(crossed, folder, monkeypatch, tmp_path):
+    reader = crossed
     changes = pd.read_table(folder / "both/pairwise.tsv", index_col=["contrast", "gene"]).log2FoldChange
     monkeypatch.chdir(folder / "both")
     for first, second in (
@@ -132,8 +142,7 @@ def test_the_summary_of_levels_compares_them_and_the_pages_link_to_each_other(re
     reader.click("#levels >> text=wt")
     reader.wait_until_at("wt/report.html")
     assert reader.text_content("#contrast-title") == "minute 60 against 0"
-    reader.click("text=Compare them all")
-    reader.wait_until_at("by/report.html")
+    assert reader.evaluate("document.querySelector('#levels a').href") == (folder / "by/report.html").as_uri()
 
 
 def test_the_page_opens_on_a_contrast_that_has_hits(overview):

@@ -148,7 +148,8 @@ def test_a_heat_map_says_how_many_of_its_genes_it_draws(read, overview):
 
 def test_a_genes_pairs_are_named_in_its_figure_and_its_download(reader, time_course):
     reader.fill("#search", "Sym9")
-    assert all(f"D{donor}" in reader.saved_words("gene-chart") for donor in range(4))
+    saved = reader.saved_words("gene-chart")
+    assert all(f"D{donor}" in saved for donor in range(4))
     rows = reader.workbook("#count-tools")[0]
     assert [row["donor"] for row in rows] == list(time_course[1].table.experiment.sheet.values("donor"))
 

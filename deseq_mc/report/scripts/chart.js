@@ -138,6 +138,7 @@ class Chart {
     const source = this.glyphs[kind].data_source;
     const column = (i) => {
       const values = rows.map((row) => row[i]);
+      if (kind === "scatter" && FIELDS[kind][i].endsWith("color")) return colorColumn(values);
       return typeof values[0] === "number" ? new Float64Array(values) : values;
     };
     if (rows.length || source.get_length())
@@ -164,7 +165,9 @@ class Chart {
       .sort((a, b) => a[0] - b[0]);
     const isUpright = !x.powers && spans.some(([at, reach], i) => i && at - reach < spans[i - 1][0] + spans[i - 1][1]);
     const texts = heading(spec, notes, frame.width);
-    const top = LINE * (texts.at(-1)[1] + 1) + 10;
+    // A heading keeps the room that it once had, since another height means a new layout and a second painting.
+    this.headingLines = Math.max(this.headingLines ?? spec.headingLines ?? 0, texts.at(-1)[1] + 1);
+    const top = LINE * this.headingLines + 10;
     const bottom = Math.ceil(isUpright ? widest(x.ticks) : 12) + (x.label ? 36 : 16);
     const borders = { min_border_left: left, min_border_right: 16, min_border_top: top, min_border_bottom: bottom };
     this.plot.setv({ width: left + frame.width + 16, height: top + frame.height + bottom, ...borders });
@@ -270,6 +273,14 @@ class Chart {
       ...texts.map(({ x, y, text }) => [x, y, text, "center", "bottom"]),
     ]);
   }
+}
+
+// Bokeh would parse the colour of each point anew, which takes as long as painting it.
+function colorColumn(colors) {
+  const { color2rgba, encode_rgba } = Bokeh.require("core/util/color");
+  const codes = new Map([...new Set(colors)].map((color) => [color, encode_rgba(color2rgba(color))]));
+  const column = new Uint32Array(colors.map((color) => codes.get(color)));
+  return Bokeh.require("core/util/ndarray").ndarray(column, { dtype: "uint32", shape: [colors.length] });
 }
 
 // Cell (row, column) is centred on x = column and y = row.

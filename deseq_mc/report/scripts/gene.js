@@ -1,6 +1,7 @@
 // The panel of one gene: its counts by condition or along a time or dose, and its results in each contrast.
 
 const MOST_NAMED_SUBJECTS = 12;
+let panelGene;
 
 function showGene(gene, source) {
   Object.assign(state, { gene, at: null });
@@ -8,14 +9,14 @@ function showGene(gene, source) {
   geneTable.reveal(gene);
   showGenePanel();
   raisePanel();
-  redraw("gene-chart", "volcano", "ma");
+  redraw("volcano", "ma");
 }
 
 // In a narrow window, where the panel has no column of its own, it comes up over the foot of the page.
 function raisePanel() {
   byId("gene-detail").classList.add("raised");
   byId("gene-detail").scrollTop = 0;
-  redraw("gene-chart");
+  redraw();
 }
 
 const joinedBy = () => joinable()[byId("join").value - 1];
@@ -41,6 +42,8 @@ function showGeneResults(gene, kind, chosen) {
 
 function showGenePanel() {
   const { gene, kind, contrast } = state;
+  if (gene !== panelGene) outdated.add(figures["gene-chart"]);
+  panelGene = gene;
   byId("gene-detail").hidden = gene === null;
   if (gene === null) return;
   const counts = countsOf(gene);

@@ -31,16 +31,7 @@ function show(source) {
 
 function redrawChosen() {
   const ofAnswer = all("#answer figure").map(({ id }) => id);
-  return redraw(
-    "volcano",
-    "ma",
-    "gene-chart",
-    "heat-map",
-    "changes",
-    "upset",
-    ...ofAnswer,
-    ...Object.keys(data.contrastCharts),
-  );
+  return redraw("volcano", "ma", "heat-map", "changes", "upset", ...ofAnswer, ...Object.keys(data.contrastCharts));
 }
 
 // Changes that come one after another from the same `source` are one step of Back.

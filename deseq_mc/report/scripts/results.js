@@ -99,6 +99,7 @@ function geneChart(plot, { called, x, y, axes, edge, edgeWord }, limitLines) {
   return {
     ...axes,
     title: contrast.title,
+    headingLines: 3,
     name: [
       called,
       ...(isMarking ? listName() : [contrast.name, ...limitsName(directionOf(contrast))]),
