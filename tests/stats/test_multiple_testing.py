@@ -136,3 +136,8 @@ def test_without_hits_faint_genes_are_dropped_but_never_most_of_a_sparse_table()
     assert 1 < most_expected(pvalues, np.geomspace(0.1, 5000, 2000), 0.05, PROCEDURES[0]).threshold < 20
     sparse = np.geomspace(0.05, 3, 2000)
     assert np.mean(sparse >= most_expected(pvalues, sparse, 0.05, PROCEDURES[0]).threshold) > 0.4
+
+
+def test_a_few_bright_hits_do_not_filter_out_the_well_counted_genes():
+    means, pvalues = np.geomspace(0.1, 5000, 2000), np.append(np.full(1997, 0.5), np.full(3, 1e-9))
+    assert most_expected(pvalues, means, 0.05, PROCEDURES[0]).threshold < 50

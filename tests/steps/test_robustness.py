@@ -117,19 +117,18 @@ def test_a_group_counts_as_noisier_only_beyond_chance():
 
 
 def test_few_genes_name_no_sample():
-    groups = np.repeat([0, 1], 10)
-    assert all(max(multipliers_of(np.ones(20), groups, 15, seed=seed).own) == 1 for seed in range(30))
+    groups = np.repeat([0, 1], 3)
+    assert all(max(multipliers_of(np.ones(6), groups, 15, seed=seed).own) == 1 for seed in range(30))
 
 
-def test_samples_that_the_design_can_hardly_tell_apart_are_not_told_apart():
-    groups, rng = np.tile([0, 1], 6), np.random.default_rng(1)
-    blocks = np.column_stack([np.repeat(np.eye(6), 2, axis=0)[:, 1:], rng.normal(size=12)])
-    for seed in range(5):
-        assert multipliers_of(np.ones(12), groups, 500, blocks, seed).column() is None
+def test_groups_that_a_covariate_mixes_are_not_told_apart():
+    for seed in range(12):
+        covariate = np.random.default_rng(seed).normal(size=(6, 1))
+        assert multipliers_of(np.ones(6), np.repeat([0, 1], 3), 200, covariate, seed).column() is None
 
 
 def test_groups_whose_noise_differs_from_gene_to_gene_hold_the_level():
     rng, groups = np.random.default_rng(4), np.repeat(np.arange(6), 3)
-    excess = np.where(groups < 2, rng.lognormal(0.8, 1, (4000, 6))[:, groups], 0)
+    excess = np.where(groups == 5, rng.lognormal(1.5, 1, (4000, 6))[:, groups], 0)
     counts, sheet = drawn(rng, (3,) * 6, 4000, 0.02 * (1 + excess))
-    assert np.mean(api.test_multi(counts, sheet, method="moderated").pvalue < 0.01) < 0.015
+    assert np.mean(api.test_multi(counts, sheet, method="moderated").pvalue < 0.01) <= 0.01

@@ -27,7 +27,7 @@ class Variances(NamedTuple):
 
     dispersions: Floats  # known, or else typical of the posterior
     posteriors: tuple[Posterior, ...] = ()  # of the dispersion, and then of that between subjects
-    inflation: Floats | float = 1.0  # at least 1; multiplies the dispersion in a test
+    inflations: tuple[Floats, ...] = ()  # at least 1; each multiplies its dispersion in a test
     shared: SharedDispersion | None = None
     precisions: Floats | None = None  # of the subjects' levels, subjects × genes
 
@@ -95,10 +95,14 @@ class FixedFitter:
         posterior = Posterior(
             likelihood.at_nodes, log_means, shared.prior, self.within.residual_df, np.exp(-log_means)
         )
-        inflation = _pearson_inflation(
-            data, likelihood.means, posterior.typical, self.within, shared.multipliers
-        )
-        return Variances(posterior.typical, (posterior,), inflation, shared), likelihood.parameters
+        dispersions, means = data.dispersions(posterior.typical), likelihood.means
+        squares = (data.counts - means) ** 2 / ((means + HALF_READ) * (1 + dispersions * means))
+        deviance = likelihood_ratio(data.counts, data.counts + 1e-12, means, dispersions)
+        weights = pearson_weights(shared.multipliers, self.fixed)
+        if data.noise is not None:
+            weights = weights * (data.noise < BOUNDLESS)
+        inflation = pearson_inflation(squares, deviance, self.within, weights)
+        return Variances(posterior.typical, (posterior,), (inflation,), shared), likelihood.parameters
 
     def row_weights(self, of_samples: Floats) -> Floats:
         """Turn weights on the samples' fixed effects into weights on the rows."""
@@ -108,10 +112,10 @@ class FixedFitter:
         """Return the model that is fitted for other fixed effects."""
         return fixed
 
-    def inflations(self, variances: Variances, tested: Floats) -> list[Floats | float]:
+    def inflations(self, variances: Variances, tested: Floats) -> list[Floats]:
         """Return the factor of each dispersion, in a test that takes this leverage from the samples."""
         shared = variances.shared
-        return [variances.inflation * welch_factor(shared.multipliers, tested)] if shared else []
+        return [variances.inflations[0] * welch_factor(shared.multipliers, tested)] if shared else []
 
     def effect(self, full: Fit, null: Fit) -> Floats:
         """Return how much the tested effect adds to each sample's log mean."""
@@ -124,20 +128,19 @@ class FixedFitter:
         return stat, [posterior.biological_share for posterior in full.variances.posteriors]
 
 
-def _pearson_inflation(
-    data: Observations, means: Floats, typical: Floats, model: LinearModel, multipliers: Multipliers
-) -> Floats:
+def pearson_inflation(squares: Floats, deviance: Floats, model: LinearModel, weights: Floats) -> Floats:
     """Return how far the variance of a group's mean exceeds what the likelihood says.
 
     The likelihood follows the deviance, and a mean's variance follows Pearson's residuals, which are larger
-    under heavy tails. Where groups vary unequally, each residual counts with its part in that variance.
+    under heavy tails.
     """
-    dispersions, leverage = data.dispersions(typical), model.leverage[:, None]
-    squares = (data.counts - means) ** 2 / ((means + HALF_READ) * (1 + dispersions * means))
-    of_group = np.array(multipliers.of_group)[:, None]
-    weights = of_group * leverage**2 if np.ptp(of_group) else np.ones_like(leverage)
-    if data.noise is not None:
-        weights = weights * (data.noise < BOUNDLESS)
-    pearson = np.sum(weights * squares, axis=0) / (np.sum(weights * (1 - leverage), axis=0) + 1e-9)
-    deviance = likelihood_ratio(data.counts, data.counts + 1e-12, means, dispersions)
+    pearson = np.sum(weights * squares, axis=0) / ((1 - model.leverage) @ weights + 1e-9)
     return np.maximum(pearson / np.maximum(deviance / max(model.residual_df, 1), 1), 1)
+
+
+def pearson_weights(multipliers: Multipliers, model: LinearModel) -> Floats:
+    """Return each residual's weight as a column. Among unequal groups, it is its part in the errors."""
+    weights = (
+        multipliers.of_group * model.leverage**2 if np.ptp(multipliers.of_group) else np.ones(model.samples)
+    )
+    return weights[:, None]

@@ -7,6 +7,7 @@ their means, whose dispersion is τ + dispersion/visits.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +16,32 @@ from deseq_mc.observations import Observations
 from deseq_mc.priors import BetweenSubjects, DispersionPrior, Multipliers, SharedDispersion
 from deseq_mc.stats.glm.fit import information_weights, likelihood_ratio
 from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.stats.moderated.fixed import Fit, FixedFitter, Variances, fit_means
+from deseq_mc.stats.moderated.fixed import (
+    Fit,
+    FixedFitter,
+    Variances,
+    fit_means,
+    pearson_inflation,
+    pearson_weights,
+)
 from deseq_mc.stats.moderated.likelihood import HALF_READ, NODES, log_counts, log_mean
 from deseq_mc.stats.moderated.multipliers import fit_multipliers, welch_factor
 from deseq_mc.stats.moderated.posterior import Posterior
 from deseq_mc.stats.moderated.prior import fit_prior
 
 LEAST_TAU = 1e-4  # over the dispersion
+
+
+class SubjectMeans(NamedTuple):
+    """The subjects' log means in a linearised model, subjects × genes."""
+
+    residuals: Floats  # from the fixed effects
+    counting: Floats  # the variance that counting adds to each
+    ratios: Floats  # of each subject's dispersion to a usual subject's
+
+    def variances(self, dispersions: Floats) -> Floats:
+        """Return the residuals' variances, for these dispersions between usual subjects."""
+        return self.counting + self.ratios * dispersions
 
 
 class MixedFitter(FixedFitter):
@@ -48,15 +68,16 @@ class MixedFitter(FixedFitter):
         multipliers = fit_multipliers(self._totals(data), self._between, self._arms)
         data, log_means = data._replace(noise=shared.multipliers.column()), log_mean(data.counts)
         variances = super()._variances(data, shared)[0]
-        rough, excess = self._rough_fit(data, variances), _excess(variances.posteriors[0], shared.prior, data)
+        means = self._subject_means(self._rough_fit(data, variances), multipliers)
+        excess = _excess(variances.posteriors[0], shared.prior, data)
 
         def learned(slope: float) -> BetweenSubjects:
-            at_nodes = self._between_likelihood(rough, slope * excess, multipliers)
-            return BetweenSubjects(fit_prior(at_nodes, log_means), slope, multipliers)
+            prior = fit_prior(self._between_likelihood(means, slope * excess), log_means)
+            return BetweenSubjects(prior, slope, multipliers)
 
         # A regression of one excess on the other, which undoes the shrinkage of the posterior.
         unrelated = learned(0)
-        posterior = self._between_posterior(rough, 0 * excess, unrelated)
+        posterior = self._between_posterior(means, 0 * excess, unrelated.prior, data)
         reliability = np.maximum(1 - posterior.log_variance / unrelated.prior.variance(log_means), 0)
         centred = excess - excess.mean()
         slope = centred @ _excess(posterior, unrelated.prior, data) / (centred**2 @ reliability + 1)
@@ -70,10 +91,10 @@ class MixedFitter(FixedFitter):
         matrix = np.pad(fixed.basis.T, ((0, len(subjects)), (0, 0)))
         return LinearModel(matrix, np.r_[self._subjects, subjects])
 
-    def inflations(self, variances: Variances, tested: Floats) -> list[Floats | float]:
+    def inflations(self, variances: Variances, tested: Floats) -> list[Floats]:
         assert variances.shared is not None and variances.shared.between is not None
         between = welch_factor(variances.shared.between.multipliers, self._sums(tested))
-        return [*super().inflations(variances, tested), between]
+        return [*super().inflations(variances, tested), variances.inflations[1] * between]
 
     def effect(self, full: Fit, null: Fit) -> Floats:
         of_samples, of_levels = np.split(full.rows - null.rows, [len(self._subjects)])
@@ -95,17 +116,22 @@ class MixedFitter(FixedFitter):
         return np.maximum(stat, 0), shares
 
     def _variances(self, data: Observations, shared: SharedDispersion) -> tuple[Variances, Floats]:
-        assert shared.between is not None
+        between = shared.between
+        assert between is not None
         within = super()._variances(data, shared)[0]
         rough = self._rough_fit(data, within)
-        shift = shared.between.slope * _excess(within.posteriors[0], shared.prior, data)
-        between = self._between_posterior(rough, shift, shared.between)
-        taus = between.typical * np.exp(shift) * _column(shared.between.multipliers) - self._at_zero_tau(
-            rough
+        means = self._subject_means(rough, between.multipliers)
+        shift = between.slope * _excess(within.posteriors[0], shared.prior, data)
+        posterior = self._between_posterior(means, shift, between.prior, data)
+        typical = posterior.typical * np.exp(shift)
+        squares = means.residuals**2 / means.variances(typical)
+        weights = pearson_weights(between.multipliers, self._between)
+        inflation = pearson_inflation(squares, squares.sum(axis=0), self._between, weights)
+        taus = np.maximum(
+            typical * _column(between.multipliers) - self._at_zero_tau(within), LEAST_TAU * within.dispersions
         )
-        taus = np.maximum(taus, LEAST_TAU * within.dispersions)
-        variances = within._replace(posteriors=(*within.posteriors, between), precisions=1 / taus)
-        return variances, rough.parameters
+        posteriors, inflations = (*within.posteriors, posterior), (*within.inflations, inflation)
+        return Variances(within.dispersions, posteriors, inflations, shared, 1 / taus), rough.parameters
 
     def _rough_fit(self, data: Observations, within: Variances) -> Fit:
         """Fit with the scatter of the subjects' log totals for τ, which is enough to linearise the model."""
@@ -117,39 +143,38 @@ class MixedFitter(FixedFitter):
         start = self.of_rows.equations(np.vstack([weights, precisions])).solve(scores)
         return fit_means(data, self.of_rows, within._replace(precisions=precisions), start)
 
-    def _between_posterior(self, rough: Fit, shift: Floats, shared: BetweenSubjects) -> Posterior:
-        """Return the posterior of the dispersion between subjects over e^shift, which moves its prior."""
-        at_nodes = self._between_likelihood(rough, shift, shared.multipliers)
-        log_means = log_mean(rough.data.counts)
-        counting = np.exp(-log_means - shift) * self._per_visit
-        return Posterior(at_nodes, log_means, shared.prior, self._between.residual_df, counting)
-
-    def _between_likelihood(self, rough: Fit, shift: Floats, multipliers: Multipliers) -> Floats:
-        """Return the restricted likelihood of the subjects' linearised means, at the nodes plus the shift."""
-        samples = len(self._subjects)
-        weights = rough.weights()[:samples]
+    def _subject_means(self, rough: Fit, multipliers: Multipliers) -> SubjectMeans:
+        samples, data, variances = len(self._subjects), rough.data, rough.variances
+        assert variances.precisions is not None
+        weights, rough_tau = rough.weights()[:samples], 1 / variances.precisions
         information = self._sums(weights)
-        residuals = (
-            rough.rows[samples:] + self._sums(weights * (rough.data.counts / rough.means - 1)) / information
+        residuals = rough.rows[samples:] + self._sums(weights * (data.counts / rough.means - 1)) / information
+        of_samples = 1 / self._sums(
+            np.broadcast_to(1 / data.dispersions(variances.dispersions), weights.shape)
         )
-        assert rough.variances.precisions is not None
-        rough_tau, freedom = 1 / rough.variances.precisions, 1 - self._between.leverage
-        dispersions = np.broadcast_to(rough.data.dispersions(rough.variances.dispersions), weights.shape)
-        of_samples = 1 / self._sums(1 / dispersions)
-        counting = 1 / information - of_samples
         # A subject with few visits has a larger dispersion, by the ratio that it has at the rough τ.
-        ratios = _column(multipliers) * (rough_tau + of_samples) / (rough_tau + self._at_zero_tau(rough))
-        at_nodes = np.empty((len(NODES), len(shift)))
-        for node, usual in enumerate(np.exp(NODES[:, None] + shift)):
-            variances = np.abs(counting) + ratios * usual
-            at_nodes[node] = -(freedom @ np.log(variances) + np.sum(residuals**2 / variances, axis=0)) / 2
-        return at_nodes
+        ratios = _column(multipliers) * (rough_tau + of_samples) / (rough_tau + self._at_zero_tau(variances))
+        return SubjectMeans(residuals, np.abs(1 / information - of_samples), ratios)
 
-    def _at_zero_tau(self, fit: Fit) -> Floats:
+    def _between_posterior(
+        self, means: SubjectMeans, shift: Floats, prior: DispersionPrior, data: Observations
+    ) -> Posterior:
+        """Return the posterior of the dispersion between subjects over e^shift, which moves its prior."""
+        at_nodes, log_means = self._between_likelihood(means, shift), log_mean(data.counts)
+        counting = np.exp(-log_means - shift) * self._per_visit
+        return Posterior(at_nodes, log_means, prior, self._between.residual_df, counting)
+
+    def _between_likelihood(self, means: SubjectMeans, shift: Floats) -> Floats:
+        """Return the restricted likelihood of the subjects' means, at the nodes plus each gene's shift."""
+        freedom, squares = 1 - self._between.leverage, means.residuals**2
+        at_nodes = (means.variances(dispersions) for dispersions in np.exp(NODES[:, None] + shift))
+        return -np.array([freedom @ np.log(each) + np.sum(squares / each, axis=0) for each in at_nodes]) / 2
+
+    def _at_zero_tau(self, variances: Variances) -> Floats:
         """Return the part of each subject's dispersion that its samples' own variation makes."""
-        noise = fit.data.noise
-        multipliers = 1 if noise is None else self.within.group_means(noise.min(axis=1, keepdims=True))
-        return multipliers * fit.variances.dispersions * self._per_visit
+        assert variances.shared is not None
+        multipliers = self.within.group_means(_column(variances.shared.multipliers))
+        return multipliers * variances.dispersions * self._per_visit
 
     def _totals(self, data: Observations) -> Observations:
         return Observations(self._sums(data.counts), self._sums(data.size_factors))

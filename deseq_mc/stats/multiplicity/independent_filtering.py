@@ -20,6 +20,7 @@ TOO_FEW_REJECTIONS = 10
 PEAK_FALLBACKS = (0.9, 0.8)
 HITS_PER_LEVEL = 0.2  # hits grow about as this power of the level, and so of a family's shrinking
 PRIOR_HITS = 20  # Fewer hits than this say little of where hits lie.
+SPARSE_QUANTILE = 0.75
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def most_expected(pvalues: Floats, means: Floats, alpha: float, procedure: Proce
     # Among few hits, a false one would hold the threshold down just far enough to keep itself.
     clear = padj < alpha * hits / (hits + PRIOR_HITS)
     # Where they are too few to go by, hits are expected of the genes that have reads enough.
-    power = 1 / (1 + (np.minimum(ENOUGH_READS, _quantiles(means, 0.75)) / means) ** 2)
+    power = 1 / (1 + (np.minimum(ENOUGH_READS, _quantiles(means, SPARSE_QUANTILE)) / means) ** 2)
     weights = clear + PRIOR_HITS * power / power.sum()
 
     dropped = np.searchsorted(means, thresholds)

@@ -62,7 +62,8 @@ def as_joint_test(table: CountTable, pairwise: Results) -> Results:
         codes, names = codes_of(pairwise.column(column))
         return np.array([among.index(name) if name in among else -1 for name in names])[codes]
 
-    statuses, outliers = np.zeros(table.genes.num_rows, dtype=np.int8), places("outlier", table.samples)
+    statuses = np.where(table.expressed(), Status.OK, Status.ALL_ZERO).astype(np.int8)
+    outliers = places("outlier", table.samples)
     significance = Significance(
         pairwise.numbers("stat") ** 2, np.log(pairwise.numbers("pvalue")), statuses, None, outliers
     )
