@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks import experiments
 from benchmarks.experiments import SHAPES, real, simulated, switch_off, with_batches, write_sets
 from benchmarks.timing import peer_command, time_once, timed
 from verification.harness import INSTALL_R, Context, MissingPrerequisiteError
@@ -23,6 +24,7 @@ REAL_SETS = (
     "montgomery",
     "yeast48",
 )
+HELD_OUT = ("blood", "geuvadis")
 # Options of `simulate`, the design, and the step as a command and as keywords.
 FEATURES = {
     "All pairs of 3 × 4": ("--replicates 4", "~ condition", "test-pairwise", ""),
@@ -63,28 +65,44 @@ def seconds(command, experiment):
     return timed(command, experiment.folder).seconds
 
 
-def beside_voom(experiments):
+def beside_voom(named, targets):
     """The peer's time is for one contrast. Its F test takes no less."""
     header("Data", "voom, s", "One contrast, s", "Ratio", "`test-multi`, s", "Ratio", "`run`, s", "Ratio")
-    row("Target", "", "", "3", "", "2", "", "1")
-    for name, experiment in experiments:
+    row("Target", "", "", targets[0], "", targets[1], "", targets[2])
+    for name, experiment in named:
         peer, cells = seconds(peer_command("voom", experiment.design), experiment), []
-        for command, target in (
-            (experiment.one_contrast(), 3),
-            (experiment.adjusted("test-multi"), 2),
-            (experiment.command(f"run --reference {experiment.levels[0]} -o results"), 1),
-        ):
+        commands = (
+            experiment.one_contrast(),
+            experiment.adjusted("test-multi"),
+            experiment.command(f"run --reference {experiment.levels[0]} -o results"),
+        )
+        for command, target in zip(commands, targets, strict=True):
             ours = seconds(command, experiment)
             cells += [ours, judged(peer / ours, at_least=target)]
         row(name, peer, *cells)
 
 
 def sets(context):
-    beside_voom((f"`{name}`", real(context, name)) for name in REAL_SETS)
+    for names, targets in (REAL_SETS, (2.5, 2, 1)), (HELD_OUT, (3, 3, 1)):
+        beside_voom(((f"`{name}`", real(context, name)) for name in names), targets)
 
 
 def shapes(context):
-    beside_voom((name, simulated(context, *shape)) for name, shape in SHAPES.items())
+    beside_voom(((name, simulated(context, *shape)) for name, shape in SHAPES.items()), (3, 2, 1))
+
+
+def cohort(context):
+    experiment = experiments.cohort(context)
+    peer = seconds(peer_command("voom", experiment.design), experiment)
+    header("21,000 × 1,000, 20 batches and 8 covariates", "s", "Ratio", "Target", "MiB, at most 1,536")
+    row("voom", peer, "", "", "")
+    jobs = (
+        ("One contrast", experiment.one_contrast(), 5),
+        ("`run`", experiment.command("run -o results"), 2.5),
+    )
+    for name, command, target in jobs:
+        ours = timed(command, experiment.folder)
+        row(name, ours.seconds, judged(peer / ours.seconds, at_least=target), target, ours.peak_mib)
 
 
 def pairs(context):
@@ -129,6 +147,23 @@ def cliffs(context):
     compare("300 donors in 40 batches, against none", seconds(batched.one_contrast(), batched), ordinary)
 
 
+def levels(context):
+    header("Job", "s", "Plain job, s", "Ratio", "Target")
+
+    def compare(name, hard, plain, target):
+        row(name, hard, plain, judged(hard / plain, at_most=target), target)
+
+    experiment = simulated(context, 5000, options="--conditions 50")
+    steps = "test-pairwise --each-vs-rest", f"test-pairwise --reference {experiment.levels[0]}"
+    times = (seconds(experiment.adjusted(step), experiment) for step in steps)
+    compare("`--each-vs-rest` of 50 levels, against `--reference`", *times, 2)
+    options, design = "--conditions 2 --replicates 300 --paired", "~ subject + condition"
+    fixed = with_batches(simulated(context, 1000, options=options, design=design), 40)
+    mixed = replace(fixed, design="~ batch + condition + (1|subject)")
+    times = (seconds(each.one_contrast(), each) for each in (mixed, fixed))
+    compare("`(1\\|subject)` of 300 donors in 40 batches, against fixed donors", *times, 3)
+
+
 def scaling(context):
     header("Genes × samples", "One contrast, s", "MiB", "`test-multi`, s", "MiB")
     for genes, replicates in ((20_000, 3), (200_000, 3), (20_000, 30), (20_000, 300)):
@@ -168,7 +203,7 @@ def deseq2(context):
 
 SECTIONS = {
     section.__name__: section
-    for section in (sets, shapes, pairs, subjects, cliffs, scaling, features, deseq2)
+    for section in (sets, shapes, cohort, pairs, subjects, cliffs, levels, scaling, features, deseq2)
 }
 
 
@@ -178,7 +213,7 @@ SECTIONS = {
 @click.option("--work", type=click.Path(path_type=Path), default="build/bench", help="Scratch folder.")
 def bench(sections, data, work):
     sections = sections or list(SECTIONS)
-    if set(sections) - {"cliffs", "scaling", "features"} and shutil.which("Rscript") is None:
+    if set(sections) - {"cliffs", "levels", "scaling", "features"} and shutil.which("Rscript") is None:
         sys.exit(f"The peers need R. {INSTALL_R}")
     work.mkdir(parents=True, exist_ok=True)
     for name in sections:

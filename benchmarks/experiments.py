@@ -57,6 +57,27 @@ def real(context, name):
     return experiment
 
 
+def cohort(context, genes=21_000, samples=1000, batches=20, covariates=8):
+    """Real people's counts, each used many times with noise of its own, in batches and with covariates."""
+    generator = np.random.default_rng(0)
+    people = pd.read_table(context.real("sets", "blood", "counts.tsv.gz"), index_col=0)
+    people = people.loc[people.sum(axis=1).nlargest(genes).index].sort_index()
+    names = pd.Index([f"s{sample}" for sample in range(samples)], name="sample")
+    measured = generator.normal(size=(samples, covariates))
+    batch, sex = generator.integers(batches, size=samples), np.arange(samples) % 2
+    logs = generator.normal(0, 0.2, (genes, samples)) + generator.normal(0, 0.15, (genes, batches))[:, batch]
+    logs += generator.normal(0, 0.05, (genes, covariates)) @ measured.T
+    logs += generator.normal(0, 0.3, (genes, 1)) * (generator.random((genes, 1)) < 0.05) * sex
+    means = people.to_numpy()[:, generator.integers(people.shape[1], size=samples)] * np.exp(logs)
+    numbers = {f"x{n}": [f"{value:.3f}" for value in column] for n, column in enumerate(measured.T)}
+    columns = {"batch": [f"b{each}" for each in batch], **numbers, "condition": np.array(["F", "M"])[sex]}
+    experiment = Experiment(context.work / "cohort", "~ " + " + ".join(columns))
+    experiment.folder.mkdir(exist_ok=True)
+    experiment.write("counts", pd.DataFrame(generator.poisson(means), people.index, names))
+    experiment.write("samples", pd.DataFrame(columns, names))
+    return experiment
+
+
 def simulated(context, genes, reads=1000, options="", design="~ condition"):
     """It replaces the last one."""
     command = f"deseq-mc simulate -q --genes {genes} --depth {genes * reads} {options} -o simulated/"

@@ -3,7 +3,10 @@
 given <- commandArgs(trailingOnly = TRUE)
 counts <- as.matrix(read.delim("counts.tsv", row.names = 1, check.names = FALSE, quote = ""))
 sheet <- read.delim("samples.tsv", row.names = 1, colClasses = "character")
-sheet[] <- lapply(sheet, function(column) factor(column, unique(column)))
+# Columns of decimal numbers are measurements, and all others categories.
+sheet[] <- lapply(sheet, function(column) {
+  if (all(grepl("^-?[0-9]+\\.[0-9]+$", column))) as.numeric(column) else factor(column, unique(column))
+})
 counts <- counts[, rownames(sheet)]
 design <- as.formula(given[2])
 

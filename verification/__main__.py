@@ -21,6 +21,7 @@ MODULES = (
     "bias",
     "multiplicity",
     "error_rates",
+    "real_changes",
     "intervals_and_tail",
     "repeated_measures",
     "gene_sets",

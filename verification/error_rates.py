@@ -1,6 +1,6 @@
 """The false discovery rate and the power of `test-pairwise` and `test-multi`, beside edgeR's.
 
-`checks` also writes the table of docs/choosing-a-test.md to error_rates.md in the work folder.
+`checks` also writes the table of docs/error-rates.md to error_rates.md in the work folder.
 For some of the settings, or other options, see `python -m verification.error_rates --help`.
 """
 
@@ -15,11 +15,11 @@ import numpy as np
 from deseq_mc import api
 from verification.error_rate_peers import edger_padj
 from verification.harness import Check, Context, MissingPrerequisiteError
-from verification.trials import SETTINGS, seeds_of
+from verification.trials import HELD_OUT, SETTINGS, seeds_of
 
 LEVEL = 0.05
 MOST_FDR = 6.0
-# The misses that docs/choosing-a-test.md lists, and how far each may go before the run fails.
+# The misses that docs/error-rates.md lists, and how far each may go before the run fails.
 FDR_MISSES = {
     "yeast, 2 against 2": 10.0,
     "yeast, 3 against 3, 0.5% changed": 7.5,
@@ -93,6 +93,11 @@ def _error(values):
 def _checks_of(setting, test, ours, edger):
     name, known = f"{setting}, test-{test}", FDR_MISSES.get(setting)
     beside = f"± {_error(ours.false_shares):.1f}; edgeR {edger.false_shares.mean():.1f}"
+    if setting in HELD_OUT:
+        limit = max(MOST_FDR, edger.false_shares.mean())
+        yield Check(f"{name}: FDR in %", ours.false_shares.mean(), at_most=limit, beside=beside)
+        yield Check(f"{name}: true hits over edgeR's", ours.found.mean() / edger.found.mean(), at_least=0.97)
+        return
     yield Check(
         f"{name}: FDR in %", ours.false_shares.mean(), at_most=MOST_FDR, beside=beside, known_miss_up_to=known
     )
