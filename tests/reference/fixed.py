@@ -14,13 +14,13 @@ from tests.reference.spikes import find_spikes
 
 @dataclass
 class Genes:
-    """What is known of the genes before a test: counts, multipliers, posterior and φ."""
+    """What is known of the genes before a test: counts, multipliers, posterior and φ₁."""
 
     y: np.ndarray
     w: np.ndarray
     m: np.ndarray
     posterior: Posterior
-    phi: np.ndarray
+    heavy_tails: np.ndarray
 
 
 class Study:
@@ -45,7 +45,7 @@ class Study:
         dispersion = posterior.typical[:, None] * w
         pearson = (rho * (y - mu) ** 2 / ((mu + 0.5) * (1 + dispersion * mu))).sum(axis=1) / (rho @ design.f)
         heavy = np.maximum(1, pearson / np.maximum(1, deviance(y, mu, dispersion).sum(axis=1) / design.d))
-        return Genes(y, w, m, posterior, heavy * unequal_groups(self.g, design.h))
+        return Genes(y, w, m, posterior, heavy)
 
 
 @dataclass
@@ -61,7 +61,8 @@ def fixed_test(study, hypothesis, compared):
     """Return the rows of the test of hypothesis @ β = 0, which compares the samples `compared`."""
     X, s, h = study.design.X, study.design.s, study.design.h
     X0, df = null_design(X, hypothesis), len(hypothesis)
-    posterior, phi = study.clean.posterior, study.clean.phi
+    posterior, t = study.clean.posterior, h - leverages(X0)
+    phi = study.clean.heavy_tails * unequal_groups(study.g, t, df)
     widening = 1 - posterior.share + posterior.share * phi
     share = posterior.share * phi / widening
 
@@ -70,7 +71,7 @@ def fixed_test(study, hypothesis, compared):
             return fit(y, columns, s, posterior.typical[:, None] * genes.w)
 
         full, null = fit_design(genes.y), fit_design(genes.y, X0)
-        E = bartlett_excess(study.clean, h, leverages(X0), df)
+        E = bartlett_excess(study.clean, phi, h, h - t, df)
         statistic = np.maximum(null.misfit - full.misfit, 0) / (widening * (1 + E / (1 + E)))
         p = posterior.tail(statistic, df, share)
         padded = fit_design(genes.y + h * s / s.mean() / 2)
@@ -80,9 +81,9 @@ def fixed_test(study, hypothesis, compared):
     return choose(study, test(study.clean), test(study.whole), compared)
 
 
-def bartlett_excess(genes, h, h0, df):
+def bartlett_excess(genes, phi, h, h0, df):
     """Return the E of Bartlett's factor."""
-    alpha, m = genes.phi * genes.posterior.typical, genes.m
+    alpha, m = phi * genes.posterior.typical, genes.m
     return (alpha + 1 / (m * (1 + alpha * m))) * (h**2 - h0**2).sum() / (6 * df)
 
 
@@ -118,7 +119,7 @@ def choose(study, clean, whole, compared):
     """Take each gene's row from one of its two tests. `outlier` is a sample's number, or -1."""
     effect, effect_with = clean.effect[:, compared], whole.effect[:, compared]
     overlap = (effect * effect_with).sum(axis=1)
-    shrunk = study.spikes.any(axis=1) & (overlap > 0) & (overlap < (effect**2).sum(axis=1))
+    shrunk = study.spikes.any(axis=1) & (overlap > 0) & (overlap < 0.9999 * (effect**2).sum(axis=1))
     rows = clean.rows.copy()
     rows[shrunk] = whole.rows[shrunk]
 

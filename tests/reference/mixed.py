@@ -25,7 +25,6 @@ class MixedStudy:
         self.subjects = Design(means @ directions[:, between > 0.5], s @ Z, None, arms[Z.argmax(axis=0)])
         self.g, self.u = learn_multipliers(y @ Z, self.subjects)
         self.w = sample_weights(self.g, self.u)
-        self.phi = unequal_groups(self.g, self.subjects.h)
 
         genes = self.within.whole
         unshifted = self.likelihood(genes, GRID[None, :])
@@ -62,8 +61,8 @@ class MixedStudy:
         r = first.beta[:, -subjects.n :] + (first.W * (genes.y / first.mu - 1)) @ Z / information
 
         gamma = np.exp(log_gamma).T[:, :, None] * self.w
-        kappa, noise = self.kappa(genes), self.iota / genes.m[:, None]
-        V = np.minimum(1, (gamma + noise) / (kappa + noise)) / information + np.maximum(gamma - kappa, 0)
+        k = alpha / ((1 / genes.w) @ Z)
+        V = 1 / information - k + gamma * (tau + k) / (tau + self.kappa(genes))
         return -(subjects.f * np.log(V) + r**2 / V).sum(axis=2).T / 2
 
 
@@ -71,7 +70,9 @@ def mixed_test(study, hypothesis, compared):
     """Return the rows of the test of hypothesis @ β = 0, which compares the samples `compared`."""
     X, Z, s, clean, h = study.X, study.Z, study.s, study.within.clean, study.within.design.h
     X0, df = null_design(X, hypothesis), len(hypothesis)
-    h0 = h - (leverages(X) - leverages(X0))
+    t = leverages(X) - leverages(X0)
+    phi_w = clean.heavy_tails * unequal_groups(study.within.g, t, df)
+    phi_b = unequal_groups(study.g, t @ Z, df)
     with_levels = np.hstack([hypothesis, np.zeros((df, Z.shape[1]))])
 
     within, log_gamma = clean.posterior, study.shifted_grid(clean)
@@ -89,10 +90,10 @@ def mixed_test(study, hypothesis, compared):
         part_w = (null.W * (effect - of_subject @ Z.T) ** 2).sum(axis=1)
         share_w = within.share * part_w / (part_w + part_b)
         share_b = between.share * part_b / (part_w + part_b)
-        widening = 1 + share_w * (clean.phi - 1) + share_b * (study.phi - 1)
-        share_w, share_b = share_w * clean.phi / widening, share_b * study.phi / widening
+        widening = 1 + share_w * (phi_w - 1) + share_b * (phi_b - 1)
+        share_w, share_b = share_w * phi_w / widening, share_b * phi_b / widening
 
-        E = bartlett_excess(clean, h, h0, df) * (1 - share_b)
+        E = bartlett_excess(clean, phi_w, h, h - t, df) * (1 - share_b)
         statistic = np.maximum(null.misfit - full.misfit, 0) / (widening * (1 + E / (1 + E)))
         p_w, p_b = within.tail(statistic, df, share_w), between.tail(statistic, df, share_b)
         p = p_w + p_b - np.min([stats.chi2.sf(statistic, df), p_w, p_b], axis=0)

@@ -74,29 +74,39 @@ class Fit:
 
 def fit(y, X, s, dispersion, precision=0.0):
     """Maximise the likelihood by Newton's method. `precision` is that of a normal law on each coefficient."""
-    # The small addition only keeps the coefficients of a group of zeros finite.
-    precision = np.broadcast_to(precision + 1e-7, (len(y), X.shape[1]))
+    precision = np.broadcast_to(precision, (len(y), X.shape[1]))
 
-    def means(beta):
-        return s * np.exp(np.clip(beta @ X.T, -100, 100))
+    def parts(beta):
+        """Return the means raised to 0.001, how far below that their logs lie, their slopes, and W."""
+        log_mu = np.log(s) + beta @ X.T
+        mu = np.exp(np.clip(log_mu, np.log(0.001), 100))
+        below = np.minimum(log_mu - np.log(0.001), 0)
+        return mu, below, (y - mu) / (1 + dispersion * mu), mu / (1 + dispersion * mu)
 
-    def misfit(beta):
-        return deviance(y, means(beta), dispersion).sum(axis=1) + (precision * beta**2).sum(axis=1)
+    def penalty(beta):
+        return (precision * beta**2).sum(axis=1)
+
+    def loss(beta):
+        mu, below, slope, W = parts(beta)
+        return (deviance(y, mu, dispersion) - 2 * slope * below + W * below**2).sum(axis=1) + penalty(beta)
 
     def curvature(weights):
         return X.T @ (weights[:, :, None] * X) + precision[:, :, None] * np.eye(X.shape[1])
 
     beta = np.log((y + 0.5) / s) @ np.linalg.pinv(X).T
     for _ in range(100):
-        mu, before = means(beta), misfit(beta)
-        score = ((y - mu) / (1 + dispersion * mu)) @ X - precision * beta
-        observed = mu * (1 + dispersion * y) / (1 + dispersion * mu) ** 2
+        mu, below, slope, W = parts(beta)
+        score = (slope - W * below) @ X - precision * beta
+        observed = np.where(below < 0, W, W * (1 + dispersion * y) / (1 + dispersion * mu))
         step = np.linalg.solve(curvature(observed), score[:, :, None])[:, :, 0]
         if (step * score).sum(axis=1).max() < 1e-9:
+            mu = mu * np.exp(below)
             W = mu / (1 + dispersion * mu)
-            return Fit(beta, mu, W, np.linalg.inv(curvature(W)), before)
+            misfit = deviance(y, mu, dispersion).sum(axis=1) + penalty(beta)
+            return Fit(beta, mu, W, np.linalg.inv(curvature(W)), misfit)
         step /= np.maximum(1, abs(step).max(axis=1, keepdims=True) / 3)
-        while (worse := misfit(beta + step) > before + 1e-7).any():
+        before = loss(beta)
+        while (worse := loss(beta + step) > before + 1e-7).any():
             step[worse] /= 2
         beta = beta + step
     raise ArithmeticError("The reference's fit did not converge.")

@@ -72,6 +72,6 @@ def sample_weights(g, u):
     return g * u / g.mean()
 
 
-def unequal_groups(g, h):
-    """Return the factor φ₂."""
-    return 1 + 1.5 * np.mean(h * (np.log(g) - np.log(g).mean()) ** 2)
+def unequal_groups(g, t, df):
+    """Return the factor φ₂ of a hypothesis that takes the leverages t."""
+    return 1 + 4 * np.log(g).var() * (t @ t / df - 1 / len(g))

@@ -35,8 +35,8 @@ def spikes_of_gene(y, M, variance, w, design):
 
     prior_df = 1 + 2 / variance
     df = prior_df + d - J
-    squares = np.delete((design.residuals(z) ** 2 - f / predicted) / w, candidates).sum()
-    alpha = (prior_df * np.exp(M) + max(0, squares)) / df
+    Q = max(0, np.delete((design.residuals(z) ** 2 - f / predicted) / w, candidates).sum())
+    alpha = max((prior_df * np.exp(M) + Q) / df, Q / max(d - J, 1))
 
     for i in candidates:
         mean = h[i] * y[i] + f[i] * predicted[i]
