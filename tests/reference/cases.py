@@ -87,9 +87,9 @@ def design_matrix(case):
     return np.hstack([np.ones((len(case.samples), 1)), *(columns_of(case.samples[t]) for t in case.terms)])
 
 
-def reference_study(case, counts):
+def reference_study(case, counts, fitted):
     """Learn from the genes that have a read. Only the size factors come from the product."""
-    samples, X, s = case.samples, design_matrix(case), api.size_factors(counts).to_numpy()
+    samples, X, s = case.samples, design_matrix(case), api.size_factors(fitted).to_numpy()
     y, groups = counts[counts.any(axis=1)].to_numpy(float), samples[case.factor].to_numpy(str)
     if not case.random:
         return Study(y, Design(X, s, samples[case.blocks].to_numpy(str), groups))
@@ -120,7 +120,8 @@ def reference_rows(case, counts, study):
         "ok",
     )
     if case.levels:
-        rows.loc[empty == 2, ["lfcLow", "lfcHigh"]] = np.nan
+        rows.loc[rows.status == "both_zero", ["pvalue", "stat", "log2FoldChange"]] = 1, 0, 0
+        rows.loc[rows.status == "both_zero", ["lfcLow", "lfcHigh"]] = np.nan
     return rows
 
 

@@ -16,8 +16,9 @@ def answers(name):
     """Return the product's rows, the reference's rows, and what the reference learned."""
     case = CASES[name]
     counts = simulate(case)
-    study = reference_study(case, counts)
-    return product_rows(case, product_fit(case, counts)), reference_rows(case, counts, study), study
+    fitted = product_fit(case, counts)
+    study = reference_study(case, counts, fitted)
+    return product_rows(case, fitted), reference_rows(case, counts, study), study
 
 
 @every_case
