@@ -138,6 +138,7 @@ VISITS = [
 ]
 BETWEEN = {"sheet": VISITS, "terms": ("visit", "condition"), "random": True}
 WITHIN = {"sheet": VISITS, "terms": ("condition", "visit"), "levels": ("v2", "v0"), "random": True}
+NOISY_ARM = tuple(5 if visit["condition"] == "B" else 1 for visit in VISITS)
 PAIRS = conditions("AB" * 4, donor=list("ppqqrrss"))
 COVARIATES = conditions(
     "AAAAABBBBB", batch=list("xxyzzxyyyz"), dose=[0.3, -1.1, 0.8, 0.1, -0.5, 1.2, -0.2, 0.6, -0.9, 0.4]
@@ -157,5 +158,7 @@ CASES = {
     "between subjects": Case(**BETWEEN, seed=10),
     "within subjects": Case(**WITHIN, tie=0.5, seed=11),
     "noisy sample of a subject": Case(**BETWEEN, tie=-1, noise=(1,) * 3 + (12,) + (1,) * 16, seed=14),
+    "noisy arm, between subjects": Case(**BETWEEN, noise=NOISY_ARM, seed=15),
+    "noisy arm, within subjects": Case(**WITHIN, noise=NOISY_ARM, seed=16),
     "spikes between subjects": Case(**BETWEEN, spiked=True, seed=12),
 }

@@ -26,9 +26,10 @@ class Genes:
 class Study:
     """What is learned from genes that all have a read: with every count, and without the spikes."""
 
-    def __init__(self, y, design):
+    def __init__(self, y, design, fixed_leverages=None):
         self.design = design
         self.g, self.u = learn_multipliers(y, design)
+        self.rho = pearson_weights(self.g, design.h if fixed_leverages is None else fixed_leverages)
         w = sample_weights(self.g, self.u)
         self.prior = learn_prior(likelihood(y, rough_means(y, w, design), w, design), mean_count(y))
         self.spikes = find_spikes(y, w, design, self.prior)
@@ -37,15 +38,24 @@ class Study:
 
     def without(self, y, w, left_out):
         design = self.design
-        rho = self.g * design.h**2 if np.ptp(self.g) else 1.0
-        y, w, rho = np.where(left_out, 0, y), np.where(left_out, 1e14, w), np.where(left_out, 0, rho)
+        y, w, rho = np.where(left_out, 0, y), np.where(left_out, 1e14, w), np.where(left_out, 0, self.rho)
         m, mu = mean_count(y), rough_means(y, w, design)
         posterior = Posterior(self.prior.posterior(likelihood(y, mu, w, design), m), GRID, 1 / m)
 
         dispersion = posterior.typical[:, None] * w
-        pearson = (rho * (y - mu) ** 2 / ((mu + 0.5) * (1 + dispersion * mu))).sum(axis=1) / (rho @ design.f)
-        heavy = np.maximum(1, pearson / np.maximum(1, deviance(y, mu, dispersion).sum(axis=1) / design.d))
-        return Genes(y, w, m, posterior, heavy)
+        pearson = (y - mu) ** 2 / ((mu + 0.5) * (1 + dispersion * mu))
+        return Genes(y, w, m, posterior, heavy_tails(pearson, deviance(y, mu, dispersion), rho, design))
+
+
+def pearson_weights(g, h):
+    """Return the weights ρ."""
+    return g * h**2 if np.ptp(g) else np.ones(len(g))
+
+
+def heavy_tails(pearson, deviances, rho, design):
+    """Return the factor φ₁, from each sample's terms of Pearson's sum and of the deviance."""
+    mean = (rho * pearson).sum(axis=1) / (rho @ design.f)
+    return np.maximum(1, mean / np.maximum(1, deviances.sum(axis=1) / design.d))
 
 
 @dataclass

@@ -4,7 +4,15 @@ import numpy as np
 from scipy import linalg, stats
 
 from tests.reference.dispersion import GRID, Posterior, learn_prior
-from tests.reference.fixed import Outcome, Study, bartlett_excess, choose, rows_of
+from tests.reference.fixed import (
+    Outcome,
+    Study,
+    bartlett_excess,
+    choose,
+    heavy_tails,
+    pearson_weights,
+    rows_of,
+)
 from tests.reference.model import Design, fit, indicators, leverages, null_design
 from tests.reference.multipliers import learn_multipliers, sample_weights, unequal_groups
 
@@ -17,7 +25,7 @@ class MixedStudy:
         Z = self.Z
         self.visits = Z.sum(axis=0)
         self.iota = (1 / self.visits).mean()
-        self.within = Study(y, Design(linalg.orth(np.hstack([X, Z])), s, subjects, groups))
+        self.within = Study(y, Design(linalg.orth(np.hstack([X, Z])), s, subjects, groups), leverages(X))
 
         basis = linalg.orth(X)
         means = Z.T @ basis / self.visits[:, None]
@@ -53,6 +61,16 @@ class MixedStudy:
 
     def likelihood(self, genes, log_gamma):
         """Return ℓ′, as genes × values of ln γ."""
+        r, V = self.residuals(genes, log_gamma)
+        return -(self.subjects.f * np.log(V) + r**2 / V).sum(axis=2).T / 2
+
+    def heavy_tails(self, genes, gamma):
+        """Return the factor φ₁′ at each gene's typical γ."""
+        r, (V,) = self.residuals(genes, np.log(gamma)[:, None])
+        return heavy_tails(r**2 / V, r**2 / V, pearson_weights(self.g, self.subjects.h), self.subjects)
+
+    def residuals(self, genes, log_gamma):
+        """Return the residuals r, and their variances V as values of ln γ × genes × subjects."""
         Z, subjects, alpha = self.Z, self.subjects, genes.posterior.typical[:, None]
         e = subjects.residuals(subjects.log_counts(genes.y @ Z))
         tau = (e**2).sum(axis=1, keepdims=True) / subjects.d + 1e-4 * alpha
@@ -62,8 +80,7 @@ class MixedStudy:
 
         gamma = np.exp(log_gamma).T[:, :, None] * self.w
         k = alpha / ((1 / genes.w) @ Z)
-        V = 1 / information - k + gamma * (tau + k) / (tau + self.kappa(genes))
-        return -(subjects.f * np.log(V) + r**2 / V).sum(axis=2).T / 2
+        return r, 1 / information - k + gamma * (tau + k) / (tau + self.kappa(genes))
 
 
 def mixed_test(study, hypothesis, compared):
@@ -72,12 +89,12 @@ def mixed_test(study, hypothesis, compared):
     X0, df = null_design(X, hypothesis), len(hypothesis)
     t = leverages(X) - leverages(X0)
     phi_w = clean.heavy_tails * unequal_groups(study.within.g, t, df)
-    phi_b = unequal_groups(study.g, t @ Z, df)
     with_levels = np.hstack([hypothesis, np.zeros((df, Z.shape[1]))])
 
     within, log_gamma = clean.posterior, study.shifted_grid(clean)
     probabilities = study.prior.posterior(study.likelihood(clean, log_gamma), clean.m)
     between = Posterior(probabilities, log_gamma, study.iota / clean.m)
+    phi_b = study.heavy_tails(clean, between.typical) * unequal_groups(study.g, t @ Z, df)
     alpha = within.typical[:, None]
     tau = np.maximum(between.typical[:, None] * study.w - study.kappa(clean), 1e-4 * alpha)
 

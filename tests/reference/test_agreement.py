@@ -51,5 +51,6 @@ def test_statuses_and_outlying_samples_agree(name):
 
 def test_the_planted_faults_reach_their_rules():
     assert answers("noisy group")[2].g[4:].min() > 2
+    assert answers("noisy arm, between subjects")[2].g[4:].min() > 1
     assert np.flatnonzero(answers("noisy sample")[2].u > 1).tolist() == [4]
     assert {"outlier", "zero_group"} <= set(answers("spikes")[1].status)
