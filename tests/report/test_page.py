@@ -156,3 +156,9 @@ def test_the_dispersions_on_show_are_those_that_the_tests_used(overview):
         {"prior"},
         {"dispersion"},
     ]
+
+
+def test_many_extreme_counts_are_named_in_the_summary(overview):
+    table = simulate(SimulateOptions(genes=1000, conditions=2, replicates=8)).table
+    table.counts[np.arange(200) % 16, np.arange(200)] = 60 * table.counts[:, :200].max(axis=0) + 500
+    assert "genes have the status 'outlier'" in Page(page(overview(table))).text

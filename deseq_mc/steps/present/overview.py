@@ -26,6 +26,7 @@ from deseq_mc.steps.present.courses import courses_of, subjects_of
 from deseq_mc.steps.present.expression import Expression, as_measured, variances_of
 from deseq_mc.steps.present.groupings import conditions_of, covariate_grouping, tested_grouping
 from deseq_mc.steps.present.provenance import gene_rows, require_same_fit, require_whole
+from deseq_mc.steps.testing.rows import outlier_note
 
 
 def overview_of(
@@ -90,10 +91,16 @@ def overview_of(
         sets=tuple(sets),
         shared=shared,
         without_factors=for_display(table).counts if is_adjusted else None,
-        notes=tuple(weight_notes(table)) if uses_prior else (),
+        notes=(*(weight_notes(table) if uses_prior else ()), *_outlier_notes(contrasts)),
         noisy=noisy_samples(table) if uses_prior else {},
         reaches=_reaches(table, contrasts),
     )
+
+
+def _outlier_notes(contrasts: Sequence[ContrastResults]) -> list[str]:
+    """Returns the note on extreme counts of the contrast that has most, if they are many."""
+    note = outlier_note(max(contrasts, key=lambda each: each.has_status("outlier").sum()).results)
+    return [note] if note else []
 
 
 def _reaches(table: CountTable, contrasts: Sequence[ContrastResults]) -> dict[str, Reach]:
