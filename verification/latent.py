@@ -1,6 +1,6 @@
 """`--latent`: its error rate and power beside edgeR's and sva's, what harm it does, and what it recovers.
 
-`checks` also writes the rows behind docs/hidden-factors.md to latent.md in the work folder.
+`checks` also writes its rows to latent.md in the work folder.
 """
 
 import logging
@@ -32,7 +32,7 @@ INDEPENDENT = (
     "40% of genes changed",
 )
 INDEPENDENT += ("shallow libraries", "spikes in 5% of genes", "heavy-tailed dispersions")
-# The misses that docs/hidden-factors.md states. The tests are about as liberal there without the option.
+# The misses that docs/checks-and-power.md states. The tests are about as liberal there without the option.
 KNOWN_FDR = {
     "yeast48, 3 against 3, 0.5% changed": 8,
     "montgomery, 3 against 3, 0.5% changed": 7.5,

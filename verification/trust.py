@@ -21,7 +21,7 @@ LISTS, NULL_SPLITS, SOUND_TRIALS, FAULTY_TRIALS, DRAWS = 120, 40, 20, 10, 12
 def checks(context):
     """Yield the figures of docs/verification.md for `run`'s comparison and for `check`."""
     logging.disable(logging.WARNING)
-    yield from real_changes(context)
+    yield from latent_gains(context)
     yield from standing_hits(context)
     yield from shuffle_levels(context)
     yield from named_samples(context)
@@ -35,9 +35,13 @@ def _results(trial, latent):
     return api.adjust(api.test_pairwise(api.dispersion(trial.counts, trial.samples, latent=latent)))
 
 
-def real_changes(context):
+def latent_gains(context):
     """Count net hits without and with `--latent`: those with the true sign, less those with the other."""
-    for setting, draw in REAL_CHANGES.items():
+    planted = {
+        f"{data}, planted changes, 8 against 8": real_split(data, (8, 8), genes=3000, fold_change=fold_change)
+        for data, fold_change in (("yeast48", 1.35), ("blood", 2), ("geuvadis", 2))
+    }
+    for setting, draw in (planted | REAL_CHANGES).items():
         nets = np.zeros(2)
         for trial in (draw(seed, context) for seed in _seeds(DRAWS)):
             for latent in (False, True):
