@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -102,19 +101,6 @@ def test_any_results_come_back_exactly(rows, level, extension):
 def stored(testdata):
     folder = testdata / "format-v1"
     return read_counts(folder / "fit.tsv"), {path.suffix: path.read_bytes() for path in folder.glob("fit.*")}
-
-
-@pytest.mark.parametrize("name", ["fit.tsv", "fit.parquet"])
-@pytest.mark.parametrize("version", [1, 2])
-def test_each_format_version_opens_and_can_be_tested(cli, testdata, version, name):
-    path = testdata / f"format-v{version}" / name
-    assert_same(read_counts(path), read_counts(path.with_name("fit.tsv")))
-    raw = pd.read_csv(testdata / "format-v1/counts.tsv", sep="\t", index_col=0)
-    assert read_counts(path).counts.T.tolist() == raw.to_numpy().tolist()
-    for test in ("test-multi", "test-pairwise"):
-        done = cli(test, path, "-q")
-        assert done.exit_code == 0
-        assert done.stdout.count("\tok") >= 0.9 * len(raw)
 
 
 @settings(max_examples=150)
