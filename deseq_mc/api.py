@@ -55,14 +55,12 @@ from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.enrich import dispatch as enriching
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.filter import filter_table
-from deseq_mc.steps.options.enrich import EnrichOptions, SetOptions
 from deseq_mc.steps.options.experiment import ExperimentOptions, PseudobulkOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions, TransformOptions
 from deseq_mc.steps.options.results import AdjustOptions, FilterOptions
-from deseq_mc.steps.options.run import RunOptions
+from deseq_mc.steps.options.run import CheckOptions, PowerOptions, RunOptions
 from deseq_mc.steps.options.simulate import SimulateOptions
-from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
-from deseq_mc.steps.options.trust import CheckOptions, PowerOptions
+from deseq_mc.steps.options.testing import EnrichOptions, MultiOptions, PairwiseOptions, SetOptions
 from deseq_mc.steps.power.planning import estimate_power
 from deseq_mc.steps.run import analyze, stacked_results
 from deseq_mc.steps.testing.multi import compare_conditions

@@ -13,8 +13,8 @@ from deseq_mc.cli.main import main
 from deseq_mc.model.set_formats import TABLE, SetTable
 from deseq_mc.steps.adjust.padj import adjust
 from deseq_mc.steps.enrich.dispatch import enrich
-from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.options.results import AdjustOptions
+from deseq_mc.steps.options.testing import EnrichOptions
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

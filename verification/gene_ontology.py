@@ -10,7 +10,7 @@ import pyarrow as pa
 from deseq_mc.io.inputs.gene_sets import read_gene_sets
 from deseq_mc.io.inputs.ontology import read_ontology
 from deseq_mc.steps.enrich.matching import matched_sets
-from deseq_mc.steps.options.enrich import SetOptions
+from deseq_mc.steps.options.testing import SetOptions
 from verification.harness import Check, run_r
 
 REGULATES = re.compile(r"^relationship: \w*regulates (\S+)", re.M)

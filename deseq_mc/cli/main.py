@@ -8,7 +8,7 @@ from deseq_mc import __version__
 
 # Name: (its place in `commands`, summary). The summaries are here so that `--help` loads no command.
 COMMANDS = {
-    "run": ("run", "Do the whole analysis and write tables and a report."),
+    "run": ("analyses:run_command", "Do the whole analysis and write tables and a report."),
     "normalize": ("steps:normalize", "Estimate size factors and write normalised counts."),
     "dispersion": ("steps:dispersion", "Estimate each gene's dispersion."),
     "test-pairwise": ("steps:pairwise", "Test pairs of conditions, or a coefficient."),
@@ -16,16 +16,16 @@ COMMANDS = {
     "adjust": ("steps:adjust_command", "Adjust p-values for multiple testing."),
     "filter": ("steps:filter", "Keep some rows of a result table or a count table."),
     "enrich": ("steps:enrich", "Test gene sets, such as pathways and GO terms."),
-    "check": ("trust:check", "Say how far a list of hits can be trusted."),
-    "power": ("trust:power", "Estimate from a pilot how many replicates a study needs."),
+    "check": ("analyses:check_command", "Say how far a list of hits can be trusted."),
+    "power": ("analyses:power_command", "Estimate from a pilot how many replicates a study needs."),
     "import": ("inputs:import_command", "Join one file a sample into a count table."),
     "pseudobulk": ("inputs:pseudobulk_command", "Sum single cells into a count table of samples."),
     "annotate": ("inputs:annotate_command", "Add gene names from a GTF, a GFF3 or a table."),
     "transform": ("steps:transform", "Put counts on a log-like scale for PCA and heat maps."),
-    "plot": ("plot", "Draw one figure."),
-    "report": ("report", "Write one HTML page from fitted counts and results."),
-    "export": ("export", "Write a GSEA ranking, a workbook or gene lists."),
-    "simulate": ("simulate", "Simulate counts, a sample sheet and the truth."),
+    "plot": ("outputs:plot_command", "Draw one figure."),
+    "report": ("outputs:report_command", "Write one HTML page from fitted counts and results."),
+    "export": ("outputs:export_command", "Write a GSEA ranking, a workbook or gene lists."),
+    "simulate": ("inputs:simulate_command", "Simulate counts, a sample sheet and the truth."),
     "info": ("steps:info_command", "Describe a table: samples, size factors, design, history."),
 }
 
@@ -42,7 +42,7 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module, _, name = COMMANDS[cmd_name][0].partition(":")
-        return getattr(import_module(f"deseq_mc.cli.commands.{module}"), name or "command")
+        return getattr(import_module(f"deseq_mc.cli.commands.{module}"), name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Write the list of commands for --help, without importing any."""

@@ -26,10 +26,10 @@ from deseq_mc.steps.dispersion import ensure_fitted, estimate_dispersion
 from deseq_mc.steps.filter import chosen_genes, with_tests_of
 from deseq_mc.steps.latent import shared_variation
 from deseq_mc.steps.normalize import normalize_for_run
-from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
 from deseq_mc.steps.options.results import AdjustOptions, CountFilterOptions
 from deseq_mc.steps.options.run import RunOptions
+from deseq_mc.steps.options.testing import EnrichOptions
 from deseq_mc.steps.saved_analysis import with_saved_analysis
 from deseq_mc.steps.testing.multi import as_joint_test, compare_conditions
 from deseq_mc.steps.testing.pairwise import compare_pairs

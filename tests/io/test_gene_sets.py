@@ -12,7 +12,7 @@ from deseq_mc.io.frames import sets_from
 from deseq_mc.io.inputs.annotation import read_gtf
 from deseq_mc.io.inputs.gene_sets import read_gene_sets
 from deseq_mc.steps.enrich.matching import matched_sets
-from deseq_mc.steps.options.enrich import SetOptions
+from deseq_mc.steps.options.testing import SetOptions
 
 IDS = ["ENSG01.4", "ENSG02.1", "ENSG03.12", "ENSG04.2"]
 GENES = pa.table(

@@ -12,7 +12,7 @@ from deseq_mc.errors import DataError, UsageError
 from deseq_mc.io.frames import sets_from
 from deseq_mc.io.inputs.ontology import read_ontology
 from deseq_mc.steps.enrich.matching import matched_sets
-from deseq_mc.steps.options.enrich import SetOptions
+from deseq_mc.steps.options.testing import SetOptions
 
 OBO = r"""format-version: 1.2
 data-version: releases/2024-01-17

@@ -1,1 +1,1 @@
-"""One module a command: it converts its options and calls a step."""
+"""The commands. Each converts its options and calls a step, which it imports only when it runs."""

@@ -16,10 +16,9 @@ from deseq_mc.cli.options import (
     table_input,
 )
 from deseq_mc.options import Options
-from deseq_mc.steps.options.enrich import EnrichOptions
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions, TransformOptions
 from deseq_mc.steps.options.results import AdjustOptions, FilterOptions
-from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
+from deseq_mc.steps.options.testing import EnrichOptions, MultiOptions, PairwiseOptions
 
 
 def step_command(

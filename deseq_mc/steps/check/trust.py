@@ -32,8 +32,8 @@ from deseq_mc.steps.check.shuffling import scheme_of, shuffled_hits
 from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.normalize import ensure_normalized_for
 from deseq_mc.steps.options.results import AdjustOptions
+from deseq_mc.steps.options.run import CheckOptions
 from deseq_mc.steps.options.testing import PairwiseOptions
-from deseq_mc.steps.options.trust import CheckOptions
 from deseq_mc.steps.testing.pairwise import compare_pairs
 from deseq_mc.steps.testing.questions import contrasts_of
 

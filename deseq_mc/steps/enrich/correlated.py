@@ -26,7 +26,7 @@ from deseq_mc.steps.enrich.sets import GeneSets
 from deseq_mc.steps.experiment.audit import audit_covariates
 from deseq_mc.steps.latent import require_adjusted
 from deseq_mc.steps.moderation import tested_data
-from deseq_mc.steps.options.enrich import EnrichOptions
+from deseq_mc.steps.options.testing import EnrichOptions
 from deseq_mc.steps.testing.questions import contrasts_of
 
 log = logging.getLogger(__name__)

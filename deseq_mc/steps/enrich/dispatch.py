@@ -6,8 +6,7 @@ from deseq_mc.model.history import refuse_chosen_list
 from deseq_mc.model.results import Results
 from deseq_mc.options import flag_of
 from deseq_mc.steps.by_level import at_each_level
-from deseq_mc.steps.options.enrich import EnrichOptions, OraOptions
-from deseq_mc.steps.options.testing import ContrastOptions
+from deseq_mc.steps.options.testing import ContrastOptions, EnrichOptions, OraOptions
 
 
 @at_each_level

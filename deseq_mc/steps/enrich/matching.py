@@ -19,7 +19,7 @@ from deseq_mc.model.set_formats import GMT, GO_ID, TABLE, SetFormat, SetTable
 from deseq_mc.steps.enrich.gene_ids import GeneFinder, Match
 from deseq_mc.steps.enrich.ontology import with_wider_terms
 from deseq_mc.steps.enrich.sets import GeneSets, incidence, linked
-from deseq_mc.steps.options.enrich import SetOptions
+from deseq_mc.steps.options.testing import SetOptions
 
 log = logging.getLogger(__name__)
 

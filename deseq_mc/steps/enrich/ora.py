@@ -24,7 +24,7 @@ from deseq_mc.steps.enrich.matching import matched_sets
 from deseq_mc.steps.enrich.rows import TestedSets, gene_spellings, majority_directions, set_rows
 from deseq_mc.steps.enrich.sets import GeneSets
 from deseq_mc.steps.export import require_all_genes
-from deseq_mc.steps.options.enrich import EnrichOptions
+from deseq_mc.steps.options.testing import EnrichOptions
 from deseq_mc.steps.present.contrasts import hit_rule, require_columns, split_by_contrast
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from deseq_mc.arrays import Flags, Integers
 from deseq_mc.errors import DataError
 from deseq_mc.model.columns import arrow_of
-from deseq_mc.steps.options.enrich import SetOptions
+from deseq_mc.steps.options.testing import SetOptions
 
 
 class GeneSets(NamedTuple):

@@ -1,10 +1,11 @@
-"""The options of the whole analysis: those of its steps, each `--method` under a name of its own."""
+"""The options of `check`, `power` and `run`, which has those of all the steps under names of its own."""
 
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from deseq_mc.errors import UsageError
-from deseq_mc.options import option
-from deseq_mc.steps.options.enrich import SetOptions
+from deseq_mc.options import Options, flag_of, option, require_range
 from deseq_mc.steps.options.fitting import (
     DispersionOptions,
     NormalizeOptions,
@@ -15,12 +16,16 @@ from deseq_mc.steps.options.results import AdjustOptions, CountFilterOptions
 from deseq_mc.steps.options.testing import (
     ContrastOptions,
     EffectOptions,
+    LevelOptions,
     MultiOptions,
     NullOptions,
     PairwiseOptions,
     SamplingOptions,
+    SetOptions,
 )
-from deseq_mc.steps.options.trust import CheckOptions, ShuffleOptions
+
+MOST_STUDIES = 100  # combinations of replicates and depth
+MOST_FOLD_CHANGES = 20
 
 PRESETS: dict[str, dict[str, Any]] = {
     "deseq2": {"pairwise_method": "wald", "multi_method": "lrt", "alpha": 0.1},
@@ -33,6 +38,86 @@ PRESETS: dict[str, dict[str, Any]] = {
         "independent_filtering": False,
     },
 }
+
+
+class ShuffleOptions(Options):
+    """How often the labels are shuffled."""
+
+    shuffles: int | None = option(
+        "Shuffles of the labels for each contrast. [default: 99; 39 or 19 in a large table]",
+        "N",
+        limits=(0, 10_000),
+    )
+
+
+class CheckOptions(ShuffleOptions, PairwiseOptions):
+    """The options of `check`."""
+
+    seed: int | None = option(
+        "Seed of the shuffles, and of any draws. [default: 0]", "N", limits=(0, math.inf)
+    )
+    alpha: float = option("A hit has padj below this.", "P", 0.05)
+
+
+def _numbers(name: str, kind: type, example: str) -> Callable[[str], list[Any]]:
+    def parse(text: str) -> list[Any]:
+        try:
+            return [kind(part) for part in text.split(",")]
+        except ValueError:
+            raise UsageError(f"{flag_of(name)} cannot be '{text}'. Give a list such as {example}.") from None
+
+    return parse
+
+
+class PowerOptions(LevelOptions):
+    """The studies for which `power` estimates the share of changes found."""
+
+    replicates: int | Sequence[int] = option(
+        "Samples a group, or pairs, in the planned study. [default: 3,4,6,8,12,20]",
+        "N[,N...]",
+        (3, 4, 6, 8, 12, 20),
+        from_text=_numbers("replicates", int, "3,6,12"),
+    )
+    fold_change: float | Sequence[float] = option(
+        "Sizes of the change to find. [default: 1.5,2,3]",
+        "X[,X...]",
+        (1.5, 2.0, 3.0),
+        from_text=_numbers("fold_change", float, "1.5,2"),
+    )
+    depth: float | Sequence[float] = option(
+        "Reads a sample, as a multiple of the pilot's. [default: 1]",
+        "X[,X...]",
+        (1.0,),
+        from_text=_numbers("depth", float, "0.5,1,2"),
+    )
+    changed: float = option("Share of genes that change; half go up.", "SHARE", 0.1, limits=(0.001, 1))
+    alpha: float = option("A hit has padj below this.", "P", 0.05)
+    seed: int = option("Seed of the simulation.", "N", 0, limits=(0, math.inf))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, limits in {
+            "replicates": (2, 1000),
+            "fold_change": (1.01, 1000),
+            "depth": (0.001, 1000),
+        }.items():
+            if not (values := self.listed(name)):
+                raise UsageError(f"{flag_of(name)} is empty. Give at least one number.")
+            for value in values:
+                require_range(flag_of(name), value, *limits)
+        if any(size % 1 for size in self.listed("replicates")):
+            raise UsageError("--replicates counts samples. Give whole numbers, such as 3,6,12.")
+        studies = len(self.listed("replicates")) * len(self.listed("depth"))
+        if studies > MOST_STUDIES or len(self.listed("fold_change")) > MOST_FOLD_CHANGES:
+            raise UsageError(
+                f"power takes up to {MOST_STUDIES} combinations of --replicates and --depth, and "
+                f"{MOST_FOLD_CHANGES} values of --fold-change. Give fewer."
+            )
+
+    def listed(self, name: str) -> list[Any]:
+        """Give the distinct values of an option that is one number or several, in rising order."""
+        given = getattr(self, name)
+        return sorted(set(given)) if hasattr(given, "__iter__") else [given]
 
 
 class RunOptions(

@@ -21,7 +21,7 @@ from deseq_mc.steps.by_level import by_level
 from deseq_mc.steps.experiment.audit import audited
 from deseq_mc.steps.latent import is_latent
 from deseq_mc.steps.normalize import ensure_normalized
-from deseq_mc.steps.options.trust import PowerOptions
+from deseq_mc.steps.options.run import PowerOptions
 from deseq_mc.steps.power.pilot import COUNTED_MEAN, Pilot, noise_error, pilot_of
 from deseq_mc.steps.power.study import Study, simulate_study
 

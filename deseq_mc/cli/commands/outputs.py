@@ -1,4 +1,4 @@
-"""`deseq-mc export`."""
+"""The commands that present results: `plot`, `report` and `export`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,12 +10,34 @@ from deseq_mc.cli.handler import handled, refuse_overwriting
 from deseq_mc.cli.options import (
     contrast_option,
     options_of,
+    output_option,
     parsed,
     refuse_inapplicable,
     sources_argument,
+    tables_input,
+    title_option,
 )
+from deseq_mc.cli.terminal import WarningList, listening
 from deseq_mc.errors import DataError, UsageError, listing
+from deseq_mc.steps.options.plot import KINDS, KINDS_BY_INPUT, FigureOptions, PictureOptions
 from deseq_mc.steps.options.results import HitOptions
+
+LISTED_KINDS = "\n".join(
+    line
+    for source, kinds in KINDS_BY_INPUT.items()
+    for line in (f"{source}:", *(f"  {name:<15}{kind.shows}" for name, kind in kinds.items()))
+)
+PLOT_HELP = f"""Draw one figure, as PNG, SVG or PDF. KIND is one of these.
+
+\b
+{LISTED_KINDS}
+
+\b
+Examples:
+  deseq-mc plot volcano pairwise.tsv --contrast KD_vs_mock --gene TP53 -o volcano.pdf
+  deseq-mc plot pca counts.tsv -s samples.tsv --shape-by batch -o pca.png
+  deseq-mc plot heatmap normalized.tsv multi.tsv --top 30 -o heatmap.svg
+"""
 
 if TYPE_CHECKING:
     from deseq_mc.model.counts import CountTable
@@ -23,6 +45,68 @@ if TYPE_CHECKING:
 
 HIT_OPTIONS = tuple(HitOptions.__dataclass_fields__)
 APPLICABLE = {"rnk": ("rank_by", "id_column"), "xlsx": (), "genes": ("list", "id_column", *HIT_OPTIONS)}
+
+
+@click.command("plot", help=PLOT_HELP)
+@click.argument("kind", metavar="KIND", type=click.Choice(list(KINDS)))
+@output_option
+@options_of(PictureOptions)
+@options_of(FigureOptions)
+@tables_input
+@handled
+def plot_command(kind: str, output: str, **_: Any) -> None:
+    """Draw one figure. Its help, which lists the kinds, is `PLOT_HELP`."""
+    from deseq_mc.cli import figures
+    from deseq_mc.cli.loading import load_power_curves, load_tables
+    from deseq_mc.io.outputs.lists import write_binary
+    from deseq_mc.report.plots.canvas import picture_format, render
+
+    picture, options = parsed(PictureOptions), parsed(FigureOptions)
+    refuse_inapplicable(f"plot {kind}", options.given(), KINDS[kind].options)
+    file_format = picture_format(output, picture.format)
+    if kind == "power":
+        drawing = figures.power(load_power_curves())
+    else:
+        drawing = getattr(figures, kind.replace("-", "_"))(figures.Request(kind, load_tables(), options))
+    write_binary(render(drawing, file_format, picture.dpi, picture.size), output, f"{kind}.{file_format}")
+
+
+@click.command("report")
+@output_option
+@contrast_option
+@options_of(HitOptions)
+@title_option
+@tables_input
+@handled
+def report_command(output: str, chosen_names: tuple[str, ...], title: str | None, **_: Any) -> None:
+    """Write one HTML page from a fitted count table and its adjusted results.
+
+    The page needs no network. Give whole result tables, not the output of `filter`. An adjusted table of
+    `enrich` adds the gene sets.
+
+    \b
+    Examples:
+      deseq-mc report fit.parquet multi.parquet pairwise.parquet -o report.html
+      deseq-mc report fit.tsv il6.tsv --fold-change 2 --title 'IL-6, 4 hours' -o il6.html
+    """
+    from deseq_mc.cli.loading import load_tables
+    from deseq_mc.io.outputs.lists import write_binary
+    from deseq_mc.report.page import page
+    from deseq_mc.steps.present.contrasts import choose, genes_and_sets, hit_rule
+    from deseq_mc.steps.present.overview import overview_of
+
+    rule = hit_rule(parsed(HitOptions))
+    with listening(warnings := WarningList()):
+        counts, results = load_tables()
+        contrasts, sets = genes_and_sets(results, rule)
+        if counts is None or not contrasts:
+            raise UsageError(
+                "A report needs the count table and at least one table of results for genes, "
+                "as in `deseq-mc report fit.parquet results.tsv`. `deseq-mc run` makes all of them."
+            )
+        sets = [each for each in sets if each.name in chosen_names or not chosen_names]
+        overview = overview_of(counts, choose(contrasts, chosen_names), sets)
+    write_binary(page(overview, title, warnings.messages), output, "report.html")
 
 
 @click.command("export")
@@ -58,7 +142,7 @@ APPLICABLE = {"rnk": ("rank_by", "id_column"), "xlsx": (), "genes": ("list", "id
 )
 @options_of(HitOptions)
 @handled
-def command(
+def export_command(
     sources: list[str], kind: str, output: str, chosen_names: tuple[str, ...], **options: Any
 ) -> None:
     """Write results for GSEA, a spreadsheet, or an enrichment tool.

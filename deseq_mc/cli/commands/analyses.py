@@ -1,4 +1,4 @@
-"""`deseq-mc check` and `deseq-mc power`."""
+"""The commands that go through all the steps: `run`, `check` and `power`."""
 
 import os
 from typing import Any
@@ -6,9 +6,38 @@ from typing import Any
 import click
 
 from deseq_mc.cli.handler import handled
-from deseq_mc.cli.options import OUTPUT, options_of, output_options, parsed, table_input
+from deseq_mc.cli.options import OUTPUT, options_of, output_options, parsed, table_input, title_option
 from deseq_mc.errors import UsageError
-from deseq_mc.steps.options.trust import CheckOptions, PowerOptions
+from deseq_mc.steps.options.results import SizeOptions
+from deseq_mc.steps.options.run import CheckOptions, PowerOptions, RunOptions
+
+
+@click.command("run")
+@click.option(
+    "-o", "--output", metavar="DIR", required=True, help="The folder to write into. It is made if need be."
+)
+@table_input
+@options_of(RunOptions)
+@click.option("--padj", type=float, metavar="P", help="A hit has padj below this. [default: --alpha]")
+@options_of(SizeOptions)
+@title_option
+@handled
+def run_command(output: str, title: str | None, padj: float | None, **_: Any) -> None:
+    """Do the whole analysis, and write tables and a report.
+
+    The folder gets multi.tsv and pairwise.tsv (every gene, adjusted), normalized.tsv, fit.parquet,
+    report.html, run.json and, with --sets or --check, sets.tsv or check.tsv. With --by each level gets a
+    folder of its own. The options are the single steps', each --method under its own name.
+
+    \b
+    Examples:
+      deseq-mc run counts.tsv -s samples.tsv -o results/
+      deseq-mc run counts.tsv -s samples.tsv --design '~ donor + treatment' --reference control \\
+        --shrink --fold-change 2 -o results/
+    """
+    from deseq_mc.cli.run_folder import run_into
+
+    run_into(output, title, padj)
 
 
 @click.command("check")
@@ -17,7 +46,7 @@ from deseq_mc.steps.options.trust import CheckOptions, PowerOptions
 @table_input
 @output_options
 @handled
-def check(output: str, file_format: str | None, summary: str | None, **_: Any) -> None:
+def check_command(output: str, file_format: str | None, summary: str | None, **_: Any) -> None:
     """Test pairs of conditions, and say how far each list of hits can be trusted.
 
     The test is run again without the variation that replicates share, with shuffled labels, and without
@@ -52,7 +81,7 @@ def check(output: str, file_format: str | None, summary: str | None, **_: Any) -
 @table_input
 @output_options
 @handled
-def power(output: str, file_format: str | None, **_: Any) -> None:
+def power_command(output: str, file_format: str | None, **_: Any) -> None:
     """Estimate from a pilot how many replicates a study needs.
 
     There is a row for each combination of --replicates, --fold-change and --depth. Its power is the share
