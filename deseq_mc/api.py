@@ -18,6 +18,7 @@ import pandas as pd
 from deseq_mc.errors import UsageError, listing
 from deseq_mc.io.frames import (
     annotation_from_frame,
+    cells_in_memory,
     counts_from_frame,
     frame_of,
     indexed_grid,
@@ -27,7 +28,6 @@ from deseq_mc.io.frames import (
     sheet_from_frame,
 )
 from deseq_mc.io.inputs.annotation import read_annotation_table, read_gtf
-from deseq_mc.io.inputs.cells.in_memory import cells_in_memory
 from deseq_mc.io.inputs.cells.read import open_cell_table, open_cells, with_cell_table
 from deseq_mc.io.inputs.lengths import AS_THEY_ARE, read_factors
 from deseq_mc.io.inputs.ontology import read_ontology

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from deseq_mc.cli.main import main
-from deseq_mc.model.set_formats import TABLE, SetTable
+from deseq_mc.model.gene_sets import TABLE, SetTable
 from deseq_mc.steps.adjust.padj import adjust
 from deseq_mc.steps.enrich.dispatch import enrich
 from deseq_mc.steps.options.results import AdjustOptions

@@ -1,8 +1,13 @@
-"""pandas frames to and from the model, for the Python API. A frame gets the same checks as a file."""
+"""Objects in memory to and from the model, for the Python API: pandas frames, and an AnnData.
+
+They get the same checks as a file. anndata itself is not imported.
+"""
 
 import base64
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,18 +15,19 @@ import pyarrow as pa
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from deseq_mc.errors import DataError, listing
-from deseq_mc.io.inputs.gene_sets import read_gene_sets
+from deseq_mc.io.inputs.cells.matrices import RAW_ALIASES, dense_entries, gene_table, sparse_entries
+from deseq_mc.io.inputs.gene_sets import read_gene_sets, table_of_sets
 from deseq_mc.io.inputs.sample_sheet import sheet_of
-from deseq_mc.io.inputs.tool_sets import table_of_sets
 from deseq_mc.io.read import DEFAULT_OPTIONS, ReadOptions, counts_of, results_of
 from deseq_mc.io.stored import COUNTS, METADATA_KEY, Metadata, column_names, from_json, layout_of
 from deseq_mc.io.streams import FilePath
-from deseq_mc.io.tabular.typed import TypedGrid, arrow_grid
+from deseq_mc.io.tabular.grid import TypedGrid, arrow_grid
+from deseq_mc.model.cells import MAIN_MATRIX, CellMatrix, Cells, Columns, Labels
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import SampleSheet
+from deseq_mc.model.gene_sets import GMT, SetTable
 from deseq_mc.model.headings import names_ids, names_samples, text_column_names
 from deseq_mc.model.results import Results
-from deseq_mc.model.set_formats import GMT, SetTable
 
 NAME = "the data frame"
 # pandas keeps `attrs` through arithmetic and editing, so each row's numbers are stored as a hash.
@@ -160,3 +166,38 @@ def _arrow_column(values: pd.Series) -> pa.Array:
         values = pd.Series(values.to_numpy())
     is_number = is_numeric_dtype(values) and not is_bool_dtype(values)
     return pa.array(values if is_number else values.astype("string"), from_pandas=True)
+
+
+def cells_in_memory(data: Any) -> Cells:
+    """Read the cells of an AnnData, without copying its matrices."""
+    places = {MAIN_MATRIX: (data.X, data.var)}
+    places |= {name: (values, data.var) for name, values in data.layers.items() if name}
+    if data.raw is not None:
+        places["raw.X" if "raw" in places else "raw"] = (data.raw.X, data.raw.var)
+    matrices: dict[str, Callable[[], CellMatrix]] = {
+        name: partial(_cell_matrix, values, var)
+        for name, (values, var) in places.items()
+        if values is not None
+    }
+    return Cells(
+        "the AnnData", len(data.obs), data.obs.index.tolist, _cell_columns(data.obs), matrices, RAW_ALIASES
+    )
+
+
+def _cell_matrix(values: Any, var: pd.DataFrame) -> CellMatrix:
+    genes = gene_table(var.index.tolist(), _cell_columns(var))
+    if hasattr(values, "to_memory"):  # opened with backed="r"
+        values = values.to_memory()
+    if not hasattr(values, "indptr"):
+        return CellMatrix(genes, partial(dense_entries, values, len(var)))
+    parts = values.data, values.indices, values.indptr
+    return CellMatrix(genes, partial(sparse_entries, *parts, values.format == "csr", len(var)))
+
+
+def _cell_columns(frame: pd.DataFrame) -> Columns:
+    return {str(name): partial(_labels, values) for name, values in frame.items()}
+
+
+def _labels(values: pd.Series, rows: slice) -> Labels:
+    codes, levels = pd.factorize(values.iloc[rows], sort=True)
+    return Labels(codes, levels.to_numpy())

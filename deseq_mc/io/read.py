@@ -14,7 +14,7 @@ from deseq_mc.io.tabular.dialect import header_above_numbers
 from deseq_mc.io.tabular.formats import grid_of, is_r_file, open_grid, open_table_source
 from deseq_mc.io.tabular.grid import Grid, ObjectChoice
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.sheet_rows import names_among
+from deseq_mc.model.design.sheet import names_among
 from deseq_mc.model.headings import FIT_NAMES
 from deseq_mc.model.results import Results
 

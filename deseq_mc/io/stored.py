@@ -17,8 +17,14 @@ from numpy.typing import NDArray
 
 from deseq_mc import __version__
 from deseq_mc.errors import DataError
-from deseq_mc.io.stored_factors import describe_factors, factor_column_names, factor_columns, restore_factors
-from deseq_mc.io.stored_fit import describe_fit, restore_fit
+from deseq_mc.io.stored_fit import (
+    describe_factors,
+    describe_fit,
+    factor_column_names,
+    factor_columns,
+    restore_factors,
+    restore_fit,
+)
 from deseq_mc.model.columns import Column, arrow_of, numpy_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import Experiment, SampleSheet

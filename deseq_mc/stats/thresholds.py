@@ -1,4 +1,4 @@
-"""Tests of a fold change against a threshold, from its z-scores against either end."""
+"""Wald tests of a fold change, against zero or a threshold."""
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -18,3 +18,11 @@ def threshold_test(from_upper: Floats, from_lower: Floats, alternative: str) -> 
     near, far = log_ndtr(margin), log_ndtr(np.minimum(from_upper, -from_lower))
     beyond = np.maximum(from_upper, 0) + np.minimum(from_lower, 0)
     return beyond, np.minimum(near + np.log1p(np.exp(far - near)), 0)
+
+
+def wald_test(estimates: Floats, errors: Floats, threshold: float, alternative: str) -> tuple[Floats, Floats]:
+    """The statistic and the log p-value."""
+    stat, log_pvalue = threshold_test(
+        (estimates - threshold) / errors, (estimates + threshold) / errors, alternative
+    )
+    return estimates / errors if alternative == "greater-abs" else stat, log_pvalue

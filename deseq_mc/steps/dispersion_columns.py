@@ -10,9 +10,8 @@ from deseq_mc.errors import UsageError
 from deseq_mc.model.counts import CountTable, expressed_data, spread
 from deseq_mc.model.fit import DispersionFit
 from deseq_mc.priors import Trend
-from deseq_mc.stats.deseq2.deseq1 import deseq1_dispersions
 from deseq_mc.stats.deseq2.genewise import gene_wise_dispersions
-from deseq_mc.stats.deseq2.shrinkage import fit_shrinkage, shrunken_dispersions
+from deseq_mc.stats.deseq2.shrinkage import deseq1_dispersions, fit_shrinkage, shrunken_dispersions
 from deseq_mc.stats.deseq2.trend import SMALLEST_DISPERSION, fit_trend
 from deseq_mc.stats.glm.linear import LinearModel
 

@@ -16,7 +16,7 @@ from deseq_mc.model.names import made_unique, short_names
 from deseq_mc.model.sample_file import STRANDS, SampleFile, Tool
 from deseq_mc.model.scale import refuse_scaled, rounded
 from deseq_mc.options import require_choice
-from deseq_mc.stats.samples.length_scaling import length_scaled_counts
+from deseq_mc.stats.samples.size_factors import length_scaled_counts
 from deseq_mc.steps.transcripts import summed_by_gene
 
 log = logging.getLogger(__name__)

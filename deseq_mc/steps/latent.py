@@ -15,7 +15,7 @@ from deseq_mc.model.design.matrix import ModelMatrix
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.design.sheet import SampleSheet
 from deseq_mc.model.diagnostics import Factor, SharedVariation
-from deseq_mc.model.hidden_factors import HiddenFactors, LearnedFactors
+from deseq_mc.model.fit import HiddenFactors, LearnedFactors
 from deseq_mc.observations import FactorBin, Observations
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.latent.factors import (

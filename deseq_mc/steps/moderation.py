@@ -9,7 +9,7 @@ from deseq_mc.errors import DataError, listing
 from deseq_mc.model.counts import CountTable, expressed_data
 from deseq_mc.model.design.matrix import ModelMatrix
 from deseq_mc.model.design.resolved import Design, design_of
-from deseq_mc.model.hidden_factors import HiddenFactors
+from deseq_mc.model.fit import HiddenFactors
 from deseq_mc.observations import Observations
 from deseq_mc.priors import Multipliers, SharedDispersion
 from deseq_mc.stats.glm.linear import LinearModel

@@ -30,10 +30,9 @@ from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
 from deseq_mc.steps.options.results import AdjustOptions, CountFilterOptions
 from deseq_mc.steps.options.run import RunOptions
 from deseq_mc.steps.options.testing import EnrichOptions
-from deseq_mc.steps.saved_analysis import with_saved_analysis
 from deseq_mc.steps.testing.multi import as_joint_test, compare_conditions
 from deseq_mc.steps.testing.pairwise import compare_pairs
-from deseq_mc.steps.testing.plan import method_of, plan_tests
+from deseq_mc.steps.testing.plan import method_of, plan_tests, with_saved_analysis
 
 CONTRAST_OPTIONS = {"reference", "contrast", "compare", "each_vs_rest", "coef", "within", "interaction"}
 

@@ -12,7 +12,7 @@ from deseq_mc.errors import DataError, listing
 from deseq_mc.model.columns import codes_of, text_of
 from deseq_mc.model.genes import NO_SYMBOL, VERSION, best_column
 from deseq_mc.model.headings import PARENT_GENE_HEADINGS, TRANSCRIPT_FACT
-from deseq_mc.stats.samples.length_scaling import gene_lengths, sum_by_gene
+from deseq_mc.stats.samples.size_factors import gene_lengths, sum_by_gene
 
 log = logging.getLogger(__name__)
 

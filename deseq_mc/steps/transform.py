@@ -14,8 +14,12 @@ from deseq_mc.model.design.confounding import require_separable
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.history import is_chosen_list, last_settings
 from deseq_mc.priors import Trend
-from deseq_mc.stats.deseq2.rlog import regularized_log
-from deseq_mc.stats.samples.transforms import stabilized, stabilized_numerically, without_effects
+from deseq_mc.stats.samples.transforms import (
+    regularized_log,
+    stabilized,
+    stabilized_numerically,
+    without_effects,
+)
 from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.dispersion_columns import blind_trend
 from deseq_mc.steps.latent import for_display, is_latent

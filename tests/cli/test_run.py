@@ -207,7 +207,7 @@ def test_the_folder_is_locked_and_its_outputs_have_checksums(cli, inputs, tmp_pa
     before = contents(folder)
     sums = {name: hashlib.sha256(content).hexdigest() for name, content in before.items()}
     assert record(folder)["checksums"] == {name: sums[name] for name in sums if name != "run.json"}
-    monkeypatch.setattr("deseq_mc.io.outputs.folder_lock.WAIT_SECONDS", 0.05)
+    monkeypatch.setattr("deseq_mc.io.outputs.run_record.WAIT_SECONDS", 0.05)
     with FileLock(folder / ".run.lock"):
         assert "Another run" in cli("run", *inputs, "--shrink", "-o", folder).stderr
     assert before.items() <= contents(folder).items()

@@ -8,8 +8,8 @@ import socket
 import pytest
 
 from deseq_mc.errors import DataError
-from deseq_mc.io.outputs import folder_lock
-from deseq_mc.io.outputs.folder_lock import LEASE, locked
+from deseq_mc.io.outputs import run_record
+from deseq_mc.io.outputs.run_record import LEASE, locked
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -20,8 +20,8 @@ def no_flock(request, monkeypatch):
         raise OSError(request.param, os.strerror(request.param))
 
     monkeypatch.setattr(fcntl, "flock", flock)
-    monkeypatch.setattr(folder_lock, "WAIT_SECONDS", 0.2)
-    monkeypatch.setattr(folder_lock, "LEASE_SECONDS", 1)
+    monkeypatch.setattr(run_record, "WAIT_SECONDS", 0.2)
+    monkeypatch.setattr(run_record, "LEASE_SECONDS", 1)
 
 
 @pytest.mark.usefixtures("no_flock")

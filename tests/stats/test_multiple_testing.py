@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from deseq_mc.stats.multiplicity import procedures as testing
-from deseq_mc.stats.multiplicity.independent_filtering import most_expected, most_rejections
-from deseq_mc.stats.multiplicity.stagewise import confirmed, most_equal_pairs
-from deseq_mc.stats.numerics.lowess import lowess
+from deseq_mc.stats.multiplicity.independent_filtering import lowess, most_expected, most_rejections
+from deseq_mc.stats.multiplicity.procedures import confirmed, most_equal_pairs
 
 PVALUES = st.lists(st.sampled_from([0, 1e-300, 0.01, 0.5, 1, np.nan]) | st.floats(0, 1), max_size=25).map(
     np.array

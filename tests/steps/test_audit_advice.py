@@ -8,8 +8,8 @@ import pytest
 
 from deseq_mc import api
 from deseq_mc.errors import DataError
+from deseq_mc.model.design.confounding import first_sound, formulas_for_column
 from deseq_mc.model.design.formula import parse_formula
-from deseq_mc.model.design.remedies import first_sound, formulas_for_column
 from deseq_mc.model.design.resolved import resolved
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from tests.steps.experiments import counts_for, sheet_of

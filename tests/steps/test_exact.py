@@ -5,8 +5,8 @@ import pytest
 
 from deseq_mc.model.counts import Normalization
 from deseq_mc.model.design.contrasts import level_contrast
-from deseq_mc.model.design.null_models import with_levels_merged
 from deseq_mc.model.design.resolved import design_of
+from deseq_mc.model.design.testable import with_levels_merged
 from deseq_mc.model.results import Status
 from deseq_mc.stats.multiplicity.procedures import adjusted, benjamini_hochberg
 from deseq_mc.steps.dispersion import estimate_dispersion

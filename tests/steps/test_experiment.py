@@ -7,8 +7,7 @@ import pytest
 
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.model.counts import CountTable, Normalization
-from deseq_mc.model.design.sheet import SampleSheet
-from deseq_mc.model.design.sheet_rows import SheetRows
+from deseq_mc.model.design.sheet import SampleSheet, SheetRows
 from deseq_mc.model.fit import DispersionFit
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.options.experiment import ExperimentOptions

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from deseq_mc.model.design.null_models import from_formula
 from deseq_mc.model.design.resolved import design_of
+from deseq_mc.model.design.testable import from_formula
 from deseq_mc.model.results import Status
 from deseq_mc.stats.multiplicity.procedures import adjusted, benjamini_hochberg
 from deseq_mc.steps.dispersion import PRIOR, estimate_dispersion

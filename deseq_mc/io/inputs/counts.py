@@ -20,7 +20,7 @@ from deseq_mc.io.tabular import limits
 from deseq_mc.io.tabular.grid import Batch, Grid, lines_of, number_matrix, text_table
 from deseq_mc.model.columns import arrow_of, text_of
 from deseq_mc.model.counts import CountTable, Unassigned
-from deseq_mc.model.design.sheet_rows import names_among
+from deseq_mc.model.design.sheet import names_among
 from deseq_mc.model.headings import STABLE_GENE_ID, names_samples
 from deseq_mc.model.names import pair_samples
 from deseq_mc.model.sample_file import ESTIMATE_COLUMNS, GDC_COLUMNS

@@ -1,10 +1,14 @@
-"""Read gene sets as a table of text: a GMT, a tool's file, or any table of genes and terms."""
+"""Read gene sets as a table of text: a GMT, a tool's file, or any table of genes and terms.
+
+A tool's file is known by its marks, which `model/gene_sets.py` lists.
+"""
 
 import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,16 +16,16 @@ import pyarrow.compute as pc
 
 from deseq_mc.arrays import Integers
 from deseq_mc.errors import DataError
-from deseq_mc.io.inputs.tool_sets import find_mark, read_tool_file, table_of_sets
 from deseq_mc.io.streams import FilePath, Source, open_source
 from deseq_mc.io.tabular.dialect import Row, find_delimiter, most_common, split_rows
 from deseq_mc.io.tabular.formats import WORKBOOK_STARTS, grid_of, is_parquet
 from deseq_mc.io.tabular.grid import lines_of, text_table
+from deseq_mc.io.tabular.limits import check_limit
 from deseq_mc.io.tabular.text_input import line_blocks
 from deseq_mc.model.columns import arrow_of, numpy_of, text_of
+from deseq_mc.model.gene_sets import FORMATS, GMT, TABLE, SetFormat, SetTable
 from deseq_mc.model.headings import SET_TABLE_HEADING, SURE_SET_TABLE_HEADING
 from deseq_mc.model.names import made_unique
-from deseq_mc.model.set_formats import GMT, SetTable
 
 GMT_NAME = re.compile(r"\.gmt(?:\.txt)?(?:\.(?:gz|bz2|xz|zst))?$", re.IGNORECASE)
 GMT_MARK = re.compile(r"https?://.*|na|", re.IGNORECASE)  # what MSigDB and Enrichr give as a description
@@ -29,6 +33,11 @@ GENE_WEIGHT = r",-?\d*\.?\d+(?:[eE][-+]?\d+)?$"  # as in Enrichr's `TP53,1.0`
 GMT_FORM = "A GMT has a set on each line: its name, a description and its genes, parted by tabs."
 FORMS = f"A table has a gene and a term on each line. {GMT_FORM}"
 HEAD_LINES, TITLE_LINES = 200, 5
+
+MOST_ROWS = 10_000_000
+ONE_ORGANISM = "Keep only your organism's rows; for NCBI's human genes, `zgrep '^9606\\s' gene2go.gz`."
+MARKED_WITHIN = 20  # lines
+NO_ROW = r'^"?[#!]|^[\s"]*$'  # a comment, or a blank line
 
 
 def read_gene_sets(path: FilePath) -> SetTable:
@@ -162,3 +171,72 @@ def _unweighted(genes: pa.Array) -> pa.Array:
 def _unquoted(cell: str) -> str:
     cell = cell.strip()
     return cell[1:-1].replace('""', '"').strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+class Mark(NamedTuple):
+    """A format, as one file shows it."""
+
+    format: SetFormat
+    columns: list[str]
+    fewest_fields: int  # of a whole row. The tools leave out empty fields at the end.
+    header: str = ""  # the line, if it names the columns
+
+
+def find_mark(lines: Iterable[str]) -> Mark | None:
+    """Return the first format whose mark is on one of the first lines."""
+    lines = [line for line in lines if "\t" in line][:MARKED_WITHIN]
+    for each in FORMATS:
+        for match in filter(None, (re.match(each.mark, line) for line in lines)):
+            if each.columns:
+                return Mark(each, list(each.columns), max(match[0].count("\t"), 2))
+            names = [name.strip(' "') for name in match.string.lstrip("#").rstrip().split("\t")]
+            return Mark(each, made_unique(names), max(len(names) - 1, 2), match.string)
+    return None
+
+
+def table_of_sets(table: pa.Table) -> SetTable:
+    """Name the format of a table that came from a workbook, a data frame or the like."""
+    rows = zip(*(column[:MARKED_WITHIN].to_pylist() for column in table.columns), strict=True)
+    if not (mark := find_mark("\t".join(row) for row in [table.column_names, *rows])):
+        return SetTable(table, TABLE)
+    names = mark.columns[: table.num_columns]
+    return SetTable(table.select(range(len(names))).rename_columns(names), mark.format)
+
+
+def read_tool_file(blocks: Iterable[bytes], mark: Mark, source_name: str) -> SetTable:
+    """Read fields between tabs. These tools quote nothing, so a `"` opens no cell."""
+    read = {name: place for place, name in enumerate(mark.columns) if name not in mark.format.unread}
+    parts, rows = [], 0
+    for fields in _rows(blocks, mark, source_name):
+        check_limit(source_name, rows := rows + len(fields), MOST_ROWS, "rows of gene sets", ONE_ORGANISM)
+        offsets, cells = numpy_of(fields.offsets), pa.concat_arrays([fields.values, text_of([""])])
+        places = (offsets[:-1] + place for place in read.values())
+        columns = (cells.take(arrow_of(np.where(at < offsets[1:], at, len(cells) - 1))) for at in places)
+        parts.append(pa.table([pc.utf8_trim(column, ' "\xa0') for column in columns], list(read)))
+    if not rows:
+        raise DataError(
+            f"The input is empty: {source_name} has the header of {mark.format.name}, and no rows."
+        )
+    return SetTable(pa.concat_tables(parts), mark.format)
+
+
+def _rows(blocks: Iterable[bytes], mark: Mark, source_name: str) -> Iterator[pa.ListArray]:
+    """Yield each block's rows, as lists of fields, without comments, headers and any titles above."""
+    first_line, has_begun = 1, False
+    for block in blocks:
+        text = block.decode().replace("\r\n", "\n").replace("\r", "\n")
+        lines = pc.split_pattern(text_of([text]), "\n").flatten()
+        fields = pc.split_pattern(lines, "\t")
+        is_row = ~numpy_of(pc.match_substring_regex(lines, NO_ROW))
+        if mark.header:
+            is_row &= ~numpy_of(pc.starts_with(lines, mark.header))
+        is_whole = np.diff(numpy_of(fields.offsets)) >= mark.fewest_fields
+        is_row &= has_begun | np.logical_or.accumulate(is_row & is_whole)
+        for place in np.flatnonzero(is_row & ~is_whole)[:1]:
+            raise DataError(
+                f"Line {first_line + place} of {source_name} ('{lines[place].as_py()[:60]}') has too few "
+                f"fields for a row of {mark.format.name}. The file may be cut short; fetch or make it again."
+            )
+        if is_row.any():
+            yield fields.filter(arrow_of(is_row))
+        first_line, has_begun = first_line + len(lines) - 1, has_begun or bool(is_row.any())

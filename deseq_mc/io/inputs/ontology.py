@@ -7,7 +7,7 @@ from deseq_mc.errors import DataError
 from deseq_mc.io.streams import FilePath, Source, open_source
 from deseq_mc.io.tabular.limits import check_limit
 from deseq_mc.io.tabular.text_input import line_blocks
-from deseq_mc.model.ontology import GO_ADDRESS, Ontology, Term
+from deseq_mc.model.gene_sets import GO_ADDRESS, Ontology, Term
 
 Stanza = dict[str, list[str]]  # the values of each tag
 

@@ -17,8 +17,7 @@ from deseq_mc.io.r.objects import SavedObject, counts_among, objects_in, reading
 from deseq_mc.io.r.tables import Frame, Matrix, frame_grid
 from deseq_mc.io.streams import Source
 from deseq_mc.io.tabular import limits
-from deseq_mc.io.tabular.grid import Grid
-from deseq_mc.io.tabular.typed import arrow_grid
+from deseq_mc.io.tabular.grid import Grid, arrow_grid
 from deseq_mc.model.columns import arrow_of, numpy_of, text_of
 from deseq_mc.model.counts import Bundled, CountTable
 from deseq_mc.model.design.formula import parse_formula

@@ -11,7 +11,7 @@ from deseq_mc.io.tabular import limits
 from deseq_mc.io.tabular.dialect import Row, most_common
 from deseq_mc.io.tabular.formats import open_grid
 from deseq_mc.io.tabular.grid import Grid
-from deseq_mc.model.design.sheet_rows import SheetRows
+from deseq_mc.model.design.sheet import SheetRows
 from deseq_mc.model.headings import names_ids, names_samples, plain_name
 
 

@@ -1,5 +1,6 @@
-"""Folders of outputs, with a record of which files are ours: `run.json`, and that of `simulate`."""
+"""Folders of outputs: a record of which files are ours, and a lock that keeps two runs apart."""
 
+import errno
 import hashlib
 import json
 import logging
@@ -7,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -18,10 +19,18 @@ from deseq_mc.io.write import write_table
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.results import Results
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 log = logging.getLogger(__name__)
 
-RECORD, LOCK, SIMULATED = "run.json", ".run.lock", ".simulated.json"
-LOCK_SECONDS = 5
+RECORD, SIMULATED = "run.json", ".simulated.json"
+
+LOCK, LEASE = ".run.lock", ".run.lease"
+WAIT_SECONDS = 5
+LEASE_SECONDS = 15  # after which a lease that nobody renews is a dead job's
+# What NFS, Lustre and other shared file systems answer when they are mounted without locks.
+NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS)
 
 
 def checksum(path: str) -> str | None:
@@ -52,8 +61,6 @@ def recording(
     The block calls what it is given with the name of each output that it has written. The record thus always
     knows which files are a run's own, and the next run can clear them away however this one ends.
     """
-    from deseq_mc.io.outputs.folder_lock import locked  # Every command that reads results loads this module.
-
     with locked(folder):
         earlier, record = _read(folder), record | {"outputs": list(outputs)}
         own = earlier.get("checksums") or earlier.get("written") or {}
@@ -139,3 +146,38 @@ def _read(folder: Path, name: str = RECORD) -> dict[str, Any]:
 def _write(folder: Path, record: dict[str, Any], name: str = RECORD) -> None:
     with atomic_output(folder / name) as file:
         file.write(f"{json.dumps(record, indent=2)}\n".encode())
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold the folder for the block, or raise if another run holds it."""
+    from filelock import Timeout  # Every command that reads results loads this module.
+
+    try:
+        lock = _acquired(folder)
+    except Timeout as error:
+        raise DataError(
+            f"Another run is writing into '{folder}', and holds '{error.lock_file}'. "
+            "Wait for it to end, or choose another -o."
+        ) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # While it is held, so that a waiting run locks a new one.
+            (folder / LOCK).unlink()
+        lock.release()
+
+
+def _acquired(folder: Path) -> "BaseFileLock":
+    """The system's lock, which ends with its process; or else a file that the run keeps renewing."""
+    from filelock import FileLock, SoftFileLease
+
+    lock: BaseFileLock = FileLock(folder / LOCK, fallback_to_soft=False)
+    try:
+        lock.acquire(WAIT_SECONDS)
+    except OSError as error:
+        if error.errno not in NO_LOCKS:
+            raise
+        lock = SoftFileLease(folder / LEASE, lease_duration=LEASE_SECONDS)
+        lock.acquire(LEASE_SECONDS + WAIT_SECONDS)
+    return lock

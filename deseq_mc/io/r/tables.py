@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from deseq_mc.io.r.values import MISSING_INTEGER, Value
 from deseq_mc.io.tabular import limits
-from deseq_mc.io.tabular.typed import TypedGrid, arrow_grid
+from deseq_mc.io.tabular.grid import TypedGrid, arrow_grid
 from deseq_mc.model.columns import arrow_of, text_of
 
 BLOCK = 1 << 20  # values that are checked at a time

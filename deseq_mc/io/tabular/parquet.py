@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from deseq_mc.errors import DataError
 from deseq_mc.io.stored import METADATA_KEY, Layout, from_json, with_nulls
 from deseq_mc.io.streams import Source
-from deseq_mc.io.tabular.typed import TypedGrid
+from deseq_mc.io.tabular.grid import TypedGrid
 
 ROW_GROUP_CELLS = 16_000_000
 

@@ -7,9 +7,9 @@ from scipy.special import fdtri
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.observations import Observations
+from deseq_mc.stats.deseq2.trend import trimmed_mean
 from deseq_mc.stats.glm.fit import DESEQ2_MEAN_FLOOR, information_weights
 from deseq_mc.stats.glm.linear import LinearModel
-from deseq_mc.stats.numerics.trimmed import trimmed_mean
 
 FEWEST_TO_JUDGE, FEWEST_TO_REPLACE = 3, 7
 CUTOFF_QUANTILE = 0.99

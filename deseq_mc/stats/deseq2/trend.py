@@ -1,11 +1,14 @@
-"""The trend of dispersion over the mean (Love, Huber and Anders 2014, equation 6)."""
+"""The trend of dispersion over the mean (Love, Huber and Anders 2014, equation 6).
+
+The local one is a quadratic regression (Loader 1999), as R's locfit gives it: fits at a few knots, joined
+by cubics.
+"""
 
 import numpy as np
+from numpy.polynomial import polynomial
 
 from deseq_mc.arrays import Floats
-from deseq_mc.priors import Trend
-from deseq_mc.stats.numerics.local_regression import fit_local_curve
-from deseq_mc.stats.numerics.trimmed import trimmed_mean
+from deseq_mc.priors import LocalCurve, Trend
 
 SMALLEST_DISPERSION = 1e-8
 # Estimates near the floor say only that a gene is no noisier than Poisson.
@@ -13,6 +16,10 @@ INFORMATIVE_ABOVE = 100 * SMALLEST_DISPERSION
 USUAL_RATIOS = (1e-4, 15)
 MOST_ROUNDS, MOST_STEPS = 11, 25
 LOCAL_SPAN, FEWEST_MEANS_FOR_LOCAL = 0.7, 10
+
+# An interval is halved while it is longer than this share of the bandwidth at either end.
+LONGEST_INTERVAL = 0.8
+MOST_KNOTS = 100
 
 
 def fit_trend(means: Floats, estimates: Floats, kind: str) -> Trend:
@@ -59,3 +66,47 @@ def _gamma_regression(predictors: Floats, response: Floats, coefficients: Floats
             solution = (solution + coefficients) / 2
         coefficients = solution.astype(float)
     return coefficients, False
+
+
+def fit_local_curve(
+    x: Floats, y: Floats, weights: Floats, span: float, knots: list[float] | None = None
+) -> LocalCurve:
+    """Each fit sees the nearest `span` of the points."""
+    parabola = _parabola(x, y, weights)
+    departures = y - polynomial.polyval(x, parabola)
+    knots = knots or _knots(x, span)
+    local = np.array([_parabola(x - knot, departures, weights * _tricube(x, knot, span)) for knot in knots])
+    return LocalCurve(parabola.tolist(), knots, local[:, 0].tolist(), local[:, 1].tolist())
+
+
+def _parabola(x: Floats, y: Floats, weights: Floats) -> Floats:
+    roots = np.sqrt(weights)
+    return np.linalg.lstsq(polynomial.polyvander(x, 2) * roots[:, None], y * roots, rcond=None)[0].astype(
+        float
+    )
+
+
+def _bandwidth(x: Floats, centre: float, span: float) -> float:
+    neighbours = int(len(x) * span)
+    return max(float(np.partition(np.abs(x - centre), neighbours - 1)[neighbours - 1]), 1e-3)
+
+
+def _tricube(x: Floats, centre: float, span: float) -> Floats:
+    return np.maximum(1 - (np.abs(x - centre) / _bandwidth(x, centre, span)) ** 3, 0) ** 3
+
+
+def _knots(x: Floats, span: float) -> list[float]:
+    knots, done = [float(x.min()), float(x.max())], 0
+    while done < len(knots) - 1 and len(knots) < MOST_KNOTS:
+        left, right = knots[done : done + 2]
+        if right - left > LONGEST_INTERVAL * min(_bandwidth(x, left, span), _bandwidth(x, right, span)):
+            knots.insert(done + 1, (left + right) / 2)
+        else:
+            done += 1
+    return knots
+
+
+def trimmed_mean(values: Floats, share: float) -> Floats:
+    """The mean along the first axis, without `share` of the values (rounded down) at each end."""
+    cut = int(len(values) * share)
+    return np.sort(values, axis=0)[cut : len(values) - cut].mean(axis=0)

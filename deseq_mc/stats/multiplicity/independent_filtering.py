@@ -11,7 +11,6 @@ import numpy as np
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.observations import ENOUGH_READS
 from deseq_mc.stats.multiplicity.procedures import Procedure, adjusted
-from deseq_mc.stats.numerics.lowess import lowess
 
 CANDIDATES = 50
 HIGHEST_QUANTILE = 0.95
@@ -21,6 +20,9 @@ PEAK_FALLBACKS = (0.9, 0.8)
 HITS_PER_LEVEL = 0.2  # hits grow about as this power of the level, and so of a family's shrinking
 PRIOR_HITS = 20  # Fewer hits than this say little of where hits lie.
 SPARSE_QUANTILE = 0.75
+
+ROBUST_PASSES = 3
+NEGLIGIBLE = 0.001
 
 
 @dataclass(frozen=True)
@@ -114,3 +116,36 @@ def _near_peak(rejections: Integers, smooth: Floats) -> int:
         if rejections.max() > enough:
             return int(np.argmax(rejections > enough))
     return 0
+
+
+def lowess(x: Floats, y: Floats, span: float) -> Floats:
+    """The smooth at each x, from the nearest `span` of the points. Memory is quadratic in their number."""
+    offsets = x - x[:, None]
+    neighbours = max(2, int(span * len(x) + 1e-7))
+    radii = np.sort(np.abs(offsets), axis=1)[:, neighbours - 1, None]
+    nearness = _kernel(np.abs(offsets), radii, power=3)
+    smooth = _local_lines(offsets, y, nearness)
+    for _ in range(ROBUST_PASSES):
+        residuals = np.abs(y - smooth)
+        scale = 6 * np.median(residuals, keepdims=True)
+        if scale <= 1e-7 * residuals.mean():  # Most points are fitted exactly: only rounding is left.
+            break
+        smooth = _local_lines(offsets, y, nearness * _kernel(residuals, scale, power=2))
+    return smooth
+
+
+def _kernel(distances: Floats, radius: Floats, power: int) -> Floats:
+    """Tricube or bisquare weights, flat at the very centre and at the very rim."""
+    scaled = distances / np.maximum(radius, 1e-50)
+    weights = np.where(scaled <= 1 - NEGLIGIBLE, (1 - np.minimum(scaled, 1) ** power) ** power, 0)
+    return np.where(scaled <= NEGLIGIBLE, 1, weights)
+
+
+def _local_lines(offsets: Floats, y: Floats, weights: Floats) -> Floats:
+    totals = weights.sum(axis=1, keepdims=True)
+    weights = weights / np.where(totals > 0, totals, 1)
+    centres = np.sum(weights * offsets, axis=1, keepdims=True)
+    spreads = np.sum(weights * (offsets - centres) ** 2, axis=1, keepdims=True)
+    has_slope = np.sqrt(spreads) > NEGLIGIBLE * offsets.max()
+    weights *= 1 - centres * (offsets - centres) / np.where(has_slope, spreads, np.inf)
+    return np.where(totals[:, 0] > 0, weights @ y, y)

@@ -10,8 +10,7 @@ from scipy.sparse import csr_array
 from scipy.special import ndtr, polygamma
 
 from deseq_mc.arrays import Floats
-from deseq_mc.stats.sets.directions import Residuals
-from deseq_mc.stats.sets.scores import GeneScores, SetTest, log_bias
+from deseq_mc.stats.sets.scores import GeneScores, Residuals, SetTest, log_bias
 
 # These were tuned on splits of real replicates. See verification/gene_sets.py.
 LEAST_SPREAD = 0.2  # of the prior on the log inflation, as a variance

@@ -12,8 +12,7 @@ from scipy.special import ndtr
 
 from deseq_mc.arrays import Floats
 from deseq_mc.stats.sets.correlated import FEW_DF, inflation_posterior
-from deseq_mc.stats.sets.directions import Residuals
-from deseq_mc.stats.sets.scores import GeneScores, SetTest
+from deseq_mc.stats.sets.scores import GeneScores, Residuals, SetTest
 
 # Tuned on splits of real replicates, whose shared factors have heavier tails than a normal one.
 FACTOR_MARGIN = 1.5  # on the variance that a set's genes share

@@ -17,7 +17,12 @@ from deseq_mc.model.results import (
     mean_columns,
     numbers_or_missing,
 )
-from deseq_mc.stats.multiplicity.stagewise import confirmed, looks_nested, looks_thresholded, most_equal_pairs
+from deseq_mc.stats.multiplicity.procedures import (
+    confirmed,
+    looks_nested,
+    looks_thresholded,
+    most_equal_pairs,
+)
 
 log = logging.getLogger(__name__)
 

@@ -15,14 +15,20 @@ from deseq_mc.model.counts import CountTable, spread
 from deseq_mc.model.design.resolved import tested_design
 from deseq_mc.model.results import SMALLEST_PVALUE, Results, TestRecord
 from deseq_mc.stats.sets.correlated import FEW_DF, CorrelatedTest
-from deseq_mc.stats.sets.directions import LogLinearFit
 from deseq_mc.stats.sets.either_way import EitherWayTest
 from deseq_mc.stats.sets.overlap import carriers_of
-from deseq_mc.stats.sets.scores import PSEUDO_COUNT, SetTest
+from deseq_mc.stats.sets.scores import PSEUDO_COUNT, LogLinearFit, SetTest
 from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.enrich.matching import matched_sets
-from deseq_mc.steps.enrich.rows import DOWN, UP, TestedSets, gene_spellings, majority_directions, set_rows
-from deseq_mc.steps.enrich.sets import GeneSets
+from deseq_mc.steps.enrich.sets import (
+    DOWN,
+    UP,
+    GeneSets,
+    TestedSets,
+    gene_spellings,
+    majority_directions,
+    set_rows,
+)
 from deseq_mc.steps.experiment.audit import audit_covariates
 from deseq_mc.steps.latent import require_adjusted
 from deseq_mc.steps.moderation import tested_data

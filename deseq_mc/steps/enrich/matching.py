@@ -11,11 +11,10 @@ from scipy.sparse import csr_array
 
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.columns import arrow_of, codes_of, numpy_of, text_of
+from deseq_mc.model.gene_sets import GMT, GO_ADDRESS, GO_ID, TABLE, SetFormat, SetTable
 from deseq_mc.model.genes import gene_places
 from deseq_mc.model.headings import QUALIFIER_HEADING, SET_HEADINGS, SET_NAME_HEADING, bare_name
 from deseq_mc.model.names import folded
-from deseq_mc.model.ontology import GO_ADDRESS
-from deseq_mc.model.set_formats import GMT, GO_ID, TABLE, SetFormat, SetTable
 from deseq_mc.steps.enrich.gene_ids import GeneFinder, Match
 from deseq_mc.steps.enrich.ontology import with_wider_terms
 from deseq_mc.steps.enrich.sets import GeneSets, incidence, linked

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.columns import text_of
-from deseq_mc.model.ontology import Ontology
+from deseq_mc.model.gene_sets import Ontology
 from deseq_mc.steps.enrich.sets import GeneSets, incidence, linked
 
 log = logging.getLogger(__name__)

@@ -18,11 +18,9 @@ from deseq_mc.model.genes import find_genes, gene_labels
 from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.results import MEAN_PREFIX, Results, TestRecord
 from deseq_mc.stats.samples.ordination import high_groups
-from deseq_mc.stats.sets.hypergeometric import upper_tail
-from deseq_mc.stats.sets.overlap import in_order
+from deseq_mc.stats.sets.overlap import in_order, upper_tail
 from deseq_mc.steps.enrich.matching import matched_sets
-from deseq_mc.steps.enrich.rows import TestedSets, gene_spellings, majority_directions, set_rows
-from deseq_mc.steps.enrich.sets import GeneSets
+from deseq_mc.steps.enrich.sets import GeneSets, TestedSets, gene_spellings, majority_directions, set_rows
 from deseq_mc.steps.export import require_all_genes
 from deseq_mc.steps.options.testing import EnrichOptions
 from deseq_mc.steps.present.contrasts import hit_rule, require_columns, split_by_contrast

@@ -11,8 +11,7 @@ from deseq_mc.model.design.confounding import refuse_confounding
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.design.sheet import CONDITION, Experiment, SampleSheet, factor_of, formula_of
 from deseq_mc.options import flag_of
-from deseq_mc.steps.experiment.bundled import unbundled
-from deseq_mc.steps.experiment.given_factors import scaled_for_length
+from deseq_mc.steps.experiment.given_factors import scaled_for_length, unbundled
 from deseq_mc.steps.experiment.joining import collapsed_sheet, collapsed_table, join_sheet, named_sheet
 from deseq_mc.steps.experiment.screening import screen_levels, screen_replicates, screen_samples
 from deseq_mc.steps.experiment.subset import (

@@ -8,18 +8,27 @@ import numpy as np
 
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.column_kinds import is_measurement
-from deseq_mc.model.design.confounding import refuse_confounding
+from deseq_mc.model.design.column_kinds import is_measurement, named_by
+from deseq_mc.model.design.confounding import (
+    first_sound,
+    formulas_for_column,
+    formulas_for_unit,
+    options_for,
+    refuse_confounding,
+)
 from deseq_mc.model.design.formula import Formula
 from deseq_mc.model.design.hypothesis import Hypothesis
-from deseq_mc.model.design.nesting import named_by
-from deseq_mc.model.design.remedies import first_sound, formulas_for_column, formulas_for_unit, options_for
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.diagnostics import Finding
 from deseq_mc.model.numbers import is_number
 from deseq_mc.stats.samples.likeness import sampled_logs
-from deseq_mc.steps.experiment.evidence import Evidence, Suspect
-from deseq_mc.steps.experiment.suspects import MOST_OMITTED, corrected_columns, omitted_columns
+from deseq_mc.steps.experiment.evidence import (
+    MOST_OMITTED,
+    Evidence,
+    Suspect,
+    corrected_columns,
+    omitted_columns,
+)
 from deseq_mc.steps.experiment.units import UnitSearch
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,7 @@ import numpy as np
 
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.sheet import SampleSheet
-from deseq_mc.model.design.sheet_rows import SheetRows
+from deseq_mc.model.design.sheet import SampleSheet, SheetRows
 from deseq_mc.model.names import match_samples, pair_samples
 
 log = logging.getLogger(__name__)

@@ -17,11 +17,11 @@ from deseq_mc.observations import Observations
 from deseq_mc.stats.deseq2.cooks import FEWEST_TO_REPLACE, Outliers, find_outliers, with_replacements
 from deseq_mc.stats.deseq2.genewise import gene_wise_dispersions
 from deseq_mc.stats.deseq2.shrinkage import shrunken_dispersions
-from deseq_mc.stats.deseq2.wald import wald_test
 from deseq_mc.stats.glm.fit import fit_glm, fitted_means, likelihood_ratio, standard_errors
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.numerics.blocks import map_blocks
 from deseq_mc.stats.numerics.chi_square import log_tail
+from deseq_mc.stats.thresholds import wald_test
 from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions
 from deseq_mc.steps.testing.rows import ContrastTest, Significance
 

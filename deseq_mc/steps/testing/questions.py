@@ -22,9 +22,15 @@ from deseq_mc.model.design.contrasts import (
     weighted_contrast,
 )
 from deseq_mc.model.design.hypothesis import where_clause
-from deseq_mc.model.design.null_models import from_contrasts, from_formula, with_levels_merged, without_factor
 from deseq_mc.model.design.resolved import Design
-from deseq_mc.model.design.testable import testable, testable_null
+from deseq_mc.model.design.testable import (
+    from_contrasts,
+    from_formula,
+    testable,
+    testable_null,
+    with_levels_merged,
+    without_factor,
+)
 from deseq_mc.model.headings import names_control
 from deseq_mc.options import flag_of
 from deseq_mc.steps.options.testing import ContrastOptions, NullOptions, QuestionOptions

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from deseq_mc.observations import Observations
-from deseq_mc.stats.deseq2.deseq1 import deseq1_dispersions, pooled_moments, without_bias
+from deseq_mc.stats.deseq2.shrinkage import deseq1_dispersions, pooled_moments, without_bias
 from deseq_mc.stats.deseq2.trend import Trend
 
 

@@ -7,8 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import nbinom
 
 from deseq_mc.observations import Observations
-from deseq_mc.stats.deseq2.genewise import log_dispersion_nodes
-from deseq_mc.stats.deseq2.profile import Profile
+from deseq_mc.stats.deseq2.genewise import Profile, log_dispersion_nodes
 from deseq_mc.stats.glm.cox_reid import cox_reid_likelihood
 from deseq_mc.stats.glm.linear import LinearModel
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm
 
-from deseq_mc.stats.deseq2.wald import wald_test
+from deseq_mc.stats.thresholds import wald_test
 
 ESTIMATES, ERRORS = np.array([-3, -1, -0.2, 0, 0.4, 1, 2.5]), np.array([0.5, 1, 0.1, 2, 0.2, 0.3, 0.4])
 ABOVE, BELOW = norm.sf(ESTIMATES, 1, ERRORS), norm.cdf(ESTIMATES, -1, ERRORS)

@@ -9,10 +9,9 @@ from scipy import integrate, stats
 from scipy.sparse import csr_array
 
 from deseq_mc.stats.sets.correlated import CorrelatedTest
-from deseq_mc.stats.sets.directions import LogLinearFit
 from deseq_mc.stats.sets.either_way import EitherWayTest, shared_variance, sum_tail
-from deseq_mc.stats.sets.hypergeometric import upper_tail
-from deseq_mc.stats.sets.overlap import BLOCK, carriers_of, leaders_of
+from deseq_mc.stats.sets.overlap import BLOCK, carriers_of, leaders_of, upper_tail
+from deseq_mc.stats.sets.scores import LogLinearFit
 
 GENES, SIZE = 3000, 30
 DISJOINT = csr_array(np.repeat(np.eye(GENES // SIZE), SIZE, axis=1))

@@ -1,4 +1,4 @@
-"""The formats in which tools and databases write gene sets: how each is known, and what its columns mean.
+"""Gene sets as they come: the formats in which tools and databases write them, and an ontology of terms.
 
 To read another format, add a row to FORMATS.
 """
@@ -14,6 +14,8 @@ Splitter = Callable[[str], list[str]]  # gives the sets that a cell lists
 
 FIELD = r"[^\t]*\t"
 GO_ID = re.compile(r"GO:\d+")
+
+GO_ADDRESS = "https://purl.obolibrary.org/obo/go/go-basic.obo"
 
 
 @dataclass(frozen=True)
@@ -211,3 +213,35 @@ FORMATS = (
     _kegg(rf"{KEGG_GENE}\t{KEGG_SET}(?:\t|$)", "gene pathway"),
     _kegg(rf"{KEGG_SET}\t{KEGG_GENE}(?:\t|$)", "pathway gene"),
 )
+
+
+@dataclass(frozen=True)
+class Term:
+    """A term that is in use."""
+
+    name: str
+    namespace: str
+    parents: Sequence[str]  # the ids of the terms that it is a kind of, or a part of
+
+
+@dataclass(frozen=True)
+class Ontology:
+    """The terms by their ids, and what has become of the ids that are no longer in use."""
+
+    terms: Mapping[str, Term]
+    successors: Mapping[str, Sequence[str]]  # none, for a term that was withdrawn and not replaced
+    release: str  # empty if the file does not state it
+
+    def knows(self, term: str) -> bool:
+        """Say whether this is an id of the ontology, in use or not."""
+        return term in self.terms or term in self.successors
+
+    def current(self, term: str) -> list[str]:
+        """Return the ids in use that an id stands for. A replacement may itself have been replaced."""
+        if term in self.terms:
+            return [term]
+        reached = [term]
+        for each in reached:
+            if each not in self.terms:
+                reached += [later for later in self.successors.get(each, ()) if later not in reached]
+        return [each for each in reached if each in self.terms]
