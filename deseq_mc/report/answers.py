@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from deseq_mc.model.design.hypothesis import Kind
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.diagnostics import Overview
 from deseq_mc.model.hits import DEFAULT_PADJ, ContrastResults
@@ -36,14 +37,14 @@ def answer_of(overview: Overview) -> Answer | None:
     partners = hypothesis.partners or hypothesis.between[:1]
     if not {hypothesis.factor, *partners} <= design.variables.keys():
         return None
-    # A time or a dose is what genes respond to, wherever it stands in the formula.
     courses = {course.name: place for place, course in enumerate(overview.courses)}
-    can_exchange = asking[0].is_multi and len(partners) == 1 and hypothesis.factor not in courses
-    cause, partners = (
-        (partners[0], (hypothesis.factor,))
-        if can_exchange and partners[0] in courses
-        else (hypothesis.factor, partners)
-    )
+    cause, pair = hypothesis.factor, ""
+    # A time or a dose is what genes respond to, wherever it stands in the formula.
+    tested = [course.name for course in overview.courses if course.is_tested]
+    if asking[0].is_multi and not hypothesis.between and len(partners) == 1 and tested == [*partners]:
+        cause, partners = partners[0], (cause,)
+    if hypothesis.kind == Kind.INTERACTION and hypothesis.sides[1] != cause:
+        pair = f" ({' against '.join(hypothesis.sides)})"
     levels = hypothesis.between[1:] or design.sheet.levels(partners[0])[::-1]
     if len(partners) > 1 or design.is_numeric(partners[0]) or len(levels) > MOST_NAMED_LEVELS:
         how = f"in a way that depends on {' or '.join(partners)}"
@@ -51,11 +52,6 @@ def answer_of(overview: Overview) -> Answer | None:
         how = f"differently {' than '.join(wording.setting(partners[0], level) for level in levels)}"
     else:
         how = f"differently among {partners[0]} {wording.joined(levels[::-1])}"
-    pair = (
-        f" ({' against '.join(hypothesis.sides)})"
-        if hypothesis.between and hypothesis.sides[1] != cause
-        else ""
-    )
     return Answer(
         next(place for place, each in enumerate(overview.contrasts) if each is asking[0]),
         courses.get(cause, next(iter(courses.values()), None)),

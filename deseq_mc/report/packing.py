@@ -30,14 +30,14 @@ class Columns:
     pieces: list[str] = field(default_factory=list)
 
     def add(self, values: np.ndarray) -> dict[str, int]:
-        """All first bytes, then all second bytes, and so on. Returns what the page needs to read them."""
+        """Stores all first bytes, then all second bytes, and so on. Returns how the page can read them."""
         width = max(1, (int(values.max(initial=0)).bit_length() + 7) // 8)
         whole = np.ascontiguousarray(values, f"<u{1 << (width - 1).bit_length()}").reshape(-1, 1)
         self.pieces.append(packed(whole.view(np.uint8)[:, :width].T.tobytes(), zlib.Z_RLE))
         return {"piece": len(self.pieces) - 1, "width": width}
 
     def add_rounded(self, values: Floats, steps: float) -> dict[str, float]:
-        """To so many steps in a unit. A value may be negative or missing."""
+        """Stores values to so many steps in a unit. A value may be negative or missing."""
         whole = np.round(values * steps)
         known = np.isfinite(whole)
         origin = np.min(whole, where=known, initial=0) - 1
@@ -45,6 +45,7 @@ class Columns:
 
     @property
     def size(self) -> int:
+        """The bytes that the columns take in the page."""
         return sum(map(len, self.pieces))
 
 
@@ -55,7 +56,7 @@ def packed(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY, level: int = 1)
 
 
 def p_codes(pvalues: Floats, log10_values: Floats | None = None) -> Integers:
-    """0 if missing, 1 for a p-value of 1, and one more for each interval below that."""
+    """Codes p-values: 0 if missing, 1 for a p-value of 1, and one more for each interval below that."""
     codes = len(P_EDGES) - len(MANTISSAS) + 2 - np.searchsorted(P_EDGES, pvalues, side="right")
     if (tiny := pvalues < P_EDGES[0]).any():
         logs = np.log10(np.maximum(pvalues, SMALLEST_PVALUE)) if log10_values is None else log10_values
@@ -65,19 +66,19 @@ def p_codes(pvalues: Floats, log10_values: Floats | None = None) -> Integers:
 
 
 def coarser(codes: Integers) -> Integers:
-    """For p-values, which no limit applies to. Most are above 0.3, where half steps would not be seen."""
+    """Drops the half steps of raw p-values above 0.3, which no limit needs and no plot would show."""
     return codes - ((codes % 2 == 0) & (codes > 0) & (codes < p_codes(np.array([0.3]))))
 
 
 def change_decimals(columns: Sequence[Floats]) -> int:
-    """Two; or more for a slope whose unit, such as a day of age, makes every change tiny."""
+    """Returns the decimals to keep: two, or more for a slope whose unit makes every change tiny."""
     sizes = [np.max(np.abs(column), where=np.isfinite(column), initial=0) for column in columns]
     smallest = min((size for size in sizes if size), default=1)
     return min(max(2, math.ceil(2 - math.log10(smallest))), MOST_DECIMALS)
 
 
 def change_edges(columns: Sequence[Floats], decimals: int, limit: float | None) -> Floats:
-    """Where the intervals of a change's size start: at round log2s and fold changes, and at the limit."""
+    """Returns where the intervals of a change's size start: at round log2s and folds, and at the limit."""
     largest = max(np.max(np.abs(column), where=np.isfinite(column), initial=1) for column in columns)
     powers = range(decimals, math.floor(math.log10(HALF_STEPS / 2 / largest)) - 1, -1)
     grids = [np.arange(HALF_STEPS) / (2 * 10**power) for power in (decimals, *powers)]
@@ -88,6 +89,6 @@ def change_edges(columns: Sequence[Floats], decimals: int, limit: float | None) 
 
 
 def change_codes(changes: Floats, edges: Floats) -> Integers:
-    """0 if missing; otherwise twice the number of edges that its size reaches, and 1 more if negative."""
+    """Codes changes: 0 if missing, else twice the edges that the size reaches, and 1 more if negative."""
     places = np.searchsorted(edges, np.abs(changes), side="right") + np.isinf(changes)
     return np.where(np.isnan(changes), 0, 2 * places + (changes < 0))

@@ -16,6 +16,8 @@ MARGIN = 0.04  # of the values' span, at each end of an axis
 
 @dataclass(frozen=True)
 class Axis:
+    """One axis of a chart."""
+
     label: str
     range: Range | None = None  # by default, what the layers need
     powers: bool = False  # The values are log10s, and are labelled with the numbers that they stand for.
@@ -24,6 +26,8 @@ class Axis:
 
 @dataclass(frozen=True)
 class Points:
+    """A layer of points of one colour."""
+
     x: Numbers
     y: Numbers  # NaN where no point is drawn
     color: str
@@ -34,6 +38,8 @@ class Points:
 
 @dataclass(frozen=True)
 class Line:
+    """A line through points, in their order."""
+
     x: Numbers
     y: Numbers
     color: str
@@ -44,6 +50,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Bars:
+    """A layer of rectangles of one colour."""
+
     left: Numbers
     right: Numbers
     bottom: Numbers

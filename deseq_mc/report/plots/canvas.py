@@ -50,6 +50,7 @@ METADATA: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": 
 
 
 def picture_format(path: str, chosen: str | None) -> str:
+    """Returns the chosen format, or else that of the extension, or else PNG."""
     extension = chosen or os.path.splitext(path)[1].lower().removeprefix(".") or "png"
     if extension not in METADATA:
         raise UsageError(f"Cannot write '{path}' as .{extension}. The formats are {listing(METADATA)}.")
@@ -71,13 +72,13 @@ def render(draw: Drawing, file_format: str, dpi: int, size: Size | None = None) 
 
 
 def new_figure(size: Size, layout: Literal["constrained"] | None = "constrained") -> Figure:
-    """Of this size, unless the user chose one. Its margins make room for the user's names."""
+    """Makes a figure of this size, unless the user chose one. Its margins make room for long names."""
     width, height = matplotlib.rcParams["figure.figsize"]
     return Figure(size if (width, height) == NO_SIZE else (width, height), layout=layout)
 
 
 def panels(count: int = 1, size: Size = SIZE, right: float = 0.2) -> tuple[Figure, list[Axes]]:
-    """Margins fixed in inches, for axes of numbers: twice as fast, and labels can be placed beforehand."""
+    """Makes panels with fixed margins. They draw twice as fast, and labels can be placed beforehand."""
     columns = 2 if count == 4 else min(count, PANEL_COLUMNS)
     rows = -(-count // columns)
     figure = new_figure((columns * size[0], rows * size[1]), layout=None)
@@ -91,7 +92,7 @@ def panels(count: int = 1, size: Size = SIZE, right: float = 0.2) -> tuple[Figur
 
 
 def describe(axes: Axes, title: str, x_label: str, y_label: str, spare: float = 0) -> None:
-    """Given their places, the labels need not measure the ticks, which is most of the cost of a panel."""
+    """Sets the title and the labels at fixed places, since measuring ticks is most of the cost of a panel."""
     width, height = np.divide(axes.bbox.size, axes.figure.dpi)
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.xaxis.set_label_coords(0.5, -0.3 / height)
@@ -105,6 +106,7 @@ def describe(axes: Axes, title: str, x_label: str, y_label: str, spare: float = 
 
 
 def legend_above(axes: Axes) -> None:
+    """Puts the legend in one row between the title and the panel."""
     legend = axes.legend(
         loc="lower left",
         bbox_to_anchor=(0, 1),
@@ -125,7 +127,7 @@ def enlarge_keys(legend: Legend) -> None:
 
 
 def cloud(axes: Axes, x: np.ndarray, y: np.ndarray, color: str, label: str | None, **style: Any) -> None:
-    """A point a gene. Pixels, even in SVG and PDF, where tens of thousands of shapes would stall a viewer."""
+    """Draws a point for each gene. Many become pixels even in SVG and PDF, lest they stall a viewer."""
     style = {"marker": "o", "markersize": 2, "markeredgewidth": 0, "alpha": 0.6, **style}
     axes.plot(x, y, linestyle="", color=color, label=label, rasterized=len(x) > 300, **style)
 
@@ -148,17 +150,18 @@ def as_powers_of_ten(axis: Axis) -> None:
 
 
 def short(text: str, most: int = 28) -> str:
-    """One printable line. The middle goes, since names often differ only at their ends."""
+    """Cuts a text to one printable line. The middle goes, since names often differ only at their ends."""
     text = "".join(character if character.isprintable() else " " for character in text)
     return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[most * 2 // 3 + 1 - most :]}"
 
 
 def marker_of(level: int) -> str:
+    """Returns a condition's marker, which changes when the colours run out."""
     return MARKERS[level // len(PALETTE) % len(MARKERS)]
 
 
 def room_for(names: Sequence[str]) -> float:
-    """The inches that the longest takes up."""
+    """Returns the inches that the longest name takes up."""
     return 0.068 * max(len(short(name)) for name in names)
 
 

@@ -23,7 +23,7 @@ FARTHEST_Z = 2.5
 def counts(
     table: CountTable, rows: Integers, conditions: Grouping, course: Course | None, subjects: Grouping | None
 ) -> Figure:
-    """A panel for each gene: along the course if there is one, with the samples of each subject joined."""
+    """Draws a panel for each gene, along the course if there is one, and joins each subject's samples."""
     names = list(course.ticks) if course else conditions.levels
     columns = min(len(rows), canvas.PANEL_COLUMNS)
     lines = -(-len(rows) // columns)
@@ -52,6 +52,7 @@ def counts(
 
 
 def heat_map(heat: HeatMap) -> Figure:
+    """Draws a heat map, with the groups of samples above it and the patterns at its right."""
     genes = sum(pattern.genes for pattern in heat.patterns)
     is_named = genes <= MOST_NAMED_GENES
     inches = max(1.5, 0.13 * len(heat.genes)) if is_named else 4.8

@@ -17,6 +17,7 @@ LONGEST_NAME = 70
 
 
 def upset(overlap: Overlap, contrasts: Sequence[ContrastResults], most: int, direction: str | None) -> Figure:
+    """Draws a bar for each of the commonest combinations of contrasts, over dots that name it."""
     members, sizes = overlap.members[:most], overlap.sizes[:most]
     names = [
         f"{short(wording.title(contrast), LONGEST_NAME)} ({total:,})"
@@ -47,7 +48,7 @@ def upset(overlap: Overlap, contrasts: Sequence[ContrastResults], most: int, dir
 
 
 def sets(contrasts: Sequence[ContrastResults], shown: Sequence[Integers]) -> Figure:
-    """For each contrast, a bar for each of its `shown` rows."""
+    """Draws a panel for each contrast, with a bar for each of its `shown` rows."""
     heights = [0.18 * len(rows) + 0.2 for rows in shown]
     figure = canvas.new_figure((9.5, sum(heights) + 0.9 * len(shown)))
     panels = figure.subplots(len(shown), squeeze=False, height_ratios=heights)[:, 0]

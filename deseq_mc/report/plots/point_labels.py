@@ -20,7 +20,7 @@ CROWD_COST = 25  # A name would rather go this much farther than lie by another 
 def label_points(
     axes: Axes, points: np.ndarray, names: Sequence[str], crowd: np.ndarray | None = None
 ) -> list[int]:
-    """Rows of `points` are x and y. Names keep off the `crowd`. Returns the rows that found room."""
+    """Names points, whose rows are x and y, away from the `crowd`. Returns the rows that found room."""
     axes.autoscale_view()
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     scale = 72 / axes.figure.dpi

@@ -22,7 +22,7 @@ Named = dict[str, Integers]  # by contrast: the rows to label
 
 
 def top_hits(contrasts: Sequence[ContrastResults], count: int = NAMED_GENES) -> Named:
-    """The best hits, from both sides alike as far as each has any."""
+    """Returns the best hits, from both sides alike as far as each has any."""
     named = {}
     for contrast in contrasts:
         rows = contrast.ranked(contrast.hits)
@@ -33,10 +33,12 @@ def top_hits(contrasts: Sequence[ContrastResults], count: int = NAMED_GENES) -> 
 
 
 def ma(contrasts: Sequence[ContrastResults], named: Named) -> Figure:
+    """Draws each gene's fold change over its mean count."""
     return _for_each(contrasts, named, _ma)
 
 
 def volcano(contrasts: Sequence[ContrastResults], named: Named) -> Figure:
+    """Draws each gene's p-value over its fold change."""
     return _for_each(contrasts, named, _volcano)
 
 

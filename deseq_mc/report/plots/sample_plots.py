@@ -20,6 +20,7 @@ MOST_NAMED_SAMPLES = 100
 
 
 def depths(table: CountTable, conditions: Grouping) -> Figure:
+    """Draws each sample's reads and size factor, condition by condition."""
     order = np.argsort(conditions.codes, kind="stable")
     names, colors = [table.samples[i] for i in order], [color_of(code) for code in conditions.codes[order]]
     upright = len(names) * canvas.room_for(names) > 8
@@ -48,6 +49,7 @@ def pca(
     shapes: Grouping | None = None,
     components: tuple[int, int] = (1, 2),
 ) -> Figure:
+    """Draws the samples on two principal components."""
     x, y = (projection.scores[:, component - 1] for component in components)
     handles, markers = _keys(colors, shapes)
     columns = -(-len(handles) // LEGEND_ROWS)
@@ -86,6 +88,7 @@ def pca(
 
 
 def distances(between: Distances, conditions: Grouping) -> Figure:
+    """Draws the distances between the samples, with similar ones side by side."""
     order = between.order
     names, codes = [between.samples[sample] for sample in order], conditions.codes[order]
     rows = [_with_level(name, conditions, code) for name, code in zip(names, codes, strict=True)]
@@ -142,6 +145,7 @@ def _keys(colors: Grouping, shapes: Grouping | None) -> tuple[list[Line2D], np.n
 
 
 def can_show_shapes(colors: Grouping, shapes: Grouping) -> bool:
+    """Tells whether there are enough colours and markers for both groupings."""
     return len(colors.levels) <= len(geometry.PALETTE) and len(shapes.levels) <= len(canvas.MARKERS)
 
 

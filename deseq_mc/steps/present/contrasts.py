@@ -61,7 +61,7 @@ def split_by_contrast(tables: Mapping[str, Results], rule: HitRule) -> list[Cont
 def genes_and_sets(
     tables: Mapping[str, Results], rule: HitRule
 ) -> tuple[list[ContrastResults], list[ContrastResults]]:
-    """The contrasts of the tables of genes, and of those of `enrich`, where only padj makes a hit."""
+    """Returns the contrasts of genes, and those of gene sets, for which only padj makes a hit."""
     genes, sets = (
         {name: each for name, each in tables.items() if each.is_of_sets == kind} for kind in (False, True)
     )

@@ -53,7 +53,7 @@ def _along_amounts(table: CountTable, design: Design) -> Iterator[Course]:
 
 
 def subjects_of(table: CountTable) -> Grouping | None:
-    """Those of a random intercept; or a category whose members have at most one sample a condition."""
+    """Returns the subjects: those of `(1|subject)`, or a category with at most one sample a condition."""
     design = optional_design(table)
     if design is None:
         return None

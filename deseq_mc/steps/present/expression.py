@@ -41,9 +41,11 @@ class Expression:
 
     @cached_property
     def expressed(self) -> Floats:
+        """The values of the genes that have a read."""
         return self.values.compress(self.table.expressed(), axis=1)
 
     def projection(self, genes: int = PCA_GENES) -> Projection:
+        """Returns the principal components of the most variable genes."""
         return self._projection(self.expressed, genes, self.removed)
 
     def adjusted_projection(self, measured: "Expression") -> Projection | None:
@@ -64,14 +66,16 @@ class Expression:
         return replace(projection, share_corrected=max(0.0, float(1 - left / whole)))
 
     def distances(self) -> Distances:
+        """Returns the distance between every two samples."""
         values = np.sqrt(ordination.squared_distances(self.expressed) / self.expressed.shape[1])
         return Distances(self.table.samples, values, ordination.clustered_order(values))
 
     def most_variable(self, count: int) -> Integers:
+        """Returns the rows of the genes that vary most."""
         return ordination.most_variable(self.values, count)
 
     def profiles(self, rows: Integers, grouping: Grouping, levels: tuple[str, ...] = ()) -> Profiles:
-        """Of the genes in `rows`, in the samples of `levels` or in all."""
+        """Returns how the genes in `rows` vary, across the samples of `levels` or across all."""
         by_design = grouping.name == conditions_of(self.table).name and not self.batch
         values = self.values.take(rows, axis=1)
         values, removed = self._adjusted(values) if by_design else (values, self.removed)
@@ -82,7 +86,7 @@ class Expression:
         return Profiles(samples, grouping, values, high_groups(values, groups), removed)
 
     def heat_map(self, rows: Integers, grouping: Grouping, levels: tuple[str, ...] = ()) -> HeatMap:
-        """`rows` come best first."""
+        """Sorts genes into patterns for a heat map. `rows` come best first."""
         profiles = self.profiles(rows, grouping, levels)
         patterns, order = _patterns(profiles.high, profiles.grouping)
         names = tuple(self.table.samples[sample] for sample in profiles.samples)
@@ -107,7 +111,7 @@ class Expression:
 
 
 def as_measured(table: CountTable) -> CountTable:
-    """Not asking for `--latent`."""
+    """Returns the table as it would be without `--latent`."""
     return replace(table, experiment=table.experiment and replace(table.experiment, latent=False))
 
 

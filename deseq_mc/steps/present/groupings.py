@@ -14,7 +14,7 @@ ALL_SAMPLES = "all samples"
 
 
 def optional_design(table: CountTable) -> Design | None:
-    """Figures of the samples need no design."""
+    """Returns the design, or None, since figures of the samples can do without one."""
     if table.experiment is None or formula_of(table.experiment) is None:
         return None
     design = design_of(table)
@@ -22,7 +22,7 @@ def optional_design(table: CountTable) -> Design | None:
 
 
 def conditions_of(table: CountTable, column: str | None = None) -> Grouping:
-    """By `column`, or by the variable under test and those that it interacts with."""
+    """Groups the samples by `column`, or by the variable under test and those that it interacts with."""
     if column is not None:
         return by_columns(table, (column,))
     design = optional_design(table)
@@ -32,6 +32,7 @@ def conditions_of(table: CountTable, column: str | None = None) -> Grouping:
 
 
 def by_columns(table: CountTable, columns: tuple[str, ...]) -> Grouping:
+    """Groups the samples by their values in these columns of the sheet."""
     if table.experiment is None:
         raise UsageError(f"'{columns[0]}' must be a column of the sample sheet. Give the sheet with -s.")
     sheet = table.experiment.sheet
@@ -46,13 +47,14 @@ def by_columns(table: CountTable, columns: tuple[str, ...]) -> Grouping:
 
 
 def condition_variables(design: Design) -> tuple[str, ...]:
+    """Names the variable under test, and the categories that it interacts with."""
     return tuple(
         name for name in design.tested_variables if name == design.factor or not design.is_numeric(name)
     )
 
 
 def covariates_of(design: Design) -> tuple[tuple[str, ...], Floats]:
-    """The names and centred model columns of the variables, such as a donor, that only add their effect."""
+    """Returns the names and centred columns of variables, such as a donor, that only add their effect."""
     conditions = set(condition_variables(design))
     coefficients = design.matrix.coefficients
     chosen = [bool(c.levels) and conditions.isdisjoint(c.levels) for c in coefficients]
@@ -65,14 +67,14 @@ def covariates_of(design: Design) -> tuple[tuple[str, ...], Floats]:
 
 
 def covariate_grouping(table: CountTable) -> Grouping | None:
-    """By the design's first covariate that is a category."""
+    """Groups the samples by the design's first covariate that is a category, if it has one."""
     design = optional_design(table)
     names = [name for name in covariates_of(design)[0] if not design.is_numeric(name)] if design else []
     return by_columns(table, (names[0],)) if names else None
 
 
 def tested_grouping(table: CountTable, contrast: ContrastResults) -> Grouping:
-    """The conditions, unless this is a multi-condition test of another variable."""
+    """Groups the samples by condition, unless this is a multi-condition test of another variable."""
     design, factor = optional_design(table), contrast.hypothesis.factor
     if design and contrast.is_multi and factor in design.variables.keys() - set(condition_variables(design)):
         return by_columns(table, (factor,))

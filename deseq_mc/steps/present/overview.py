@@ -134,7 +134,7 @@ def _profiles(
 
 
 def filterings_of(contrasts: Sequence[ContrastResults], alpha: float | None = None) -> dict[str, Filtering]:
-    """By contrast, if it was filtered or may have been. Contrasts that were adjusted together share one."""
+    """Returns the curve of each contrast that may have been filtered. Those adjusted together share one."""
     families: dict[str, list[ContrastResults]] = {}
     for contrast in contrasts:
         scope = contrast.adjustment.get("scope")

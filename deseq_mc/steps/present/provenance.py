@@ -33,7 +33,7 @@ REMEDY = (
 
 
 def gene_rows(table: CountTable, contrast: ContrastResults) -> Integers:
-    """Each row's place in the normalised table. Results of other counts or other labels are refused."""
+    """Returns each row's place in the normalised table, and refuses results of other counts or labels."""
     rows = _places(table, contrast)
     sound = _sound(contrast)
     if contrast.results.has("baseMean"):
@@ -52,6 +52,7 @@ def gene_rows(table: CountTable, contrast: ContrastResults) -> Integers:
 
 
 def require_same_fit(table: CountTable, contrast: ContrastResults) -> None:
+    """Refuses results that record another fit than that of the table."""
     if contrast.fit_digest in (None, table.fit_digest()):
         return
     theirs, ours = contrast.test["design"], design_of(table).formula
@@ -61,7 +62,7 @@ def require_same_fit(table: CountTable, contrast: ContrastResults) -> None:
 
 
 def require_whole(table: CountTable, contrast: ContrastResults, rows: Integers) -> None:
-    """Genes may be missing only if they were left out before `adjust`, on purpose."""
+    """Refuses results that lack genes, unless those were left out on purpose before `adjust`."""
     genes, history = table.genes.num_rows, contrast.results.history
     if history:
         is_explained = last_settings(history, "filter") is not None
@@ -151,7 +152,7 @@ def _foreign(contrast: ContrastResults, evidence: str) -> DataError:
 
 
 def named_rows(table: pa.Table, names: Sequence[str]) -> Integers:
-    """By id or symbol, in the order of the names."""
+    """Returns the rows of these genes, found by id or symbol, in the order of the names."""
     found = find_genes(table, names)
     if found.unknown:
         raise DataError(f"--gene: {found.complaint}. Give ids, or symbols if the table has them.")
@@ -159,7 +160,7 @@ def named_rows(table: pa.Table, names: Sequence[str]) -> Integers:
 
 
 def best_rows(table: CountTable, contrasts: Sequence[ContrastResults], by_change: bool = False) -> Integers:
-    """The rows of the hits of any contrast, best first; or of all tested genes, largest change first."""
+    """Returns the rows of the hits of any contrast, best first; or of all genes, largest change first."""
     require_columns(contrasts, "pvalue" if by_change else "padj")
     has_hits = any(contrast.hits.any() for contrast in contrasts)
     if not (has_hits or by_change):
@@ -180,7 +181,7 @@ def best_rows(table: CountTable, contrasts: Sequence[ContrastResults], by_change
 
 
 def best_sets(contrast: ContrastResults) -> Integers:
-    """Best first, and only the first of each group of sets that share their genes."""
+    """Returns the best set of each group of sets that share their genes, the best first."""
     rows = contrast.ranked(contrast.hits if contrast.hits.any() else contrast.tested)
     groups = codes_of(contrast.results.column("group"))[0][rows]
     return rows[np.sort(np.unique(groups, return_index=True)[1])]
