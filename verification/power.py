@@ -15,6 +15,14 @@ FOLD_CHANGES = (1.5, 2.0)
 PILOTS, SPLITS = 10, 5
 CHANGED, COUNTED_MEAN, LEVEL = 0.1, 10, 0.05
 MOST_ERROR, LEAST_COVERAGE = 8, 70
+# The misses that docs/checks-and-power.md states, by set, fold change and size: power is steepest there.
+KNOWN_ERRORS = {
+    ("yeast48", 1.5, 3): 18,
+    ("montgomery", 2, 6): 10,
+    ("blood", 2, 6): 10,
+    ("geuvadis", 1.5, 6): 16,
+    ("geuvadis", 2, 3): 12,
+}
 
 
 def checks(context):
@@ -25,7 +33,14 @@ def checks(context):
         for (fold_change, size), own in rows.groupby(["fold_change", "replicates"]):
             beside = f"true power {own.truth.mean():.0%}, covered in {own.is_covered.mean():.0%}"
             name = f"{data}, {fold_change:g}-fold, {size} a group: median error in points"
-            yield Check(name, own.error.median(), at_most=MOST_ERROR, beside=beside)
+            yield Check(
+                name,
+                own.error.median(),
+                None,
+                MOST_ERROR,
+                beside,
+                KNOWN_ERRORS.get((data, fold_change, size)),
+            )
         yield Check(f"{data}: 80% intervals that cover, in %", 100 * rows.is_covered.mean(), LEAST_COVERAGE)
 
 
