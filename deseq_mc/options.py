@@ -91,6 +91,21 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def number_list(name: str, kind: type, example: str) -> Callable[[str], list[Any]]:
+    """Make the `from_text` of an option that takes numbers between commas."""
+
+    def parse(text: str) -> list[Any]:
+        try:
+            return [kind(part) for part in text.split(",")]
+        except ValueError:
+            numbers = "whole numbers" if kind is int else "numbers"
+            raise UsageError(
+                f"{flag_of(name)} cannot be '{text}'. Give {numbers}, as in {example}."
+            ) from None
+
+    return parse
+
+
 def require_choice(option: str, value: object, choices: Collection[str]) -> None:
     """Refuse a value that is not one of the choices."""
     if value not in choices:

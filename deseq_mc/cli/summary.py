@@ -11,7 +11,7 @@ from deseq_mc.model.design.hypothesis import Kind
 from deseq_mc.model.hits import ContrastResults
 from deseq_mc.report import wording
 from deseq_mc.steps.options.run import RunOptions
-from deseq_mc.steps.run import names_contrasts
+from deseq_mc.steps.testing.plan import names_contrasts
 
 MOST_ROWS = 12
 

@@ -91,14 +91,17 @@ def sets_from(sets: FilePath | pd.DataFrame | Mapping[str, Iterable[str]] | None
 
 def annotation_from_frame(frame: pd.DataFrame) -> pa.Table:
     """Turn a frame of facts about genes into text, as `annotate --table` reads it."""
-    columns = frame if _numbers_rows(frame.index) else _index_first(frame, "gene_id")
-    return _arrow_table(columns.convert_dtypes().astype("string").fillna(""))
+    return _as_text(frame, "gene_id")
 
 
 def _set_columns(sets: pd.DataFrame) -> pa.Table:
     if sets.empty:
         raise DataError("The input is empty: `sets` holds no genes.")
-    columns = sets if _numbers_rows(sets.index) else _index_first(sets, "index")
+    return _as_text(sets, "index")
+
+
+def _as_text(frame: pd.DataFrame, index_name: str) -> pa.Table:
+    columns = frame if _numbers_rows(frame.index) else _index_first(frame, index_name)
     return _arrow_table(columns.convert_dtypes().astype("string").fillna(""))
 
 

@@ -4,7 +4,7 @@
 steps, so these functions go through the buffers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -36,6 +36,11 @@ def labels_of(codes: np.ndarray, names: Sequence[str]) -> pa.Array:
     return text_of(names).take(arrow_of(codes))
 
 
+def repeated_text(text: str, rows: int) -> pa.Array:
+    """Make a column that holds the same text in every row."""
+    return labels_of(np.zeros(rows, dtype=np.int8), [text])
+
+
 def numpy_of(column: Column) -> np.ndarray:
     """View a column of numbers or flags as a read-only array. A null becomes NaN, or False."""
     array = single_chunk(column)
@@ -54,6 +59,12 @@ def codes_of(column: Column) -> tuple[NDArray[np.int32], list[str]]:
     if not pa.types.is_dictionary(encoded.type):
         encoded = encoded.dictionary_encode(null_encoding="encode")
     return numpy_of(encoded.indices), encoded.dictionary.to_pylist()
+
+
+def flags_of(column: Column, test: Callable[[str], bool]) -> NDArray[np.bool_]:
+    """Mark the rows of a text column that pass a test, which sees each distinct text once."""
+    codes, names = codes_of(column)
+    return np.array([test(name) for name in names], dtype=bool)[codes]
 
 
 def single_chunk(column: Column) -> pa.Array:

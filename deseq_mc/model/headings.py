@@ -145,6 +145,11 @@ def are_row_numbers(values: Sequence[str]) -> bool:
     return all(value.isdecimal() and int(value) <= largest for value in values)
 
 
+def counts_off(values: Sequence[str]) -> bool:
+    """Tell whether these values count the rows one by one, from 1 as R does or from 0 as pandas does."""
+    return any(list(values) == list(map(str, range(start, start + len(values)))) for start in (0, 1))
+
+
 def names_samples(heading: str) -> bool:
     """Tell whether a heading is a spelling of `sample` or `sample_id`."""
     return bool(re.fullmatch(r"samples?(?:_?(?:ids?|names?))?", plain_name(heading)))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 
 ALIGNMENT_FILE = re.compile(r"\.(?:bam|sam|cram)$", re.I)
@@ -41,6 +41,11 @@ def short_names(paths: Sequence[str]) -> list[str]:
 def folded(name: str) -> str:
     """Remove from a name what a reader does not heed: case, kinds of spaces, how accents are stored."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def spellings_of(name: str, names: Collection[str]) -> list[str]:
+    """Find a name that the user typed: as it is, or else in every other case that `names` has."""
+    return [name] if name in names else [each for each in names if each.casefold() == name.casefold()]
 
 
 def match_samples(wanted: Sequence[str], columns: Sequence[str]) -> list[int | None]:

@@ -22,10 +22,16 @@ class GivenFactors:
 
     def of(self, samples: Sequence[str]) -> Floats:
         """Return the factors of these samples. Those without depth get a geometric mean of 1 in each gene."""
-        rows = {sample: row for row, sample in enumerate(self.samples)}
-        values = self.values if tuple(samples) == self.samples else self.values[[rows[s] for s in samples]]
+        values = self.of_samples(samples).values
         # Summed sample by sample, so that a gene's mean has the same bits wherever its row is.
         return values if self.include_depth else values / np.exp(sum(map(np.log, values)) / len(values))
+
+    def of_samples(self, samples: Sequence[str]) -> Self:
+        """Keep the samples of these names, in this order."""
+        if tuple(samples) == self.samples:
+            return self
+        rows = {sample: row for row, sample in enumerate(self.samples)}
+        return replace(self, samples=tuple(samples), values=self.values[[rows[name] for name in samples]])
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,6 @@ class Normalization:
     def of_samples(self, rows: Integers | Sequence[int]) -> Self:
         """Keep some of the samples, or put them in another order."""
         rows, given = np.asarray(rows), self.given
-        if given:
-            given = replace(given, samples=tuple(given.samples[i] for i in rows), values=given.values[rows])
+        given = given and given.of_samples([given.samples[row] for row in rows])
         curves = tuple(replace(curve, heights=curve.heights[rows]) for curve in self.curves)
         return replace(self, size_factors=self.size_factors[rows], curves=curves, given=given)

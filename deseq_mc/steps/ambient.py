@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from deseq_mc.arrays import Integers
+from deseq_mc.arrays import Integers, sums_by
 from deseq_mc.model.ambient import AMBIENT, AmbientRna
 from deseq_mc.model.columns import arrow_of, codes_of, labels_of
 from deseq_mc.model.counts import CountTable
@@ -12,7 +12,7 @@ from deseq_mc.model.design.resolved import Design, tested_design
 from deseq_mc.model.headings import plain_name
 from deseq_mc.model.numbers import is_number
 from deseq_mc.model.results import Results, numbers_or_missing
-from deseq_mc.stats.samples.ambient import explains, floor_of, following, sums_by
+from deseq_mc.stats.samples.ambient import explains, floor_of, following
 from deseq_mc.stats.samples.composition import SURE
 from deseq_mc.steps.experiment.screening import cell_numbers
 

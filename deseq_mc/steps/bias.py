@@ -13,6 +13,7 @@ from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.columns import Column, numpy_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.headings import plain_name
+from deseq_mc.model.names import spellings_of
 from deseq_mc.model.normalization import ABUNDANCE, BiasCurve
 from deseq_mc.model.numbers import MISSING, plain_number
 from deseq_mc.stats.samples.bias import SHAPES, CurveBasis, own_curves, variance_explained
@@ -31,9 +32,7 @@ def gene_properties(table: CountTable, names: Sequence[str], factors: Floats) ->
     columns = _columns(table)
     properties = {}
     for name in names:
-        alike = [column for column in columns if column == name] or [
-            column for column in columns if column.casefold() == name.casefold()
-        ]
+        alike = spellings_of(name, columns)
         if name == ABUNDANCE or (not alike and name.casefold() == ABUNDANCE):
             properties[ABUNDANCE] = sum(map(np.divide, table.counts, factors)) / len(factors)
         elif len(alike) == 1:

@@ -31,14 +31,13 @@ def estimate_dispersion(
     method, fit, value = options.method, options.fit, options.value
     design = design_of(table)
     model = LinearModel(design.matrix.values, design.matrix.groups)
-    if design.subject and (value is not None or method == "deseq"):
-        given = "--value" if value is not None else f"{options.method_flag} deseq"
+    given = "--value" if value is not None else f"{options.method_flag} deseq" if method == "deseq" else None
+    if design.subject and given:
         raise UsageError(
             f"{given} gives a gene one dispersion, and (1|{design.subject}) in the design needs another "
             "between subjects. Leave it out."
         )
-    if is_latent(table) and (value is not None or method == "deseq"):
-        given = "--value" if value is not None else f"{options.method_flag} deseq"
+    if is_latent(table) and given:
         raise UsageError(
             f"--latent estimates the dispersions again without the hidden factors, which {given} cannot. "
             "Leave out one of them."

@@ -12,11 +12,10 @@ from deseq_mc.model.columns import codes_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.design.sheet import formula_of
+from deseq_mc.model.hits import DEFAULT_PADJ
 from deseq_mc.model.results import Results, rows_by_contrast
 
 Description = dict[str, Any]
-
-HIT_PADJ = 0.05
 
 
 def describe(table: CountTable | Results) -> Description:
@@ -87,7 +86,7 @@ def _contrasts(results: Results) -> list[Description]:
             "contrast": name,
             "rows": len(rows),
             "tested": below("pvalue", np.inf, rows),
-            "hits": below("padj", HIT_PADJ, rows),
+            "hits": below("padj", DEFAULT_PADJ, rows),
         }
         for name, rows in rows_by_contrast(results).items()
     ]
@@ -130,7 +129,7 @@ def _result_lines(facts: Description) -> Iterator[str]:
         if facts[key]:
             yield f"{key.capitalize()}: " + ", ".join(f"{name} ({n:,})" for name, n in facts[key].items())
     yield ""
-    headings = {"contrast": "contrast", "rows": "rows", "tested": "tested", "hits": f"padj < {HIT_PADJ}"}
+    headings = {"contrast": "contrast", "rows": "rows", "tested": "tested", "hits": f"padj < {DEFAULT_PADJ}"}
     yield from _aligned(
         [
             [heading, *("NA" if row[key] is None else str(row[key]) for row in facts["contrasts"])]

@@ -65,13 +65,9 @@ def _arm_variables(design: Design) -> list[str]:
     """Name the categories that are constant within subjects: those under test, or else the coarsest."""
     if design.subjects is None:
         return []
-    sheet, subjects = design.sheet, len(_first_samples(design))
+    sheet = design.sheet
     categories = (name for name in design.variables if not design.is_numeric(name))
-    constant = [
-        name
-        for name in categories
-        if len(set(zip(design.subjects, sheet.values(name), strict=True))) == subjects
-    ]
+    constant = [name for name in categories if sheet.determines(design.terms.subject, [name])]
     tested = [name for name in constant if name in design.tested_variables]
     return tested or sorted(constant, key=lambda name: len(sheet.levels(name)))[:1]
 

@@ -78,11 +78,7 @@ def _has_whole_factors(table: CountTable) -> bool:
 
 def _own_factors(table: CountTable) -> GivenFactors | None:
     """Return the given factors of just the table's samples."""
-    given = table.given_factors
-    if given is None or given.samples == table.samples:
-        return given
-    rows = [given.samples.index(sample) for sample in table.samples]
-    return replace(given, samples=table.samples, values=given.values[rows])
+    return table.given_factors and table.given_factors.of_samples(table.samples)
 
 
 def ensure_normalized(table: CountTable) -> CountTable:

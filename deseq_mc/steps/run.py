@@ -32,9 +32,12 @@ from deseq_mc.steps.options.run import RunOptions
 from deseq_mc.steps.options.testing import EnrichOptions
 from deseq_mc.steps.testing.multi import as_joint_test, compare_conditions
 from deseq_mc.steps.testing.pairwise import compare_pairs
-from deseq_mc.steps.testing.plan import method_of, plan_tests, with_saved_analysis
-
-CONTRAST_OPTIONS = {"reference", "contrast", "compare", "each_vs_rest", "coef", "within", "interaction"}
+from deseq_mc.steps.testing.plan import (
+    method_of,
+    names_contrasts,
+    plan_tests,
+    with_saved_analysis,
+)
 
 
 @dataclass(frozen=True)
@@ -72,11 +75,6 @@ def analyze(table: CountTable, options: RunOptions, rule: HitRule | None = None)
         raise UsageError(
             f"{error} --preset {options.preset} chooses the methods; without it, they suit the design."
         ) from error
-
-
-def names_contrasts(options: RunOptions) -> bool:
-    """Tell whether the user asked for contrasts, whose hits are then told before those of the joint test."""
-    return not CONTRAST_OPTIONS.isdisjoint(options.given())
 
 
 def _analyzed(table: CountTable, options: RunOptions, rule: HitRule | None) -> Analysis:

@@ -30,7 +30,6 @@ log = logging.getLogger(__name__)
 
 
 def transform(table: CountTable, options: TransformOptions) -> pa.Table:
-    """Return the transformed counts as a plain table."""
     """Put the counts on a log-like scale, as a plain table for other programs."""
     if options.method != "log2" and options.blind and is_chosen_list(table.history):
         raise DataError(

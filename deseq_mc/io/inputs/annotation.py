@@ -10,11 +10,9 @@ from deseq_mc.io.inputs import gtf
 from deseq_mc.io.streams import FilePath, Source, open_source
 from deseq_mc.io.tabular.dialect import Row, most_common
 from deseq_mc.io.tabular.formats import grid_of
-from deseq_mc.io.tabular.grid import text_table
 from deseq_mc.model.columns import text_of
 from deseq_mc.model.genes import PRODUCT_IDS
 from deseq_mc.model.headings import are_row_numbers, names_ids, numbers_rows, text_column_names
-from deseq_mc.model.names import made_unique
 
 
 def read_gtf(path: FilePath) -> pa.Table:
@@ -63,10 +61,8 @@ def _text_columns(source: Source) -> tuple[pa.Table, bool]:
         raise DataError(
             f"{source.name} has one column. It needs the ids and at least one column beside them."
         )
-    names = made_unique(name.strip() or f"column{position}" for position, name in enumerate(grid.header, 1))
-    batches = grid.bounded(grid.batches(range(len(names)), []), grid.check_genes)
-    table, has_header = text_table([batch.stripped() for batch in batches], names), any(grid.header)
-    may_be_numbered = has_header and len(names) > 2 and numbers_rows(grid.header[0])
+    table, has_header = grid.as_text(grid.check_genes)[0], any(grid.header)
+    may_be_numbered = has_header and table.num_columns > 2 and numbers_rows(grid.header[0])
     if may_be_numbered and are_row_numbers(table.column(0).to_pylist()):
         table = table.remove_column(0)
     return table, has_header

@@ -145,7 +145,7 @@ def _kinds(grid: Grid, names: list[str], cells: list[list[str]], columns: list[i
             return Kind.DROPPED
         if 0 < column <= last_text or ANNOTATION.fullmatch(plain[column]):
             return Kind.TEXT
-        return _kind_by_content(names[column], cells[column], grid.holds_numbers(column))
+        return _kind_by_content(cells[column], grid.holds_numbers(column))
 
     kinds = {column: kind(column) for column in columns}
     # After the first sample, a column without values is a sample whose counts are missing.
@@ -154,7 +154,7 @@ def _kinds(grid: Grid, names: list[str], cells: list[list[str]], columns: list[i
     return kinds | {column: Kind.SAMPLE if column > first_sample else Kind.TEXT for column in unfilled}
 
 
-def _kind_by_content(name: str, cells: list[str], holds_numbers: bool) -> Kind:
+def _kind_by_content(cells: list[str], holds_numbers: bool) -> Kind:
     if holds_numbers or mostly_numbers(cells):
         return Kind.SAMPLE
     return Kind.TEXT if set(cells) - set(MISSING) else Kind.UNFILLED

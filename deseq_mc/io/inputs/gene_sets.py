@@ -19,7 +19,6 @@ from deseq_mc.errors import DataError
 from deseq_mc.io.streams import FilePath, Source, open_source
 from deseq_mc.io.tabular.dialect import Row, find_delimiter, most_common, split_rows
 from deseq_mc.io.tabular.formats import WORKBOOK_STARTS, grid_of, is_parquet
-from deseq_mc.io.tabular.grid import lines_of, text_table
 from deseq_mc.io.tabular.limits import check_limit
 from deseq_mc.io.tabular.text_input import line_blocks
 from deseq_mc.model.columns import arrow_of, numpy_of, text_of
@@ -127,13 +126,10 @@ def _table(source: Source) -> tuple[pa.Table, Integers]:
     grid = grid_of(source, _header_if_any)
     if len(grid.header) < 2:
         raise DataError(f"Line 1 of {source.name} has one field. {FORMS}")
-    names = made_unique(name.strip() or f"column{place}" for place, name in enumerate(grid.header, 1))
-    batches = [
-        each.stripped() for each in grid.bounded(grid.batches(range(len(names)), []), grid.check_cells)
-    ]
-    if not len(numbers := lines_of(batches)):
+    table, numbers = grid.as_text(grid.check_cells)
+    if not len(numbers):
         raise DataError(f"The input is empty: {source.name} holds no sets. {FORMS}")
-    return text_table(batches, names), numbers
+    return table, numbers
 
 
 def _gmt(lines: Sequence[str], source_name: str) -> pa.Table:

@@ -12,7 +12,7 @@ from deseq_mc.io.tabular.dialect import Row, most_common
 from deseq_mc.io.tabular.formats import open_grid
 from deseq_mc.io.tabular.grid import Grid
 from deseq_mc.model.design.sheet import SheetRows
-from deseq_mc.model.headings import names_ids, names_samples, plain_name
+from deseq_mc.model.headings import counts_off, names_ids, names_samples, plain_name
 
 
 def read_sheet(path: FilePath) -> SheetRows:
@@ -81,9 +81,7 @@ def _filled_columns(header: list[str], columns: list[tuple[str, ...]]) -> list[i
     names_follow = len(filled) > 2 and any(
         names_samples(header[column]) or len(set(columns[column])) == len(values) for column in filled[1:]
     )
-    is_numbered = not header[filled[0]] and values in [
-        tuple(map(str, range(n, n + len(values)))) for n in (0, 1)
-    ]
+    is_numbered = not header[filled[0]] and counts_off(values)
     return filled[1:] if is_numbered and names_follow else filled
 
 

@@ -17,6 +17,7 @@ from deseq_mc.io.stored import Metadata
 from deseq_mc.io.tabular import limits
 from deseq_mc.io.tabular.dialect import Row
 from deseq_mc.model.columns import arrow_of, text_of
+from deseq_mc.model.names import made_unique
 from deseq_mc.model.numbers import parse_number
 
 PREVIEW_ROWS = 60
@@ -95,6 +96,12 @@ class Grid(ABC):
             columns = (column.to_pylist() for column in batch.texts)
             for line, *cells in zip(batch.lines.tolist(), *columns, strict=True):
                 yield Row(line, cells)
+
+    def as_text(self, check_rows: Callable[[int], None]) -> tuple[pa.Table, NDArray[np.int64]]:
+        """Read every column as text, under distinct names. Also return each row's line."""
+        names = made_unique(name.strip() or f"column{place}" for place, name in enumerate(self.header, 1))
+        batches = [each.stripped() for each in self.bounded(self.batches(range(len(names)), []), check_rows)]
+        return text_table(batches, names), lines_of(batches)
 
     def holds_numbers(self, column: int) -> bool:
         """Whether the format itself says so."""

@@ -10,7 +10,7 @@ import numpy as np
 from deseq_mc.arrays import Integers
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.model.design.formula import Formula, parse_formula
-from deseq_mc.model.names import match_samples, pairing_by_affix
+from deseq_mc.model.names import match_samples, pairing_by_affix, spellings_of
 from deseq_mc.model.numbers import MISSING, is_number, plain_number
 
 CONDITION = "condition"
@@ -28,9 +28,7 @@ class SampleSheet:
 
     def column_name(self, name: str) -> str:
         """Return the sheet's own spelling of a column that may be given in another case."""
-        if name in self.columns:
-            return name
-        matches = [column for column in self.columns if column.casefold() == name.casefold()]
+        matches = spellings_of(name, self.columns)
         if len(matches) != 1:
             choices = listing(self.columns) or "none beside the sample names"
             raise DataError(f"The sample sheet has no column '{name}'. Its columns are {choices}.")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deseq_mc.arrays import Floats, Integers
+from deseq_mc.arrays import Floats
 from deseq_mc.stats.samples.composition import SURE
 
 FLOOR_GENES = 20
@@ -65,11 +65,3 @@ def explains(observed: Floats, expected: Floats, columns: Floats) -> np.ndarray:
     centred = columns - columns.mean(axis=0)
     change, ambient = (centred @ (np.linalg.pinv(centred) @ values) for values in (observed, expected))
     return 2 * np.sum(change * ambient, axis=0) > np.sum(change**2, axis=0)
-
-
-def sums_by(counts: Floats, codes: Integers) -> Floats:
-    """Add up the samples that share a code."""
-    sums = np.zeros((codes.max() + 1, counts.shape[1]))
-    for code, sample in zip(codes, counts, strict=True):
-        sums[code] += sample
-    return sums

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
+from deseq_mc.observations import ENOUGH_READS
 from deseq_mc.stats.numerics.blocks import map_blocks
-from deseq_mc.stats.samples.size_factors import FEWEST_GENES, LEAST_READS, SWITCHED, settled, well_measured
+from deseq_mc.stats.samples.size_factors import FEWEST_GENES, SWITCHED, settled, well_measured
 
 SURE = 3  # standard errors
 HARMLESS = 0.18  # of the peak's width
@@ -104,7 +105,7 @@ class CompositionFit:
         self._df = len(design) - design.shape[1]
         # The least sequenced condition needs reads of its own.
         leverage = np.max(np.sum(design * self._solver.T, axis=1) / self._weights)
-        is_covered = counts.sum(axis=0) >= LEAST_READS * leverage * factors.sum()
+        is_covered = counts.sum(axis=0) >= ENOUGH_READS * leverage * factors.sum()
         self.genes = np.flatnonzero(well_measured(counts) & is_covered & (True if known is None else known))
         normalized = counts.take(self.genes, axis=1) / factors[:, None]
         self.abundances = normalized.mean(axis=0)

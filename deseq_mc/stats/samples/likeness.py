@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
+from deseq_mc.observations import ENOUGH_READS
 
-MOST_GENES, FEWEST_GENES, LEAST_MEAN = 1000, 30, 10
+MOST_GENES, FEWEST_GENES = 1000, 30
 MOST_MULTIPLIED = 100  # codes, up to which a matrix product sums their rows fastest
 SPANNED = 1 - 1e-8  # the squared cosine of a direction that the model already has
 
@@ -45,7 +46,7 @@ def sampled_logs(counts: Floats) -> Floats | None:
     """Return normalised log counts of well-counted genes, spread over their means; None if there are few."""
     # Unequal weights part genes of equal totals, so that the order of the rows does not choose.
     means = np.linspace(0.999, 1.001, len(counts)) @ counts / len(counts)
-    counted = np.flatnonzero(means >= LEAST_MEAN)
+    counted = np.flatnonzero(means >= ENOUGH_READS)
     if len(counted) < FEWEST_GENES:
         return None
     chosen = counts[:, counted[np.argsort(means[counted])][:: len(counted) // MOST_GENES + 1]]

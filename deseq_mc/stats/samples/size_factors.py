@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deseq_mc.arrays import Flags, Floats
+from deseq_mc.observations import ENOUGH_READS
 
 TRIMMED_RATIOS = 0.3
 TRIMMED_ABUNDANCES = 0.05
-LEAST_READS = 10  # Smaller counts are coarse, often zero, and may be mere background.
 FEWEST_GENES = 20
 SWITCHED = 20  # So many times above or below its mean, a count is on or off, and says nothing of depth.
 DROPOUT_SHARE = 0.1  # A sample that lacks more of the well-measured genes is full of zeros.
@@ -35,7 +35,7 @@ def supported_ratios(counts: Floats) -> tuple[Floats, Flags]:
     """
     genes = well_measured(counts)
     half = np.count_nonzero(genes) / 2
-    sound = np.array([np.count_nonzero(genes & (sample >= LEAST_READS)) >= half for sample in counts])
+    sound = np.array([np.count_nonzero(genes & (sample >= ENOUGH_READS)) >= half for sample in counts])
     if not sound.all():  # A median leaves out a sample's zeros, and the means beside it would not.
         sound &= [np.count_nonzero(genes & (sample == 0)) < DROPOUT_SHARE * 2 * half for sample in counts]
     of_sound = counts if sound.all() else counts[sound]
@@ -55,16 +55,16 @@ def supported_ratios(counts: Floats) -> tuple[Floats, Flags]:
 def well_measured(counts: Floats) -> Flags:
     """Say which genes speak of a library's depth: all but those that are near empty beside the abundant."""
     means = counts.mean(axis=0)
-    abundant = means[means >= LEAST_READS]
+    abundant = means[means >= ENOUGH_READS]
     if len(abundant) < FEWEST_GENES:
         return means > 0
-    return means >= min(LEAST_READS, np.median(abundant) / SWITCHED)
+    return means >= min(ENOUGH_READS, np.median(abundant) / SWITCHED)
 
 
 def mean_ratios(counts: Floats) -> Floats:
     """Divide each library's reads by those that the gene means predict. Zeros count, so it suits any depth.
 
-    Genes far above LEAST_READS weigh alike, and a runaway count, as of rRNA, is cut back.
+    Genes far above ENOUGH_READS weigh alike, and a runaway count, as of rRNA, is cut back.
     """
     means = counts.mean(axis=0)
 
@@ -72,7 +72,7 @@ def mean_ratios(counts: Floats) -> Floats:
         factors, reads = np.exp(logs), np.zeros(len(means))
         for position, sample in enumerate(counts):
             expected = factors[position] * means
-            kept, weights = np.minimum(sample, SWITCHED * (expected + 1)), 1 / (expected + LEAST_READS)
+            kept, weights = np.minimum(sample, SWITCHED * (expected + 1)), 1 / (expected + ENOUGH_READS)
             # A library without a read in these genes is taken to have had one.
             factors[position] = max(weights @ kept, weights.min()) / (weights @ means)
             reads += kept

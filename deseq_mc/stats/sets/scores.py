@@ -9,13 +9,13 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import digamma, polygamma
 
-from deseq_mc.arrays import Floats, Integers
+from deseq_mc.arrays import Floats, Integers, broken_line_basis
 from deseq_mc.stats.glm.linear import DEPENDENT_BELOW
+from deseq_mc.stats.moderated.likelihood import HALF_READ
 
 NEGLIGIBLE = 1e-6
 LARGEST_RATIO = 100  # of the variance between subjects to that within
 
-PSEUDO_COUNT = 0.5
 HALF_WEIGHT_MEAN = 3  # a gene with this mean count has half the say of a deep one
 # No gene counts for more than this many standard deviations, or every set of one extreme gene would be a hit.
 LARGEST_SCORE = 4
@@ -112,11 +112,11 @@ class GeneScores:
         self.members, self.df = members, residuals.df
         self.weights = means / (means + HALF_WEIGHT_MEAN)
         self.squared_weights = members @ self.weights**2  # of each set
-        self._knots = _hats(np.log(means))
+        self._knots = broken_line_basis(np.log(means), _knots(np.log(means)))
         self.errors = np.sqrt(self._moderated(np.sum(residuals.values**2, axis=0)))
         # What a set must not gain from: a shift of all scores, an error of the size factors, and the bias
         # of the logarithm of low counts, which differs where one side is sequenced deeper.
-        bias = means / (means + PSEUDO_COUNT) ** 2
+        bias = means / (means + HALF_READ) ** 2
         self._shifts = np.array([np.ones(len(means)), 1 / self.errors, bias / self.errors])
         roots = np.sqrt(self.weights)
         self._shift_fit = np.linalg.pinv(self._shifts * roots) * roots[:, None]
@@ -177,8 +177,7 @@ def log_bias(df: float) -> float:
     return digamma(df / 2) - np.log(df / 2)
 
 
-def _hats(x: Floats) -> Floats:
-    """Knots × genes: the weights that join values at the quantiles of x by straight lines."""
+def _knots(x: Floats) -> Floats:
+    """Place knots at even quantiles of x, as many as the genes can support."""
     count = min(1 + len(x) // GENES_PER_KNOT, MOST_KNOTS)
-    knots = np.unique(np.quantile(x, np.linspace(0, 1, count), method="nearest"))
-    return np.array([np.interp(x, knots, unit) for unit in np.eye(len(knots))])
+    return np.unique(np.quantile(x, np.linspace(0, 1, count), method="nearest"))

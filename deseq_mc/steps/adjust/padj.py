@@ -10,7 +10,7 @@ from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.methods import METHODS
 from deseq_mc.model.ambient import AMBIENT
-from deseq_mc.model.columns import arrow_of, codes_of, labels_of
+from deseq_mc.model.columns import arrow_of, codes_of, flags_of, labels_of
 from deseq_mc.model.results import (
     STATUS_NAMES,
     Loss,
@@ -198,8 +198,7 @@ def _has_own_method(results: Results) -> Flags:
     """Which rows are not DESeq2's or another tool's. Those keep R's filtering, and so R's `padj`."""
     if not results.has("method"):
         return np.zeros(results.table.num_rows, dtype=bool)
-    codes, names = codes_of(results.column("method"))
-    return np.array([name in METHODS and not METHODS[name].is_deseq2 for name in names], dtype=bool)[codes]
+    return flags_of(results.column("method"), lambda name: name in METHODS and not METHODS[name].is_deseq2)
 
 
 def _below_thresholds(
@@ -246,8 +245,7 @@ def _without_low_counts(results: Results) -> Results:
     """`low_count` hid the test's own status. The numbers show what can be known of it."""
     if not results.has("status"):
         return results
-    codes, names = codes_of(results.column("status"))
-    hidden = np.array([name == STATUS_NAMES[Status.LOW_COUNT] for name in names], dtype=bool)[codes]
+    hidden = flags_of(results.column("status"), lambda name: name == STATUS_NAMES[Status.LOW_COUNT])
     spread, change, stat = (
         numbers_or_missing(results, name) for name in ("maxLog2FoldChange", "log2FoldChange", "stat")
     )

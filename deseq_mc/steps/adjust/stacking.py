@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from deseq_mc.errors import DataError
-from deseq_mc.model.columns import arrow_of, codes_of, labels_of
+from deseq_mc.model.columns import arrow_of, codes_of, labels_of, repeated_text
 from deseq_mc.model.history import Step
 from deseq_mc.model.results import Results, TestRecord, mean_columns, rows_by_contrast
 
@@ -25,7 +25,9 @@ def stack(tables: Sequence[Results], names: Sequence[str]) -> Results:
     if len({table.by for table in tables}) > 1:
         raise DataError("The tables were not all tested --by the same column. Adjust them one at a time.")
     labelled = [
-        table if table.has("contrast") else table.with_column("contrast", _repeated(name, table))
+        table
+        if table.has("contrast")
+        else table.with_column("contrast", repeated_text(name, len(table.table)))
         for table, name in zip(tables, names, strict=True)
     ]
     stacked = concatenated(labelled)
@@ -70,11 +72,11 @@ def concatenated(tables: Sequence[Results]) -> Results:
 def _column_or_missing(table: Results, name: str, is_number: bool) -> pa.Array:
     if table.has(name):
         return table.column(name)
-    return arrow_of(np.full(table.table.num_rows, np.nan)) if is_number else _repeated("NA", table)
-
-
-def _repeated(text: str, table: Results) -> pa.Array:
-    return labels_of(np.zeros(table.table.num_rows, dtype=np.int32), [text])
+    return (
+        arrow_of(np.full(table.table.num_rows, np.nan))
+        if is_number
+        else repeated_text("NA", len(table.table))
+    )
 
 
 def _with_distinct_contrasts(stacked: Results, sources: np.ndarray, names: Sequence[str]) -> Results:

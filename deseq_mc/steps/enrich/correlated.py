@@ -14,10 +14,11 @@ from deseq_mc.model.columns import arrow_of
 from deseq_mc.model.counts import CountTable, spread
 from deseq_mc.model.design.resolved import tested_design
 from deseq_mc.model.results import SMALLEST_PVALUE, Results, TestRecord
+from deseq_mc.stats.moderated.likelihood import HALF_READ
 from deseq_mc.stats.sets.correlated import FEW_DF, CorrelatedTest
 from deseq_mc.stats.sets.either_way import EitherWayTest
 from deseq_mc.stats.sets.overlap import carriers_of
-from deseq_mc.stats.sets.scores import PSEUDO_COUNT, LogLinearFit, SetTest
+from deseq_mc.stats.sets.scores import LogLinearFit, SetTest
 from deseq_mc.steps.dispersion import ensure_fitted
 from deseq_mc.steps.enrich.matching import matched_sets
 from deseq_mc.steps.enrich.sets import (
@@ -66,7 +67,7 @@ def correlated_sets(table: CountTable, options: EnrichOptions) -> Results:
 
     normalized, means = data.normalized(), data.counts.mean(axis=0)
     noise = np.ones(len(normalized)) if data.noise is None else data.noise.mean(axis=1)
-    fit = LogLinearFit(np.log2(normalized + PSEUDO_COUNT), design.matrix.values, noise, design.subjects)
+    fit = LogLinearFit(np.log2(normalized + HALF_READ), design.matrix.values, noise, design.subjects)
     spellings = gene_spellings(table.genes).filter(arrow_of(tested))
     by_label = np.argsort(spellings.column("genes").to_pylist())
     method, kind = ("either-way", EitherWayTest) if options.either_way else ("correlated", CorrelatedTest)

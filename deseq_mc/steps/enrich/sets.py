@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError
-from deseq_mc.model.columns import arrow_of, labels_of, single_chunk, text_of
+from deseq_mc.model.columns import arrow_of, labels_of, repeated_text, single_chunk, text_of
 from deseq_mc.model.genes import gene_labels, symbol_column
 from deseq_mc.model.results import SMALLEST_PVALUE
 from deseq_mc.stats.sets.overlap import leaders_of
@@ -91,18 +91,18 @@ def gene_spellings(genes: pa.Table) -> pa.Table:
 
 def set_rows(sets: GeneSets, spellings: pa.Table, contrast: str, method: str, tested: TestedSets) -> pa.Table:
     """Return a row for each set. `spellings` has a row for each gene that is a column of the sets."""
-    same, carriers = np.zeros(len(tested.pvalues), dtype=np.int8), tested.carriers
+    rows, carriers = len(tested.pvalues), tested.carriers
     ranked = np.argsort(tested.pvalues.astype(np.float32), kind="stable")  # Rounding must not part twins.
     leaders = leaders_of(carriers, ranked[tested.pvalues[ranked] < GROUPED_BELOW])
     columns = {
-        "contrast": labels_of(same, [contrast]),
+        "contrast": repeated_text(contrast, rows),
         "size": arrow_of(sets.sizes.astype(float)),
         "direction": labels_of(tested.directions, DIRECTIONS),
         "effect": arrow_of(tested.effects + 0.0),
         "stat": arrow_of(tested.stats + 0.0),
         "pvalue": arrow_of(np.maximum(tested.pvalues, SMALLEST_PVALUE)),
-        "method": labels_of(same, [method]),
-        "status": labels_of(same, ["ok"]),
+        "method": repeated_text(method, rows),
+        "status": repeated_text("ok", rows),
         "group": sets.names.column("set").take(arrow_of(leaders)),
     }
     for name in spellings.column_names:

@@ -11,12 +11,12 @@ from deseq_mc.errors import DataError, DeseqMcError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.normalization import ABUNDANCE
+from deseq_mc.observations import ENOUGH_READS
 from deseq_mc.stats.samples.bias import CurveBasis, trend_strength
 from deseq_mc.stats.samples.composition import HARMLESS, SURE, CompositionFit, Effects, Ridge, main_axis
 from deseq_mc.stats.samples.size_factors import (
     DROPOUT_SHARE,
     FEWEST_GENES,
-    LEAST_READS,
     rounded,
     supported_ratios,
 )
@@ -132,7 +132,7 @@ class Composition:
         counts = self._table.counts[
             :, [i for i, gene in enumerate(ids) if "ERCC" in gene and SPIKE_IN.search(gene)]
         ]
-        if counts.sum(axis=1).min() < LEAST_READS:  # Not all samples were spiked.
+        if counts.sum(axis=1).min() < ENOUGH_READS:  # Not all samples were spiked.
             return None
         levels = np.log(supported_ratios(counts)[0] / self._factors)
         drifts, errors = np.transpose([self.fit.drift(contrast, levels) for contrast in term.contrasts])

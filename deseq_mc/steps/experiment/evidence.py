@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deseq_mc.arrays import Floats, Integers
+from deseq_mc.arrays import Floats, Integers, is_constant_in
 from deseq_mc.model.design.column_kinds import is_measurement
 from deseq_mc.model.design.confounding import main_effect
 from deseq_mc.model.design.formula import Term
@@ -81,11 +81,11 @@ class Evidence:
 
     def is_of_subjects(self, column: np.ndarray) -> bool:
         """Tell whether the design has subjects, and each has one value of this column."""
-        return bool(self.design.subject) and _is_constant_in(column, self.subjects)
+        return bool(self.design.subject) and is_constant_in(column, self.subjects)
 
     def splits_subjects(self, codes: Integers) -> bool:
         """Tell whether the design has subjects, and each code belongs to one of them."""
-        return bool(self.design.subject) and _is_constant_in(self.subjects, codes)
+        return bool(self.design.subject) and is_constant_in(self.subjects, codes)
 
     @cached_property
     def within(self) -> Layer:
@@ -113,13 +113,6 @@ class Evidence:
         # Samples without a value share nothing, unless they are of one subject.
         codes = np.unique(np.where(is_missing, -1 - self.subjects, codes), return_inverse=True)[1]
         return codes if codes.max() < len(codes) - 1 else None
-
-
-def _is_constant_in(values: np.ndarray, codes: Integers) -> bool:
-    """Tell whether the samples that share a code always share a value."""
-    examples = np.zeros(codes.max() + 1, dtype=values.dtype)
-    examples[codes] = values
-    return bool(np.array_equal(examples[codes], values))
 
 
 def passes(explained: Explained, limits: Sequence[tuple[float, float]]) -> bool:

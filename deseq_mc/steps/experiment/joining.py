@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from deseq_mc.arrays import sums_by
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import SampleSheet, SheetRows
@@ -115,19 +116,18 @@ def _merged_rows(
 def collapsed_table(table: CountTable, names: Sequence[str]) -> CountTable:
     """The sums of the samples that share a name."""
     rows = {name: row for row, name in enumerate(dict.fromkeys(names))}
-    sums = np.zeros((len(rows), table.counts.shape[1]))
+    lanes = np.array([rows[name] for name in names])
     unassigned: dict[str, Counter[str]] = {}
-    for name, lane, counts in zip(names, table.samples, table.counts, strict=True):
-        sums[rows[name]] += counts
+    for name, lane in zip(names, table.samples, strict=True):
         if lane in table.unassigned:
             unassigned.setdefault(name, Counter()).update(table.unassigned[lane])
     by_name = {name: dict(reads) for name, reads in unassigned.items()}
     if given := table.given_factors:
         # Expected counts add up as the counts do. Lengths are averaged.
-        lanes, factors = [rows[name] for name in names], np.zeros_like(sums)
-        np.add.at(factors, lanes, given.of(table.samples))
+        factors = sums_by(given.of(table.samples), lanes)
         factors /= 1 if given.include_depth else np.bincount(lanes)[:, None]
         given = replace(given, samples=tuple(rows), values=factors)
+    sums = sums_by(table.counts, lanes)
     return replace(table, samples=tuple(rows), counts=sums, unassigned=by_name, given_factors=given)
 
 

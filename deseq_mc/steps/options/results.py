@@ -94,5 +94,3 @@ class ResultFilterOptions(GeneListOptions, SizeOptions):
 
 class FilterOptions(CountFilterOptions, ResultFilterOptions):
     """The options of `filter`, for either kind of table."""
-
-    pass

@@ -1,11 +1,11 @@
 """The options of `check`, `power` and `run`, which has those of all the steps under names of its own."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from deseq_mc.errors import UsageError
-from deseq_mc.options import Options, flag_of, option, require_range
+from deseq_mc.options import Options, flag_of, number_list, option, require_range
 from deseq_mc.steps.options.fitting import (
     DispersionOptions,
     NormalizeOptions,
@@ -59,16 +59,6 @@ class CheckOptions(ShuffleOptions, PairwiseOptions):
     alpha: float = option("A hit has padj below this.", "P", 0.05)
 
 
-def _numbers(name: str, kind: type, example: str) -> Callable[[str], list[Any]]:
-    def parse(text: str) -> list[Any]:
-        try:
-            return [kind(part) for part in text.split(",")]
-        except ValueError:
-            raise UsageError(f"{flag_of(name)} cannot be '{text}'. Give a list such as {example}.") from None
-
-    return parse
-
-
 class PowerOptions(LevelOptions):
     """The studies for which `power` estimates the share of changes found."""
 
@@ -76,19 +66,19 @@ class PowerOptions(LevelOptions):
         "Samples a group, or pairs, in the planned study. [default: 3,4,6,8,12,20]",
         "N[,N...]",
         (3, 4, 6, 8, 12, 20),
-        from_text=_numbers("replicates", int, "3,6,12"),
+        from_text=number_list("replicates", int, "3,6,12"),
     )
     fold_change: float | Sequence[float] = option(
         "Sizes of the change to find. [default: 1.5,2,3]",
         "X[,X...]",
         (1.5, 2.0, 3.0),
-        from_text=_numbers("fold_change", float, "1.5,2"),
+        from_text=number_list("fold_change", float, "1.5,2"),
     )
     depth: float | Sequence[float] = option(
         "Reads a sample, as a multiple of the pilot's. [default: 1]",
         "X[,X...]",
         (1.0,),
-        from_text=_numbers("depth", float, "0.5,1,2"),
+        from_text=number_list("depth", float, "0.5,1,2"),
     )
     changed: float = option("Share of genes that change; half go up.", "SHARE", 0.1, limits=(0.001, 1))
     alpha: float = option("A hit has padj below this.", "P", 0.05)
@@ -163,8 +153,6 @@ class RunOptions(
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.sets_either_way and self.sets is None:
-            raise UsageError("--sets-either-way tests gene sets. Give them with --sets.")
         if self.shuffles is not None and not self.check:
             raise UsageError("--shuffles belongs to --check. Add that, or leave it out.")
         if self.check and self.scope == "staged":

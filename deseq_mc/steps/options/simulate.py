@@ -3,15 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from deseq_mc.errors import UsageError
-from deseq_mc.options import Options, option
-
-
-def _whole_numbers(text: str) -> list[int]:
-    try:
-        return [int(part) for part in text.split(",")]
-    except ValueError:
-        raise UsageError(f"--replicates cannot be '{text}'. Give whole numbers, as in 3 or 3,3,2.") from None
+from deseq_mc.options import Options, number_list, option
 
 
 class SimulateOptions(Options):
@@ -20,7 +12,7 @@ class SimulateOptions(Options):
     genes: int = option("Number of genes.", "N", 1000, limits=(1, 5e6))
     conditions: int | None = option("Number of conditions. [default: 3]", "N", limits=(2, 1000))
     replicates: int | Sequence[int] = option(
-        "For all conditions, or each.", "N[,N...]", 3, from_text=_whole_numbers
+        "For all conditions, or each.", "N[,N...]", 3, from_text=number_list("replicates", int, "3 or 3,3,2")
     )
     depth: float = option("Reads in a typical library.", "READS", 1.1e6, limits=(1, 1e12))
     depth_span: float | None = option(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from deseq_mc.arrays import Flags, Floats, Integers
+from deseq_mc.arrays import Flags, Floats, Integers, evenly_spaced
 from deseq_mc.methods import METHODS
 from deseq_mc.model.columns import codes_of, labels_of
 from deseq_mc.model.counts import CountTable, spread
@@ -222,7 +222,7 @@ def _contexts(design: Design, factor: str) -> Flags:
     )
     cells = np.unique(values, axis=0)
     if any(map(design.is_numeric, partners)) and len(cells) > MOST_CONTEXTS:
-        cells = cells[np.linspace(0, len(cells) - 1, MOST_CONTEXTS).round().astype(int)]
+        cells = cells[evenly_spaced(len(cells), MOST_CONTEXTS)]
     return np.all(values == cells[:, None], axis=2)
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from deseq_mc.errors import UsageError
 from deseq_mc.methods import METHODS
-from deseq_mc.model.columns import labels_of
+from deseq_mc.model.columns import repeated_text
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.contrasts import Contrast
 from deseq_mc.model.design.hypothesis import Hypothesis
@@ -117,4 +117,4 @@ class _Rows:
         if self.options.alternative != "less-abs":
             return rows
         # These hits are the genes that stay put, and a plain table has no other way to say so.
-        return rows.append_column("alternative", labels_of(np.zeros(len(rows), dtype=np.int8), ["less-abs"]))
+        return rows.append_column("alternative", repeated_text("less-abs", len(rows)))

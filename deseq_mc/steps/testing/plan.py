@@ -16,7 +16,7 @@ from deseq_mc.steps.options.testing import MultiOptions, PairwiseOptions, Sampli
 
 log = logging.getLogger(__name__)
 
-QUESTIONS = {"reference", "contrast", "compare", "each_vs_rest", "coef", "within", "interaction", "level"}
+CONTRAST_OPTIONS = {"reference", "contrast", "compare", "each_vs_rest", "coef", "within", "interaction"}
 
 
 class Plan(NamedTuple):
@@ -97,7 +97,7 @@ def with_saved_analysis(table: CountTable, options: RunOptions) -> RunOptions:
     if saved["trend"] not in (None, "parametric") and options.fit is None and options.value is None:
         options = replace(options, fit=saved["trend"])
     design = design_of(table)
-    if QUESTIONS & set(options.given()) or design.experiment.factor:
+    if names_contrasts(options) or options.level or design.experiment.factor:
         return options
     last = design.matrix.coefficients[-1]
     if len(last.levels) > 1:
@@ -127,3 +127,8 @@ def _has_saved_design(table: CountTable, saved: dict[str, Any]) -> bool:
         )
     except DeseqMcError:  # A new sheet lacks its columns.
         return False
+
+
+def names_contrasts(options: RunOptions) -> bool:
+    """Tell whether the user asked for contrasts, whose hits are then told before those of the joint test."""
+    return not CONTRAST_OPTIONS.isdisjoint(options.given())

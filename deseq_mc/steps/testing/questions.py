@@ -11,6 +11,7 @@ from itertools import combinations, product
 
 import numpy as np
 
+from deseq_mc.arrays import evenly_spaced
 from deseq_mc.errors import DataError, UnanswerableError, UsageError, listing
 from deseq_mc.model.design.comparison import Weights, parse_comparison
 from deseq_mc.model.design.contrasts import (
@@ -218,7 +219,7 @@ def _curve_pairs(design: Design, reference: str | None) -> list[tuple[str, str]]
     """The curve at each sampled value, or at their quartiles if there are many, over its start."""
     values, first = np.unique(design.variables[design.factor].values, return_index=True)
     if len(values) > MOST_CURVE_POINTS:
-        first = first[np.linspace(0, len(values) - 1, 5).round().astype(int)]
+        first = first[evenly_spaced(len(values), 5)]
     points = [design.sheet.values(design.factor)[sample] for sample in first]
     reference = reference or points[0]
     return [(point, reference) for point in points if point != reference]

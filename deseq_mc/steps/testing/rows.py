@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from deseq_mc.arrays import Flags, Floats, Integers
-from deseq_mc.model.columns import arrow_of, codes_of, labels_of
+from deseq_mc.model.columns import arrow_of, codes_of, labels_of, repeated_text
 from deseq_mc.model.counts import CountTable, spread
 from deseq_mc.model.results import SMALLEST_PVALUE, STATUS_NAMES, Results, Status, rows_by_contrast
 
@@ -53,13 +53,12 @@ def result_rows(
 ) -> pa.Table:
     """One contrast: the genes, what is compared, the size of the effect, and the test."""
     genes = table.genes
-    same = np.zeros(genes.num_rows, dtype=np.int8)
     columns = {
-        **{name: labels_of(same, [text]) for name, text in labels.items()},
+        **{name: repeated_text(text, len(genes)) for name, text in labels.items()},
         **effects,
         "stat": significance.stat,
         "pvalue": np.maximum(np.exp(significance.log_pvalue), SMALLEST_PVALUE),
-        "method": labels_of(same, [method]),
+        "method": repeated_text(method, len(genes)),
         "status": labels_of(significance.status, STATUS_NAMES),
     }
     if significance.mc_error is not None:

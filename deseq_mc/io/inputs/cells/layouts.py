@@ -14,7 +14,7 @@ from deseq_mc.io.streams import open_source
 from deseq_mc.io.tabular.dialect import SPACES, find_delimiter
 from deseq_mc.io.tabular.opening import PREVIEW_BYTES
 from deseq_mc.io.tabular.text_input import line_blocks
-from deseq_mc.model.headings import CELL_LIST_HEADING, SYMBOL_HEADINGS, bare_name, numbers_rows
+from deseq_mc.model.headings import CELL_LIST_HEADING, SYMBOL_HEADINGS, bare_name, counts_off, numbers_rows
 
 log = logging.getLogger(__name__)
 
@@ -139,8 +139,7 @@ def read_list(path: Path, lengths: Collection[int]) -> Listed:
     if not has_header:
         return Listed(columns[0], {str(place): columns[place] for place in range(1, width)})
     named = list(zip([""] * (width - len(names)) + names, columns, strict=False))
-    is_numbered = columns[0] in [list(map(str, range(start, start + len(rows)))) for start in (0, 1)]
-    if width > 1 and is_numbered and numbers_rows(named[0][0]):
+    if width > 1 and counts_off(columns[0]) and numbers_rows(named[0][0]):
         named = named[1:]
     ids = next(
         (
