@@ -1,10 +1,14 @@
-"""Run what the manual shows. An `sh` or `python` block must work; a `console` block is only shown."""
+"""Run what the manual shows.
+
+An `sh` block must work, and must print the `text` block that follows it. A `console` block is only shown.
+"""
 
 import os
 import re
 import runpy
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +19,35 @@ from deseq_mc import api
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+NUMBER = re.compile(r"(?<!\w)(\d+(?:[,.]\d+)*)(?!\w)")
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def quoted_lines(page):
+    """Return the lines of output that stand right under a block of commands, cut at any dots."""
+    quotes = re.findall(
+        r"^```sh\n[^`]*^```\n\n```text\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S
+    )
+    return [piece.strip() for piece in re.split(r"\n|…|\.\.\.", "".join(quotes)) if piece.strip()]
+
+
+def is_printed(line, output):
+    """Let numbers be off by 2 or 5%: on another machine, a gene at the limit may fall the other way."""
+    pattern = NUMBER.pattern.join(map(re.escape, NUMBER.split(" ".join(line.split()))[::2]))
+    quoted = [float(number.replace(",", "")) for number in NUMBER.findall(line)]
+    return any(
+        [float(number.replace(",", "")) for number in found.groups()]
+        == pytest.approx(quoted, abs=2, rel=0.05)
+        for found in re.finditer(pattern, " ".join(output.split()))
+    )
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.fixture
@@ -76,7 +105,7 @@ def write_sample_files(counts, folder):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
-def test_shell_commands_run(page, project):
+def test_shell_commands_run_and_print_what_the_page_says(page, project):
     if ".h5ad" in "".join(blocks(page, "sh")):
         pytest.importorskip("h5py")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -85,12 +114,42 @@ def test_shell_commands_run(page, project):
         script, cwd=project, env=os.environ | {"PATH": path}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr[-2000:]
+    assert [line for line in quoted_lines(page) if not is_printed(line, done.stdout + done.stderr)] == []
 
 
 def test_the_python_example_finds_hits(project, monkeypatch):
     monkeypatch.chdir(project)
     exec(blocks(ROOT / "docs/python.md", "python")[0], {})
-    assert 10 <= len(api.read("hits.tsv")) <= 25
+    hits, truth = api.read("hits.tsv"), pd.read_csv("testdata/truth.tsv", sep="\t", index_col=0)
+    assert len(hits) > 100
+    assert truth["changed"][hits["gene"]].mean() > 0.9
+
+
+def kinds_of_hits(name, test, **options):
+    """Count the hits of a table in testdata/designs by what the simulation did to them."""
+    start = ROOT / "testdata/designs" / name
+    hits = api.filter(api.adjust(test(f"{start}.tsv", f"{start}-samples.tsv", **options)))
+    truth = pd.read_csv(f"{start}-truth.tsv", sep="\t", index_col=0)["truth"]
+    return Counter(truth.reindex(hits["gene"]))
+
+
+def test_the_ribo_seq_recipe_tells_translation_from_transcription():
+    question = {"contrast": ("ribo", "rna"), "interaction": ("condition", "starved", "fed")}
+    found = kinds_of_hits("ribo", api.test_pairwise, design="~ culture + condition * assay", **question)
+    assert [found["translation"], found["transcription"]] == pytest.approx([45, 0], abs=2)
+
+
+@pytest.mark.parametrize(
+    ("test", "options", "quoted"),
+    [
+        (api.test_multi, {"design": "~ dose"}, [65, 20]),
+        (api.test_pairwise, {"design": "~ step", "numeric": ["step"]}, [76, 0]),
+        (api.test_multi, {"design": "~ spline(step, 2)", "reduced": "~ step"}, [0, 20]),
+    ],
+)
+def test_each_question_about_doses_finds_its_own_genes(test, options, quoted):
+    found = kinds_of_hits("doses", test, **options)
+    assert [found["steady"], found["peaks"]] == pytest.approx(quoted, abs=2)
 
 
 def test_the_command_reference_is_current():
@@ -100,5 +159,7 @@ def test_the_command_reference_is_current():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{name} has no heading {anchor}"

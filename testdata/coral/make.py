@@ -1,4 +1,4 @@
-"""Write the simulated study of docs/coral-study.md. Its genes, its counts and its ontology are all invented."""
+"""Write the simulated study of docs/coral-study.md. Its genes, counts and ontology are all invented."""
 
 from hashlib import md5
 from pathlib import Path

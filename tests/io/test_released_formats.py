@@ -1,4 +1,4 @@
-"""A table that a release wrote opens whole in every later one. testdata/make_stored.sh wrote the newer samples."""
+"""A table that a release wrote opens whole in every later one. See testdata/make_stored.sh."""
 
 import numpy as np
 import pandas as pd
