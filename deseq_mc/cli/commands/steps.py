@@ -55,7 +55,8 @@ normalize = step_command(
     NormalizeOptions,
     """Estimate size factors and write normalised counts.
 
-    The size factors and the experiment travel with the table, so later steps recover the raw counts.
+    A sample's size factor says how deeply it was sequenced, and its counts are divided by that. The factors,
+    the sample sheet and the design travel with the table, so later steps can recover the raw counts.
 
     \b
     Examples:
@@ -69,9 +70,11 @@ dispersion = step_command(
     "dispersion",
     "dispersion:estimate_dispersion",
     DispersionOptions,
-    """Estimate each gene's dispersion.
+    """Learn how much the genes vary between replicates, which is called their dispersion.
 
-    The fit travels with the table, so you can fit once and ask several questions.
+    The fit travels with the table, so you can fit once and ask several questions. The new columns
+    dispGeneEst, dispFit and dispersion are DESeq2's estimates, and serve only the methods wald, lrt and
+    classic. The default tests average over each gene's plausible dispersions instead.
 
     \b
     Examples:
@@ -85,9 +88,10 @@ pairwise = step_command(
     "test-pairwise",
     "testing.pairwise:compare_pairs",
     PairwiseOptions,
-    """Test pairs of conditions, or a coefficient.
+    """Compare two conditions at a time, and give each gene's fold change and p-value.
 
-    A positive log2FoldChange means higher in the numerator.
+    In the contrast B_vs_A, a positive log2FoldChange means higher in B. Pass the table through `adjust`
+    before you choose hits. A measurement, such as age, gets a slope in place of pairs.
 
     \b
     Examples:
@@ -101,6 +105,9 @@ multi = step_command(
     "testing.multi:compare_conditions",
     MultiOptions,
     """Test whether any of the conditions differ.
+
+    Each gene gets one p-value for all the conditions together. With --reduced, it tests other terms of the
+    design, such as an interaction. Pass the table through `adjust` before you choose hits.
 
     \b
     Examples:
@@ -167,7 +174,8 @@ transform = step_command(
 def adjust_command(sources: list[str], output: str, file_format: str | None, **_: Any) -> None:
     """Adjust p-values for multiple testing, and add the column padj.
 
-    Several tables come out as one. Any table with a column of p-values will do.
+    Among the rows with padj below 0.05, about 5% are expected to be false hits. Any table with a column of
+    p-values will do, and several tables come out as one.
 
     \b
     Examples:

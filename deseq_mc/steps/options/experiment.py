@@ -24,17 +24,24 @@ class ExperimentOptions(Options):
     """Which samples are analysed, and under what design."""
 
     conditions: Sequence[str] | str | None = option(
-        "In place of a sheet: one label per sample column.", "A,A,B,B"
+        "In place of a sample sheet, give the condition of each column of counts.", "A,A,B,B"
     )
     design: str | None = option(
-        "Sums, interactions, (1|donor) and spline(time, 3). [default: ~ condition]", "FORMULA"
+        "The columns of the sheet that the model allows for, with the tested one last: '~ batch + "
+        "condition', '~ genotype * time' or '~ condition + (1|donor)'. [default: ~ condition]",
+        "FORMULA",
     )
-    numeric: Sequence[str] = option("This variable is a number. Repeatable.", "COLUMN", (), repeatable=True)
+    numeric: Sequence[str] = option(
+        "This column holds measurements, so fit a slope to it. Repeatable.", "COLUMN", (), repeatable=True
+    )
     categorical: Sequence[str] = option(
         "This column holds labels, not numbers. Repeatable.", "COLUMN", (), repeatable=True
     )
     ignore: Sequence[str] = option(
-        "Go on without this column, although it matters. Repeatable.", "COLUMN", (), repeatable=True
+        "Go on without this column, although a stop or warning says that the design needs it. Repeatable.",
+        "COLUMN",
+        (),
+        repeatable=True,
     )
     where: Mapping[str, str | Sequence[str]] | Sequence[str] | None = option(
         "Use only the samples with this level, or with 'COLUMN!=LEVEL' all the others. The column `sample` "
@@ -45,10 +52,15 @@ class ExperimentOptions(Options):
     latent: bool = option(
         "Allow for variation that the samples share and the sheet does not record.", default=False
     )
-    factor: str | None = option("Variable under test. [default: the last main effect]", "COLUMN")
-    collapse: str | None = option("Sum technical replicates that share this value.", "COLUMN")
+    factor: str | None = option(
+        "The column to test. [default: the last one that the design names outside an interaction]", "COLUMN"
+    )
+    collapse: str | None = option(
+        "Add up the samples that share a value of this column, such as the lanes of one library.", "COLUMN"
+    )
     lengths: Any = option(
-        "Average transcript lengths, genes by samples, to scale a merged table of estimates.",
+        "Scale estimated counts by this table of transcript lengths, genes by samples, such as nf-core's "
+        "gene_lengths.tsv.",
         "FILE",
         reader="lengths:read_lengths",
     )

@@ -12,12 +12,14 @@ class SizeFactorOptions(Options):
     """Where the factors that normalise the counts come from."""
 
     control_genes: Sequence[str] | None = option(
-        "Estimate size factors from these genes, one a line.", "FILE", reader="gene_lists:read_gene_list"
+        "Normalise by these genes alone, such as spike-ins. The file lists one on each line.",
+        "FILE",
+        reader="gene_lists:read_gene_list",
     )
     size_factors: str | None = option("Take the size factors from this sheet column.", "COLUMN")
     bias: Sequence[str] = option(
-        "Give each sample its own curve along this column of the genes, such as GC or length, or along "
-        "'abundance'. Repeatable.",
+        "Correct each sample's bias along this column about the genes, such as their GC content or length, "
+        "or along 'abundance'. Repeatable.",
         "NAME",
         (),
         repeatable=True,
@@ -33,8 +35,9 @@ class NormalizeOptions(SizeFactorOptions, MethodOptions):
     """The options of `normalize`."""
 
     method: str | None = option(
-        "stable is DESeq2's median of ratios (ratio), corrected where the counts show that it is off. "
-        "The others are its form for sparse counts, edgeR's TMM, and total reads. [default: stable]",
+        "How to estimate the size factors. ratio is DESeq2's method, and stable corrects it where the "
+        "counts show that it is off. poscounts is DESeq2's method for sparse counts, tmm is edgeR's, and "
+        "total uses each sample's total reads. [default: stable]",
         choices=("stable", "ratio", "poscounts", "tmm", "total"),
     )
 
@@ -43,17 +46,23 @@ class TrendOptions(Options):
     """What the dispersions are drawn towards, or their known value."""
 
     fit: str | None = option(
-        "The trend of dispersion over the mean. [default: parametric, or local where that fails]",
+        "The shape of DESeq2's trend of the dispersions along the mean count. The default tests do not use "
+        "it. [default: parametric, or local where that fails]",
         choices=TRENDS,
     )
-    value: float | None = option("A known dispersion for every gene. Allows no replicates.", "X")
+    value: float | None = option(
+        "Assume this dispersion for every gene, as you must without replicates. 0.04 means that replicates "
+        "would differ by about 20%.",
+        "X",
+    )
 
 
 class DispersionOptions(TrendOptions, MethodOptions):
     """The options of `dispersion`."""
 
     method: str | None = option(
-        "DESeq2's shrinkage, or the first DESeq's estimate, which Evans et al. used. [default: deseq2]",
+        "How to estimate the column `dispersion`. deseq is the first DESeq's estimate, which Evans et al. "
+        "used; every test then takes it as known. [default: deseq2]",
         choices=("deseq2", "deseq"),
     )
 
@@ -70,5 +79,11 @@ class TransformOptions(Options):
         "The dispersion trend that vst and rlog rest on. [default: as `dispersion` was run, or parametric]",
         choices=TRENDS,
     )
-    blind: bool = option("Fit that trend as if all samples were replicates, or to the design.", default=True)
-    remove_batch: str | None = option("Subtract this sheet column's effect, keeping the design's.", "COLUMN")
+    blind: bool = option(
+        "Learn that trend as if all samples were replicates, which is the default, or within the groups of "
+        "the design.",
+        default=True,
+    )
+    remove_batch: str | None = option(
+        "Subtract the effect of this column of the sheet, and keep the effects of the design.", "COLUMN"
+    )

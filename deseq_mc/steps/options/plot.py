@@ -11,14 +11,16 @@ from deseq_mc.steps.options.results import HitOptions
 class PictureOptions(Options):
     """The file and size in which a figure is saved."""
 
-    format: str | None = option("[default: by the extension of -o, or png]", choices=("png", "svg", "pdf"))
+    format: str | None = option(
+        "The kind of file. [default: by the extension of -o, or png]", choices=("png", "svg", "pdf")
+    )
     size: tuple[float, float] | None = option(
-        "In inches. [default: to suit the figure]",
+        "The size in inches. [default: to suit the figure]",
         "WIDTH HEIGHT",
         values=2,
         limits=(2, 40),
     )
-    dpi: int = option("Pixels an inch.", "N", 200, limits=(30, 1200))
+    dpi: int = option("The pixels per inch of a PNG.", "N", 200, limits=(30, 1200))
 
 
 class FigureOptions(HitOptions):
@@ -36,7 +38,7 @@ class FigureOptions(HitOptions):
         "Name or show this gene, by id or symbol. Repeatable.", "NAME", (), repeatable=True
     )
     genes: Sequence[str] | None = option(
-        "The same, one gene a line.", "FILE", reader="gene_lists:read_gene_list"
+        "As --gene, for a file that has one gene on each line.", "FILE", reader="gene_lists:read_gene_list"
     )
     largest_change: bool = option(
         "Show the genes with the largest fold changes, not the best hits.", default=False
@@ -46,12 +48,16 @@ class FigureOptions(HitOptions):
     )
     direction: str | None = option("Count only the hits that go this way.", choices=("up", "down"))
     color_by: str | None = option("Group the samples by this sheet column. [default: the factor]", "COLUMN")
-    shape_by: str | None = option("Mark the samples by this one. [default: the design's covariate]", "COLUMN")
+    shape_by: str | None = option(
+        "Give the samples a shape by this sheet column. [default: the design's covariate]", "COLUMN"
+    )
     remove_batch: str | None = option("Subtract this sheet column's effect first.", "COLUMN")
     components: tuple[int, int] | None = option(
-        "The principal components. [default: 1 2]", "X Y", values=2, limits=(1, math.inf)
+        "Which two principal components to draw. [default: 1 2]", "X Y", values=2, limits=(1, math.inf)
     )
-    sample: str | None = option("Whose counts to show. [default: the sample of median depth]", "NAME")
+    sample: str | None = option(
+        "The sample whose counts to show. [default: the sample of median depth]", "NAME"
+    )
 
 
 class Kind(NamedTuple):

@@ -12,22 +12,24 @@ class AdjustOptions(MethodOptions):
     """The options of `adjust`."""
 
     scope: str = option(
-        "Adjust each contrast alone, all rows together, or screen genes by a test-multi result and "
-        "then confirm pairs within them.",
+        "contrast adjusts each contrast by itself, and pooled all the rows together. staged finds the "
+        "genes by a result of test-multi, and then confirms pairs within those genes.",
         default="contrast",
         choices=("contrast", "pooled", "staged"),
     )
     alpha: float = option(
-        "The padj that you will cut at, for which independent filtering is tuned. DESeq2's default is 0.1.",
+        "The limit on padj that you will use. Independent filtering is tuned for it. DESeq2's default is "
+        "0.1.",
         "P",
         0.05,
     )
     independent_filtering: bool | None = option(
-        "Leave out genes whose baseMean is too low for a hit. [default: on for bh and qvalue]"
+        "Give no padj to genes with too few reads to be likely hits, which helps the others. [default: on "
+        "for bh and qvalue]"
     )
     method: str = option(
-        "bh, by and qvalue hold the false discovery rate; holm and bonferroni the chance of any false hit. "
-        "[default: bh]",
+        "How to adjust. bh, by and qvalue limit the share of the hits that are false. holm and bonferroni "
+        "limit the chance of even one false hit. [default: bh]",
         default="bh",
         choices=("bh", "by", "holm", "bonferroni", "qvalue"),
     )
@@ -41,8 +43,12 @@ class SizeOptions(Options):
     fold_change: float | None = option(
         "A hit has at least this fold change, up or down.", "X", limits=(1, math.inf)
     )
-    lfc: float | None = option("The same, as a log2 fold change.", "X", limits=NOT_NEGATIVE)
-    min_mean: float | None = option("A hit has a baseMean of at least this.", "X", limits=NOT_NEGATIVE)
+    lfc: float | None = option(
+        "A hit has at least this log2 fold change, up or down.", "X", limits=NOT_NEGATIVE
+    )
+    min_mean: float | None = option(
+        "A hit has a mean normalised count (baseMean) of at least this.", "X", limits=NOT_NEGATIVE
+    )
 
 
 class HitOptions(SizeOptions):
@@ -57,10 +63,12 @@ class GeneListOptions(Options):
     """Lists of genes to keep or to drop."""
 
     genes: Sequence[str] | None = option(
-        "Only these genes, one id or gene_name a line.", "FILE", reader="gene_lists:read_gene_list"
+        "Keep only these genes. The file has an id or a gene_name on each line.",
+        "FILE",
+        reader="gene_lists:read_gene_list",
     )
     exclude_genes: Sequence[str] | None = option(
-        "All but these genes.", "FILE", reader="gene_lists:read_gene_list"
+        "Keep all but these genes.", "FILE", reader="gene_lists:read_gene_list"
     )
 
 
@@ -68,28 +76,38 @@ class CountFilterOptions(GeneListOptions):
     """The options of `filter` for a count table."""
 
     min_count: float | None = option(
-        "Count tables: at least this raw count... [default: 1]", "N", limits=NOT_NEGATIVE
+        "In a count table, keep the genes that have this many reads in --min-samples samples. [default: 1]",
+        "N",
+        limits=NOT_NEGATIVE,
     )
     min_cpm: float | None = option(
-        "...or this count per million of the sample's reads...", "X", limits=NOT_NEGATIVE
+        "As --min-count, but in reads per million of the sample's reads.", "X", limits=NOT_NEGATIVE
     )
-    min_samples: int | None = option("...in at least this many samples. [default: 1]", "N")
+    min_samples: int | None = option(
+        "How many samples must reach --min-count or --min-cpm. [default: 1]", "N"
+    )
 
 
 class ResultFilterOptions(GeneListOptions, SizeOptions):
     """The options of `filter` for results."""
 
     padj: float | None = option(
-        "padj below this. [default: 0.05, with no other criterion]", "P", limits=(0, 1)
+        "Keep the rows with padj below this. [default: 0.05, if you give no other criterion]",
+        "P",
+        limits=(0, 1),
     )
-    direction: str | None = option("Higher, or lower, in the numerator.", choices=("up", "down"))
+    direction: str | None = option(
+        "Keep the rows that are higher, or lower, in B of a contrast B_vs_A.", choices=("up", "down")
+    )
     sort: bool = option("Put the most significant rows first.", default=False)
-    top: int | None = option("Only the N most significant rows, sorted.", "N", limits=(1, math.inf))
+    top: int | None = option(
+        "Keep only the N most significant rows, and sort them.", "N", limits=(1, math.inf)
+    )
     per_gene: bool = option(
         "Judge a gene by its smallest padj and its largest fold change, and keep its most significant row.",
         default=False,
     )
-    per_group: bool = option("Gene sets: keep the most significant of each group.", default=False)
+    per_group: bool = option("Of gene sets that share their genes, keep the most significant.", default=False)
 
 
 class FilterOptions(CountFilterOptions, ResultFilterOptions):

@@ -63,7 +63,7 @@ class PowerOptions(LevelOptions):
     """The studies for which `power` estimates the share of changes found."""
 
     replicates: int | Sequence[int] = option(
-        "Samples a group, or pairs, in the planned study. [default: 3,4,6,8,12,20]",
+        "The samples in each group of the planned study, or its pairs. [default: 3,4,6,8,12,20]",
         "N[,N...]",
         (3, 4, 6, 8, 12, 20),
         from_text=number_list("replicates", int, "3,6,12"),
@@ -75,7 +75,7 @@ class PowerOptions(LevelOptions):
         from_text=number_list("fold_change", float, "1.5,2"),
     )
     depth: float | Sequence[float] = option(
-        "Reads a sample, as a multiple of the pilot's. [default: 1]",
+        "The reads of each sample, as a multiple of the pilot's. [default: 1]",
         "X[,X...]",
         (1.0,),
         from_text=number_list("depth", float, "0.5,1,2"),
@@ -134,7 +134,7 @@ class RunOptions(
         reader="annotation:read_annotation_table",
     )
     preset: str | None = option(
-        "Every step as R's DESeq2, or as Evans et al. published it. Other options override it.",
+        "Do every step as R's DESeq2 does, or as Evans et al. published it. Other options override this.",
         choices=tuple(PRESETS),
     )
     check: bool = option(

@@ -25,7 +25,9 @@ def _levels_by_column(given: Sequence[str]) -> dict[str, str | None]:
 class LevelOptions(Options):
     """Whether the samples are divided into separate analyses."""
 
-    by: str | None = option("A separate analysis at each level of this sheet column.", "COLUMN")
+    by: str | None = option(
+        "Analyse the samples of each level of this column by themselves, such as each tissue.", "COLUMN"
+    )
     ambient: Any = None  # At one of those levels, the `AmbientRna` of the others.
 
 
@@ -33,19 +35,22 @@ class QuestionOptions(LevelOptions):
     """What both tests can be asked."""
 
     compare: Sequence[str] = option(
-        "A weighted sum of levels, as in 'A - (B + C)/2'; 'NAME = ...' names it. Repeatable.",
+        "Test a weighted sum of levels. 'A - (B + C)/2' compares A with the mean of B and C, and 'NAME = "
+        "...' gives the sum a name. Repeatable.",
         "SUM",
         (),
         repeatable=True,
     )
     within: Mapping[str, str | None] | Sequence[str] | None = option(
-        "Compare at this level of a variable that interacts with the factor, or at each of its levels. "
-        "[default: its first level, or the mean of a number]",
+        "Under a design such as '~ genotype * time', compare the times in one genotype (genotype=mut) or "
+        "in each (genotype). [default: its first level, or the mean of a number]",
         "COLUMN[=LEVEL]",
         repeatable=True,
     )
     interaction: tuple[str, str, str] | None = option(
-        "Test the effect at level A minus the effect at B.", "COLUMN A B", values=3
+        "Test whether the change differs between two levels of this column: the change in A minus that in B.",
+        "COLUMN A B",
+        values=3,
     )
 
     @property
@@ -59,11 +64,18 @@ class ContrastOptions(QuestionOptions):
 
     reference: str | None = option("Compare every level with this one. [default: all pairs]", "LEVEL")
     contrast: Sequence[Sequence[str]] = option(
-        "One comparison. Repeatable.", "NUMERATOR DENOMINATOR", (), values=2, repeatable=True
+        "Compare these two levels, as in `--contrast treated control`. Repeatable.",
+        "NUMERATOR DENOMINATOR",
+        (),
+        values=2,
+        repeatable=True,
     )
     each_vs_rest: bool = option("Compare every level with the mean of the others.", default=False)
     coef: Sequence[str] = option(
-        "Test a coefficient, by DESeq2's name. Repeatable.", "NAME", (), repeatable=True
+        "Test one coefficient of the design, under the name that DESeq2 gives it. Repeatable.",
+        "NAME",
+        (),
+        repeatable=True,
     )
     both_factors: bool = False  # set by `run`: also compare each factor that is crossed with the tested one
 
@@ -72,18 +84,27 @@ class EffectOptions(Options):
     """What size of change is tested for, and how it is estimated."""
 
     lfc_threshold: float | None = option(
-        "Test against this log2 fold change. [default: 0]", "X", limits=(0, math.inf)
+        "Test for a log2 fold change beyond X; 1 is twofold. [default: 0]", "X", limits=(0, math.inf)
     )
     alternative: str | None = option(
-        "How a hit's fold change compares with the threshold. [default: greater-abs]", choices=ALTERNATIVES
+        "Look for a change beyond that threshold either way (greater-abs), one within it (less-abs), only "
+        "a rise (greater) or only a fall (less). [default: greater-abs]",
+        choices=ALTERNATIVES,
     )
-    shrink: bool = option("Add shrunken fold changes, for ranking and plots.", default=False)
+    shrink: bool = option(
+        "Add fold changes that are drawn towards zero where they are uncertain, for ranking and plots.",
+        default=False,
+    )
 
 
 class NullOptions(QuestionOptions):
     """What a test of several conditions leaves out of the design."""
 
-    reduced: str | None = option("The null model. [default: the design without the factor]", "FORMULA")
+    reduced: str | None = option(
+        "A simpler design. The test asks whether the terms that it leaves out are needed. [default: the "
+        "design without the factor]",
+        "FORMULA",
+    )
     level: Sequence[str] = option("Test only these conditions. Repeatable.", "LEVEL", (), repeatable=True)
 
 
@@ -91,24 +112,34 @@ class SamplingOptions(Options):
     """How the exact tests order and sum the splits of a gene's reads."""
 
     ordering: str | None = option(
-        "Which splits count as more extreme, for the classic method; double-tail is for two conditions. "
-        "[default: probability]",
+        "For the classic method: which splits of a gene's reads among the conditions count as more "
+        "extreme. double-tail needs two conditions. [default: probability]",
         choices=("probability", "deviance", "double-tail"),
     )
     sampler: str | None = option(
-        "How the exact tests sum over splits; uniform is the paper's draw. [default: auto]",
+        "For the exact and classic methods: how to add up those splits. enumerate takes every one, uniform "
+        "draws them as Evans et al. did, and auto is quick and accurate. [default: auto]",
         choices=("auto", "enumerate", "uniform"),
     )
-    draws: int | None = option("Draws for each sampled gene. [default: as needed]", "N", limits=(2, 1e7))
-    seed: int | None = option("Seed of the draws. [default: 0]", "N", limits=(0, math.inf))
+    draws: int | None = option(
+        "Draw this many splits for each gene that is sampled. [default: as many as are needed]",
+        "N",
+        limits=(2, 1e7),
+    )
+    seed: int | None = option(
+        "The seed of the random draws. The same seed gives the same p-values. [default: 0]",
+        "N",
+        limits=(0, math.inf),
+    )
 
 
 class PairwiseOptions(SamplingOptions, EffectOptions, ContrastOptions, MethodOptions):
     """The options of `test-pairwise`."""
 
     method: str | None = option(
-        "wald is DESeq2's test; exact and classic are the tests of test-multi on each pair. "
-        "[default: moderated]",
+        "The test for pairs. moderated allows for the doubt in each gene's dispersion, and wald is "
+        "DESeq2's test. exact and classic are the tests of test-multi, made on each pair. [default: "
+        "moderated]",
         choices=methods_of("test-pairwise"),
     )
 
@@ -117,8 +148,9 @@ class MultiOptions(SamplingOptions, NullOptions, MethodOptions):
     """The options of `test-multi`."""
 
     method: str | None = option(
-        "classic is the test as Evans et al. published it, and lrt is DESeq2's. "
-        "[default: exact for one factor, else moderated]",
+        "The test for all conditions at once. exact and moderated allow for the doubt in each gene's "
+        "dispersion. classic is the test as Evans et al. published it, and lrt is DESeq2's. [default: "
+        "exact for a design of one factor, else moderated]",
         choices=methods_of("test-multi"),
     )
 
@@ -153,7 +185,9 @@ class SetOptions(Options):
         "FILE",
         reader="annotation:read_gtf",
     )
-    min_size: int = option("Test sets with at least N tested genes...", "N", MIN_SIZE, limits=(2, math.inf))
+    min_size: int = option(
+        "Test only the sets that have at least N tested genes.", "N", MIN_SIZE, limits=(2, math.inf)
+    )
     max_size: int = option("...and at most N.", "N", MAX_SIZE, limits=(2, math.inf))
 
     def __post_init__(self) -> None:
