@@ -188,7 +188,9 @@ class SetOptions(Options):
     min_size: int = option(
         "Test only the sets that have at least N tested genes.", "N", MIN_SIZE, limits=(2, math.inf)
     )
-    max_size: int = option("...and at most N.", "N", MAX_SIZE, limits=(2, math.inf))
+    max_size: int = option(
+        "Test only the sets that have at most N tested genes.", "N", MAX_SIZE, limits=(2, math.inf)
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
