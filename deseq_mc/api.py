@@ -143,7 +143,7 @@ class _Transform(_Input, TransformOptions): ...
 
 @_with_keywords(ReadingOptions)
 def read(path: FilePath, *, options: ReadingOptions) -> Frame:
-    """Raw counts in any form that the commands read, or a table that a step wrote."""
+    """Read raw counts in any form that the commands take, or a table that a step wrote."""
     table = read_table(path, ReadOptions.taken_from(options))
     if isinstance(table, CountTable) and table.bundled:
         table = set_experiment(table, None, ExperimentOptions())
@@ -160,7 +160,7 @@ def write(frame: Frame, path: FilePath, file_format: str | None = None) -> None:
 
 @_with_keywords(_Pseudobulk)
 def pseudobulk(data: Any, cells: Frame | FilePath | None = None, *, options: _Pseudobulk) -> Frame:
-    """Counts that carry their sheet, from an AnnData or a path. `cells` has a row for each barcode."""
+    """Sum the cells of an AnnData or a path into samples. `cells` has a row for each barcode."""
     is_path = isinstance(data, str | os.PathLike)
     with ExitStack() as stack:
         grid: Grid | None = indexed_grid(cells) if isinstance(cells, Frame) else None
@@ -175,13 +175,13 @@ def pseudobulk(data: Any, cells: Frame | FilePath | None = None, *, options: _Ps
 
 @_with_keywords(_Normalize)
 def normalize(counts: Frame, samples: Frame | None = None, *, options: _Normalize) -> Frame:
-    """Normalised counts."""
+    """Estimate the size factors, and return the normalised counts."""
     return frame_of(normalizing.normalize(_counts(counts, samples, options), _with_factors(options)))
 
 
 @_with_keywords(_Dispersion)
 def dispersion(counts: Frame, samples: Frame | None = None, *, options: _Dispersion) -> Frame:
-    """Normalised counts and their dispersions."""
+    """Estimate each gene's dispersion, and return it beside the normalised counts."""
     return frame_of(estimate_dispersion(_counts(counts, samples, options), options))
 
 
@@ -261,13 +261,13 @@ def power(counts: Frame, samples: Frame | None = None, *, options: _Power) -> Fr
 
 @_with_keywords(_Transform)
 def transform(counts: Frame, samples: Frame | None = None, *, options: _Transform) -> Frame:
-    """Genes × samples on a log-like scale."""
+    """Return the counts on a log-like scale, with a row for each gene."""
     return frame_of(transforming.transform(_counts(counts, samples, options), options))
 
 
 @_with_keywords(SimulateOptions)
 def simulate(*, options: SimulateOptions) -> tuple[Frame, Frame, Frame]:
-    """Raw counts, the sample sheet and the truth."""
+    """Simulate an experiment, and return its raw counts, its sample sheet and the truth."""
     simulation = simulating.simulate(options)
     return _raw_frame(simulation.table), frame_of(simulation.sheet), frame_of(simulation.truth)
 

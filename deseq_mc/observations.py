@@ -45,7 +45,7 @@ class Observations(NamedTuple):
         return self._replace(counts=counts)
 
     def without(self, cells: Flags) -> "Observations":
-        """Boundless noise takes a count out of every fit, whichever sample a gene loses."""
+        """Leave these counts out of every fit, by giving them a boundless dispersion."""
         noise = np.where(cells, BOUNDLESS, 1 if self.noise is None else self.noise)
         return self._replace(counts=np.where(cells, 0, self.counts), noise=noise)
 

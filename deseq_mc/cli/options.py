@@ -23,7 +23,7 @@ INPUTS, OUTPUT = ("FILE", "[FILE]", "FILE...", "[FILE]..."), "PATH"
 
 
 def stacked(*decorators: Decorator) -> Decorator:
-    """Several Click options as one decorator, shown in the order given."""
+    """Combine several Click options into one decorator, which shows them in the order given."""
     return lambda callback: functools.reduce(lambda inner, outer: outer(inner), decorators[::-1], callback)
 
 

@@ -36,7 +36,7 @@ REMEDY = "Select rows only, or start again from the raw counts; a sample sheet s
 
 
 def frame_of(table: CountTable | Results | pa.Table) -> pd.DataFrame:
-    """Results are a plain long table. Normalised counts, and other matrices, are indexed by gene."""
+    """Turn a table into a frame. Results stay a long table, and matrices are indexed by gene."""
     layout = layout_of(table)
     frame = pa.Table.from_arrays(layout.columns(slice(0, layout.rows)), layout.names).to_pandas()
     if not isinstance(table, Results) and layout.names[0] == "gene":
@@ -50,7 +50,7 @@ def frame_of(table: CountTable | Results | pa.Table) -> pd.DataFrame:
 
 
 def counts_from_frame(frame: pd.DataFrame, options: ReadOptions = DEFAULT_OPTIONS) -> CountTable:
-    """Raw counts with gene ids as the index or the first column, or a frame that a step gave."""
+    """Read raw counts, with the gene ids as the index or first column, or a frame that a step gave."""
     metadata, columns = _metadata(frame), _with_ids(frame)
     if metadata and metadata["table"] == COUNTS:
         columns, metadata = _as_stored(columns, metadata, frame.attrs.get(HASHES_KEY, ""))
@@ -58,17 +58,18 @@ def counts_from_frame(frame: pd.DataFrame, options: ReadOptions = DEFAULT_OPTION
 
 
 def results_from_frame(frame: pd.DataFrame, number_columns: Sequence[str] = ()) -> Results:
+    """Read results, with our own columns and `number_columns` as numbers."""
     columns = frame if "gene" in frame.columns else _with_ids(frame)
     return results_of(_grid(columns, _metadata(frame)), number_columns)
 
 
 def plain_from_frame(frame: pd.DataFrame) -> pa.Table:
-    """Whatever its numbers are, such as raw or transformed counts."""
+    """Turn a frame into a plain table, without asking what its numbers are."""
     return _arrow_table(_with_ids(frame))
 
 
 def sheet_from_frame(frame: pd.DataFrame) -> SampleSheet:
-    """The samples are in a column `sample`, in the index, or in the first column."""
+    """Read a sheet, whose samples are in a column `sample`, the index, or the first column."""
     is_named = any(names_samples(str(column)) for column in frame.columns)
     if not _numbers_rows(frame.index):
         frame = _index_first(frame, "" if is_named else "sample")
@@ -76,6 +77,7 @@ def sheet_from_frame(frame: pd.DataFrame) -> SampleSheet:
 
 
 def indexed_grid(frame: pd.DataFrame) -> TypedGrid:
+    """Return a frame as a grid, with its index first unless that only numbers the rows."""
     return _grid(frame if _numbers_rows(frame.index) else _index_first(frame, ""), None)
 
 

@@ -13,6 +13,8 @@ DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
 class ObjectOptions(Options):
+    """Which object of an R file to read."""
+
     object: Sequence[str] = option(
         "The object to read from a file of R that holds several. Repeat it for the sheet's.",
         "NAME",
@@ -22,6 +24,8 @@ class ObjectOptions(Options):
 
 
 class ReadingOptions(ObjectOptions):
+    """The options that say how a table of raw counts is laid out."""
+
     layer: str | None = option("The assay of an R object that holds the counts.", "NAME")
     transpose: bool = option("The samples are in rows and the genes in columns.", default=False)
     long: Sequence[str] | None = option(
@@ -43,6 +47,8 @@ class ReadingOptions(ObjectOptions):
 
 
 class ReadOptions(ReadingOptions):
+    """Those options, and what a command itself knows about the table."""
+
     sheet: "SampleSheet | None" = None  # only its samples' columns are read, if they are all there
     keeps_fractions: bool = False  # for --lengths, which rounds the estimates once they are scaled
     holds_factors: bool = False  # for --normalization-factors, whose faults have other remedies

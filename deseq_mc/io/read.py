@@ -87,12 +87,13 @@ def with_sheet(options: ReadOptions, path: FilePath, count_paths: Sequence[FileP
 
 
 def read_results(source: FilePath, number_columns: Sequence[str] = ()) -> Results:
-    """Columns other than ours and `number_columns` stay text, as typed."""
+    """Read test results. Columns other than ours and `number_columns` stay text, as typed."""
     with open_grid(source) as grid:
         return results_of(grid, number_columns)
 
 
 def counts_of(grid: Grid, options: ReadOptions, whole: bool = True) -> CountTable:
+    """Read a grid as raw counts or as a table that a step wrote, and refuse one of results."""
     if _holds_results(grid, options):
         raise DataError(
             f"This step needs a count table, and {grid.name} holds test results. Give it the raw counts, "
@@ -113,6 +114,7 @@ def counts_of(grid: Grid, options: ReadOptions, whole: bool = True) -> CountTabl
 
 
 def results_of(grid: Grid, number_columns: Sequence[str] = ()) -> Results:
+    """Read a grid as test results, and refuse a count table."""
     if grid.metadata and grid.metadata["table"] == COUNTS:
         raise DataError(
             f"This step needs test results, and {grid.name} holds a count table. "

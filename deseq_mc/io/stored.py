@@ -43,6 +43,7 @@ OWN_COMMENT = re.compile(rb'"?# deseq-mc \w+:')
 
 
 def describe_counts(table: CountTable) -> Metadata:
+    """Return all that a count table holds beside its columns, as JSON values with a checksum."""
     unassigned = {sample: table.unassigned[sample] for sample in table.samples if sample in table.unassigned}
     return _sealed(
         COUNTS,
@@ -60,7 +61,7 @@ def describe_counts(table: CountTable) -> Metadata:
 
 
 def digest_of(table: CountTable) -> str:
-    """A checksum of the columns that the samples' totals do not vouch for: text, fit and factors."""
+    """Return a checksum of the columns that the samples' totals do not vouch for: text, fit, factors."""
     digest = 0
     for column in table.genes.columns:
         digest = zlib.crc32("\n".join(column.to_pylist()).encode(), digest)
@@ -75,6 +76,7 @@ def _trailing_columns(table: CountTable) -> list[NDArray[np.float64]]:
 
 
 def describe_results(results: Results) -> Metadata:
+    """Return the history and the tests' records of results, as JSON values with a checksum."""
     records = {name: asdict(record) for name, record in results.records.items()}
     return _sealed(
         RESULTS, history=[asdict(step) for step in results.history], records=records, by=results.by
@@ -82,6 +84,7 @@ def describe_results(results: Results) -> Metadata:
 
 
 def restore_results(metadata: Metadata | None, table: pa.Table) -> Results:
+    """Give a table of results its stored history and records, if it has any."""
     stored = metadata.get("records", {}) if metadata else {}
     records = {name: TestRecord.from_json(**record) for name, record in stored.items()}
     by = metadata.get("by") if metadata else None
@@ -89,13 +92,14 @@ def restore_results(metadata: Metadata | None, table: pa.Table) -> Results:
 
 
 def column_names(metadata: Metadata) -> list[str]:
-    """A count table's header. A sample named like another column gets a suffix here, and only here."""
+    """Return a count table's header. A sample named like another column gets a suffix, only here."""
     texts = metadata["text_columns"]
     trailing = [*fit_columns(metadata), *made_unique(factor_column_names(metadata), taken=texts)]
     return [*texts, *made_unique(metadata["samples"], taken=[*texts, *trailing]), *trailing]
 
 
 def fit_columns(metadata: Metadata) -> list[str]:
+    """Name the columns of the stored fit, if there is one."""
     return metadata["fit"]["columns"] if metadata["fit"] else []
 
 
@@ -106,12 +110,14 @@ def factors_of(metadata: Metadata, trailing: NDArray[np.float64]) -> NDArray[np.
 
 
 def history_of(metadata: Metadata | None) -> History:
+    """Return the stored steps that made a table."""
     return tuple(Step(**step) for step in metadata["history"]) if metadata else ()
 
 
 def restore_counts(
     metadata: Metadata, genes: pa.Table, counts: NDArray[np.float64], trailing: Sequence[NDArray[np.float64]]
 ) -> CountTable:
+    """Rebuild a count table from its description, its raw counts and the columns that follow them."""
     experiment = fit = None
     fitted = trailing[: len(fit_columns(metadata))]
     normalization, given = restore_factors(metadata, trailing[len(fitted) :])
@@ -136,18 +142,20 @@ def restore_counts(
 
 
 def comment_lines(metadata: Metadata | None) -> str:
-    """Only a count table has them: results stay plain."""
+    """Write a count table's description as `#` lines. Results get none, and so stay plain."""
     if not metadata or metadata["table"] != COUNTS:
         return ""
     return "".join(f"# deseq-mc {key}: {json.dumps(value)}\n" for key, value in metadata.items())
 
 
 def from_comments(lines: Sequence[str], source_name: str) -> Metadata:
+    """Read a table's description from its `#` lines."""
     entries = (f'"{match[1]}": {match[2]}' for line in lines if (match := COMMENT.match(line)))
     return from_json("{" + ", ".join(entries) + "}", source_name)
 
 
 def from_json(text: str | bytes, source_name: str) -> Metadata:
+    """Read a table's description, and refuse one that was edited or is of a later format."""
     try:
         metadata = json.loads(text)
     except (ValueError, RecursionError):
@@ -188,18 +196,21 @@ def _with_tuples(stored: Metadata) -> Metadata:
 
 @dataclass(frozen=True)
 class Layout:
+    """A table as it is written: its header, its columns and its description."""
+
     names: list[str]
     rows: int
     columns: Callable[[slice], list[Column]]  # of some rows, so that no second matrix is ever held
     metadata: dict[str, Any] | None = None
 
     def slices(self, cells: int) -> Iterator[slice]:
-        """Blocks of about this many cells, and tall enough to be worth a call per column."""
+        """Cut the rows into blocks of about this many cells, but tall enough to be worth a call a column."""
         step = max(cells // len(self.names), 1000)
         return (slice(start, start + step) for start in range(0, self.rows, step))
 
 
 def layout_of(table: CountTable | Results | pa.Table) -> Layout:
+    """Lay out any kind of table for writing."""
     if isinstance(table, CountTable):
         return _count_layout(table)
     plain = table.table if isinstance(table, Results) else table
@@ -218,7 +229,7 @@ def _count_layout(table: CountTable) -> Layout:
 
 
 def with_nulls(column: Column) -> Column:
-    """NaN becomes null, which is what a file's other readers take for a missing number."""
+    """Turn NaN into null, which is what a file's other readers take for a missing number."""
     if not pa.types.is_floating(column.type):
         return column
     values = numpy_of(column)

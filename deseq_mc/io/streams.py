@@ -36,12 +36,12 @@ class Source:
         self.head = next(self._chunks, b"")
 
     def chunks(self) -> Iterator[bytes]:
-        """The content from its start. It can be read once."""
+        """Yield the content from its start. It can be read once."""
         yield self.head
         yield from self._chunks
 
     def random_access(self) -> BinaryIO:
-        """The content as a file that can seek, for formats that keep their index at the end."""
+        """Return the content as a file that can seek, for formats that keep their index at the end."""
         if self._file.seekable() and not self._compression and not self._start:
             self._file.seek(0)
             return self._file
@@ -51,7 +51,7 @@ class Source:
         return held
 
     def line_counts(self) -> Iterator[int]:
-        """The lines in each chunk, without disturbing the reading. A plain pipe cannot tell."""
+        """Count the lines in each chunk, without disturbing the reading. A plain pipe gives nothing."""
         if self._file.seekable():
             position = self._file.tell()
             yield from (chunk.count(b"\n") for chunk in self._read_chunks())
@@ -84,6 +84,7 @@ class Source:
 
 @contextmanager
 def open_source(path: FilePath) -> Iterator[Source]:
+    """Open a file, or standard input for `-`, and refuse one that is empty."""
     if path == STANDARD_STREAM:
         yield _not_empty(Source("standard input", sys.stdin.buffer))
     else:
@@ -101,7 +102,10 @@ def _not_empty(source: Source) -> Source:
 
 @contextmanager
 def atomic_output(path: FilePath) -> Iterator[BinaryIO]:
-    """A file whose content replaces `path` when the block ends well. Devices and pipes are just written."""
+    """Open a file whose content replaces `path` only if the block ends well.
+
+    Devices and pipes are written directly.
+    """
     try:
         if os.fspath(path) in STANDARD_OUTPUT_PATHS:
             path = STANDARD_OUTPUT

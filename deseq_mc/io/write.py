@@ -34,7 +34,7 @@ MISSING = "NA"
 def write_table(
     table: CountTable | Results | pa.Table, path: FilePath = STANDARD_STREAM, file_format: str | None = None
 ) -> None:
-    """The format is that of the path's extension unless it is given. A `pa.Table` is written plain."""
+    """Write a table in the given format, or else in that of the path's extension."""
     file_format = format_for(path, file_format)
     layout = layout_of(table)
     with atomic_output(path) as file, _compressed(file, os.fspath(path).lower()) as stream:
@@ -45,6 +45,7 @@ def write_table(
 
 
 def format_for(path: FilePath, file_format: str | None) -> str:
+    """Choose the format to write: the given one, or else that of the path's extension."""
     if file_format:
         if file_format not in (*DELIMITERS, "parquet"):
             raise UsageError(f"Unknown format '{file_format}'. Choose {listing((*DELIMITERS, 'parquet'))}.")
@@ -84,6 +85,7 @@ def _write_parquet(layout: Layout, file: BinaryIO) -> None:
 
 
 def write_text(layout: Layout, file: BinaryIO, delimiter: str) -> None:
+    """Write a table as delimited text, below any `#` lines of its description."""
     header = _quoted(text_of(layout.names), delimiter).to_pylist()
     file.write((comment_lines(layout.metadata) + delimiter.join(header) + "\n").encode())
     for text in map_in_order(

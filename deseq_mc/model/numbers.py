@@ -25,7 +25,7 @@ SPELLINGS = {decimal: _spelling(decimal) for decimal in OTHER_MARK}
 
 
 def parse_number(cell: str, decimal: str) -> float | None:
-    """NaN for a missing number, and None for text that is no number."""
+    """Read a cell with this decimal mark. A missing number gives NaN, and other text gives None."""
     if cell.isdecimal():
         return float(cell)
     cell = _plain(cell)

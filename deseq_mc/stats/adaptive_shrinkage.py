@@ -17,7 +17,10 @@ NEWTON_STEPS = 2
 
 
 def shrink(estimates: Floats, standard_errors: Floats) -> tuple[Floats, Floats]:
-    """Posterior means and standard deviations. An exact estimate stays, and a missing one stays missing."""
+    """Return each effect's posterior mean and standard deviation.
+
+    An exact estimate stays as it is, and a missing one stays missing.
+    """
     known = np.isfinite(estimates) & np.isfinite(standard_errors)
     means, deviations = np.where(known, estimates, np.nan), np.where(known, 0.0, np.nan)
     noisy = known & (standard_errors > 0)

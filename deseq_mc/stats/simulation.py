@@ -12,7 +12,10 @@ SUBJECT_SD_LOG_SD = 0.5
 
 
 def draw_means(rng: np.random.Generator, genes: int, depth: float, near_zero: float) -> Floats:
-    """Each gene's expected count at the typical depth: log-normal, or under one read for a share of them."""
+    """Draw each gene's expected count at the typical depth.
+
+    It is log-normal, or under one read for a share of the genes.
+    """
     silent = rng.permutation(genes) < min(round(near_zero * genes), genes - 1)
     abundances = rng.lognormal(0, ABUNDANCE_LOG_SD, genes)
     background = np.exp(rng.uniform(np.log(FAINTEST_MEAN), 0, genes))
@@ -20,26 +23,27 @@ def draw_means(rng: np.random.Generator, genes: int, depth: float, near_zero: fl
 
 
 def draw_size_factors(rng: np.random.Generator, samples: int, span: float | None) -> Floats:
-    """Log-normal, or in random order and evenly spaced so that the largest is `span` times the smallest."""
+    """Draw log-normal size factors, or shuffle evenly spaced ones that differ up to `span` times."""
     if span is None:
         return rng.lognormal(0, DEPTH_LOG_SD, samples)
     return span ** rng.permutation(np.linspace(-0.5, 0.5, samples))
 
 
 def draw_dispersions(rng: np.random.Generator, means: Floats, bcv: float, bcv_trend: float) -> Floats:
+    """Draw each gene's dispersion, scattered around a trend that falls with the mean."""
     scatter = DISPERSION_DF / rng.chisquare(DISPERSION_DF, len(means))
     return (bcv + bcv_trend / np.sqrt(means)) ** 2 * scatter
 
 
 def draw_effects(rng: np.random.Generator, genes: int, share: float, size: float, spread: float) -> Floats:
-    """Log2 fold changes: 0 for most genes; half of the rest go up and half down."""
+    """Draw the log2 fold changes. Most are 0, and of the rest half go up and half down."""
     order = rng.permutation(genes)
     sizes = np.abs(rng.normal(size, spread, genes))
     return np.where(order < round(share * genes), np.where(order % 2, -sizes, sizes), 0)
 
 
 def draw_profiles(rng: np.random.Generator, genes: int, conditions: int, pattern: str) -> Floats:
-    """Conditions × genes: the part of a gene's effect that each condition shows."""
+    """Draw the part of each gene's effect that each condition shows, conditions × genes."""
     positions = np.arange(conditions)[:, None]
     if pattern == "graded":
         return np.broadcast_to(positions / (conditions - 1), (conditions, genes))
@@ -48,12 +52,15 @@ def draw_profiles(rng: np.random.Generator, genes: int, conditions: int, pattern
 
 
 def draw_subject_spreads(rng: np.random.Generator, typical: Floats) -> Floats:
-    """How much each gene differs among subjects, so that the correlation differs from gene to gene."""
+    """Draw how much each gene differs among subjects, so that genes differ in their correlation."""
     return typical * rng.lognormal(0, SUBJECT_SD_LOG_SD, len(typical))
 
 
 def draw_attendance(rng: np.random.Generator, is_first: Flags, visits: int, missing: float) -> Flags:
-    """Subjects × visits. All come at least once, and the first of each condition every time."""
+    """Draw who comes to which visit, subjects × visits.
+
+    All come at least once, and the first of each condition every time.
+    """
     chances = rng.random((len(is_first), visits))
     return (chances >= missing) | (chances == chances.max(axis=1, keepdims=True)) | is_first[:, None]
 
@@ -65,7 +72,10 @@ def draw_counts(
     dispersions: Floats,
     effects: list[tuple[Floats, Integers]],
 ) -> Floats:
-    """Each effect is a levels × genes matrix of log2 fold changes, with each sample's level."""
+    """Draw negative binomial counts, samples × genes.
+
+    Each effect is a levels × genes matrix of log2 fold changes, with each sample's level.
+    """
     counts = np.empty((len(size_factors), len(means)))
     shapes = 1 / np.maximum(dispersions, 1e-12)  # A gamma variable has no form for exactly no variance.
     for sample, size_factor in enumerate(size_factors):

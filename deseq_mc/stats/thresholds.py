@@ -7,7 +7,10 @@ from deseq_mc.arrays import Floats
 
 
 def threshold_test(from_upper: Floats, from_lower: Floats, alternative: str) -> tuple[Floats, Floats]:
-    """The statistic and the log p-value. The z-scores are positive above +threshold and above −threshold."""
+    """Return the statistic and the log p-value, from the z-scores against both ends of a threshold.
+
+    The z-scores are positive above +threshold and above −threshold.
+    """
     if alternative == "greater":
         return np.maximum(from_upper, 0), log_ndtr(-from_upper)
     if alternative == "less":
@@ -21,7 +24,7 @@ def threshold_test(from_upper: Floats, from_lower: Floats, alternative: str) -> 
 
 
 def wald_test(estimates: Floats, errors: Floats, threshold: float, alternative: str) -> tuple[Floats, Floats]:
-    """The statistic and the log p-value."""
+    """Return the Wald statistic and the log p-value of each log2 fold change."""
     stat, log_pvalue = threshold_test(
         (estimates - threshold) / errors, (estimates + threshold) / errors, alternative
     )

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def annotate(table: CountTable | Results, annotation: pa.Table) -> CountTable | Results:
-    """`annotation` is text. Its column that matches the most genes is the key, and the others are added."""
+    """Add the columns of a table of text to the genes. The one that matches the most genes is the key."""
     annotation = annotation.select([name for name in annotation.column_names if name != PRODUCT_IDS])
     columns = table.genes if isinstance(table, CountTable) else table.table
     codes, genes = codes_of(columns.column(0))

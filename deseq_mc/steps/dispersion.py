@@ -27,6 +27,10 @@ def estimate_dispersion(
     options: DispersionOptions,
     parts: Collection[str] = (COLUMN, PRIOR),
 ) -> CountTable:
+    """Audit the design, and estimate the dispersions.
+
+    `parts` can leave out the half of the default fit that a test does not need.
+    """
     _check_options(options)
     method, fit, value = options.method, options.fit, options.value
     design = design_of(table)
@@ -65,7 +69,7 @@ def estimate_dispersion(
 
 
 def ensure_fitted(table: CountTable, parts: Collection[str]) -> CountTable:
-    """A table with dispersions: its own, those of its last `dispersion` done again, or the default ones."""
+    """Return the table with its own dispersions, or fit them as they last were, or by default."""
     if table.fit is not None:
         return audited(table)
     earlier = last_settings(table.history, "dispersion")
@@ -75,6 +79,7 @@ def ensure_fitted(table: CountTable, parts: Collection[str]) -> CountTable:
 
 
 def ensure_dispersions(table: CountTable) -> CountTable:
+    """Return the table with at least a column of dispersions."""
     return ensure_fitted(table, [COLUMN])
 
 

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def deseq2_fit(table: CountTable, model: LinearModel, kind: str) -> DispersionFit:
+    """Estimate the dispersions as DESeq2 does, shrunk towards a trend of this kind."""
     expressed, data = expressed_data(table)
     means = table.base_mean()[expressed]
     genes = gene_wise_dispersions(data, model)
@@ -30,6 +31,7 @@ def deseq2_fit(table: CountTable, model: LinearModel, kind: str) -> DispersionFi
 
 
 def deseq1_fit(table: CountTable, model: LinearModel, kind: str, flag: str) -> DispersionFit:
+    """Estimate the dispersions as the first DESeq does, which needs groups of replicates."""
     if not model.has_one_coefficient_per_cell:
         raise UsageError(
             f"{flag} deseq pools the variance within groups of replicates and cannot adjust for covariates. "
@@ -42,13 +44,14 @@ def deseq1_fit(table: CountTable, model: LinearModel, kind: str, flag: str) -> D
 
 
 def known_fit(table: CountTable, value: float) -> DispersionFit:
+    """Give every gene with a read the same known dispersion."""
     means = table.base_mean()
     known = np.full(np.count_nonzero(means), max(value, SMALLEST_DISPERSION))
     return DispersionFit("value", _columns(means > 0, means[means > 0], known, known, known), value=value)
 
 
 def blind_trend(table: CountTable, fit: str | None = None) -> Trend:
-    """The trend of a normalised table when all its samples are taken for replicates."""
+    """Fit the trend of a normalised table as if all its samples were replicates."""
     expressed, data = expressed_data(table)
     model = LinearModel.of_groups(np.zeros(len(table.samples), dtype=np.int64))
     estimates = gene_wise_dispersions(data, model).estimates

@@ -32,7 +32,7 @@ class Ranking(NamedTuple):
 
 
 def ranking(contrast: ContrastResults, rank_by: str | None = None, id_column: str | None = None) -> Ranking:
-    """A positive score means higher in the numerator."""
+    """Rank a contrast's genes for GSEA. A positive score means higher in the numerator."""
     if contrast.results.is_of_sets:
         raise DataError("A ranking is of genes, and this table holds gene sets. Use --as xlsx or --as genes.")
     if contrast.is_multi:
@@ -57,7 +57,7 @@ def ranking(contrast: ContrastResults, rank_by: str | None = None, id_column: st
 def gene_lists(
     contrast: ContrastResults, id_column: str | None = None, only: str | None = None
 ) -> dict[str, list[str]]:
-    """The hits, best first, and their background: the genes that had a padj, and so could have been hits."""
+    """List the hits, best first, and their background: the genes with a padj, which could have been hits."""
     require_columns([contrast], "padj")
     sets = {"hits": contrast.hits} | ({} if contrast.results.is_of_sets else {"background": contrast.tested})
     sets |= {"up": contrast.up, "down": contrast.down} if contrast.is_directed else {}
@@ -93,7 +93,7 @@ def _carriers(contrast: ContrastResults, chosen: Flags, id_column: str | None) -
 
 
 def sheets(contrasts: Sequence[ContrastResults], counts: CountTable | None = None) -> dict[str, pa.Table]:
-    """Each contrast with its most significant genes first, and then the counts."""
+    """Make a workbook's tables: each contrast with its most significant genes first, then the counts."""
     tables = [
         o.results.take(o.ranked(np.ones(o.results.table.num_rows, dtype=bool))).table for o in contrasts
     ]
@@ -105,6 +105,7 @@ def sheets(contrasts: Sequence[ContrastResults], counts: CountTable | None = Non
 
 
 def require_all_genes(contrast: ContrastResults, product: str) -> None:
+    """Refuse results that have lost rows, and warn of those that seem to have."""
     if contrast.loss == Loss.CERTAIN:
         raise DataError(
             f"The results of '{contrast.name}' have lost rows, as when they have been through `filter`. "

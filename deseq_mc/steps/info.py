@@ -19,11 +19,13 @@ Description = dict[str, Any]
 
 
 def describe(table: CountTable | Results) -> Description:
+    """Describe a table and its history, as JSON values."""
     facts = _describe_counts(table) if isinstance(table, CountTable) else _describe_results(table)
     return {**facts, "history": [asdict(step) for step in table.history]}
 
 
 def as_text(description: Description) -> str:
+    """Lay out a description for a person to read."""
     lines = _count_lines(description) if description["table"] == "counts" else _result_lines(description)
     steps = [f"  {step['name']} {_settings(step['settings'])}".rstrip() for step in description["history"]]
     return "\n".join([*lines, *(["", "History:", *steps] if steps else [])]) + "\n"

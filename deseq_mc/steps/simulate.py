@@ -28,6 +28,8 @@ REPEATED_DESIGNS = {
 
 
 class Simulation(NamedTuple):
+    """A simulated experiment, and the truth that it was drawn from."""
+
     table: CountTable  # raw counts, with the experiment set
     truth: pa.Table  # gene, changed (0 or 1), log2FoldChange, mean, dispersion, log2Effect_<level>…
     size_factors: Floats
@@ -35,6 +37,7 @@ class Simulation(NamedTuple):
 
 
 def simulate(scenario: SimulateOptions) -> Simulation:
+    """Draw an experiment's counts, with its sample sheet and the truth."""
     sizes, genes = _group_sizes(scenario), scenario.genes
     rng = np.random.default_rng(scenario.seed)
     levels = _layout(scenario, sizes) if scenario.visits == 1 else _repeated_layout(rng, scenario, sizes)

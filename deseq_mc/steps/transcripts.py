@@ -23,7 +23,7 @@ MOST_TRANSCRIPTS = 100  # of an average gene
 def summed_by_gene(
     features: pa.Table, tx2gene: pa.Table, counts: Floats, tpm: Floats, lengths: Floats
 ) -> tuple[pa.Table, tuple[Floats, Floats, Floats]]:
-    """The genes in order of first appearance, with their counts, TPM and lengths."""
+    """Return the genes in order of first appearance, with their counts, TPM and lengths."""
     transcripts = features.column(0).to_pylist()
     genes = _genes_of(transcripts, tx2gene)
     known = np.array([bool(gene) for gene in genes])

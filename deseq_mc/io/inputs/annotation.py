@@ -16,7 +16,10 @@ from deseq_mc.model.headings import are_row_numbers, names_ids, numbers_rows, te
 
 
 def read_gtf(path: FilePath) -> pa.Table:
-    """A row for each id that a gene goes by: that, as `gene`, its own, and what the file says of it."""
+    """Read a GTF or GFF3 as a table with a row for each id that a gene goes by.
+
+    That id is in `gene`. The gene's own id and what the file says of it follow.
+    """
     with open_source(path) as source:
         genes = gtf.read_genes(source)
     rows: dict[str, list[str]] = {}
@@ -34,6 +37,7 @@ def read_gtf(path: FilePath) -> pa.Table:
 
 
 def read_annotation_table(path: FilePath) -> pa.Table:
+    """Read a table of facts about genes as text. Without a header, ids and names come first."""
     with open_source(path) as source:
         table, has_header = _text_columns(source)
     names = table.column_names if has_header else ["gene_id", "gene_name", *table.column_names[2:]]
@@ -41,7 +45,7 @@ def read_annotation_table(path: FilePath) -> pa.Table:
 
 
 def read_tx2gene(path: FilePath) -> pa.Table:
-    """From a table, with or without a header, or from a GTF or GFF3."""
+    """Read each transcript's gene from a GTF, a GFF3, or a table with or without a header."""
     with open_source(path) as source:
         if not gtf.is_annotation(source):
             return _text_columns(source)[0]

@@ -34,6 +34,8 @@ FEWEST_ROWS, MOST_COMPARED = 10, 50
 
 
 class Kind(Enum):
+    """What one column holds."""
+
     SAMPLE = auto()
     TEXT = auto()
     DROPPED = auto()
@@ -42,6 +44,8 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Roles:
+    """The positions of a table's columns of text, of samples and of measures."""
+
     texts: list[int]  # one of which holds the gene ids
     samples: list[int]
     sample_names: list[str]
@@ -49,7 +53,10 @@ class Roles:
 
 
 def find_roles(grid: Grid, wanted: Sequence[str]) -> Roles:
-    """`wanted` is the sample of each row of a sheet. Its column is a sample, whatever it looks like."""
+    """Tell a table's samples from its other columns.
+
+    `wanted` is the sample of each row of a sheet. Its column is a sample, whatever it looks like.
+    """
     names = column_names(grid)
     cells = [[row[column].strip() for row in grid.preview] for column in range(len(names))]
     columns = [column for column, name in enumerate(names) if name or any(cells[column])]
@@ -79,10 +86,12 @@ def find_roles(grid: Grid, wanted: Sequence[str]) -> Roles:
 
 
 def note_left_out(samples: Sequence[str]) -> None:
+    """Tell the user which count columns the sample sheet does not list."""
     log.info(f"Left out the count columns that the sample sheet does not list: {listing(samples)}.")
 
 
 def column_names(grid: Grid) -> list[str]:
+    """Return the headings, with the paths of alignment files cut down to their samples' names."""
     names = [name.strip() for name in grid.header]
     paths = [name for name in names if ALIGNMENT_FILE.search(name)]
     short = dict(zip(paths, short_names(paths), strict=True))

@@ -44,6 +44,7 @@ class Matrix:
     measure_names: tuple[str, ...] = ()  # of the last columns of `genes`, which are not to be written
 
     def without(self, rows: NDArray[np.intp]) -> Self:
+        """Return the table without the genes at these rows."""
         kept = np.delete(np.arange(len(self.lines)), rows)
         genes = self.genes.take(arrow_of(kept))
         return replace(self, genes=genes, values=self.values.take(kept, axis=1), lines=self.lines[kept])
@@ -129,6 +130,7 @@ def _without_totals(matrix: Matrix, source_name: str) -> tuple[Matrix, Unassigne
 
 
 def check_counts(grid: Grid, batch: Batch, columns: list[int], holds_factors: bool = False) -> None:
+    """Refuse the first value that is missing, negative or too large, and name its cell."""
     values = batch.numbers
     if not values.size or (values.min() >= 0 and values.max() <= LARGEST_COUNT):
         return

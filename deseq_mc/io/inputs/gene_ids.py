@@ -35,7 +35,7 @@ DATE = (
 
 
 def gene_table(headings: Sequence[str], columns: Sequence[Column], source_name: str) -> pa.Table:
-    """The ids, as `gene`, and then the other text columns. The numbers of the rows are dropped."""
+    """Return the column of ids, as `gene`, and then the other text. Row numbers are dropped."""
     texts = [(heading.strip(), column) for heading, column in zip(headings, columns, strict=True)]
     first = texts[0]
     choices = [text for text in texts if not _describes(*text)] or [first]
@@ -76,7 +76,10 @@ def _yields_to(heading: str, values: Column, next_heading: str, next_values: Col
 def totals(
     ids: Column, counts: NDArray[np.float64]
 ) -> tuple[NDArray[np.intp], dict[str, NDArray[np.float64]]]:
-    """The rows that are no genes: a spreadsheet's sums, and a counter's unassigned reads, also by kind."""
+    """Find the rows that are no genes: a spreadsheet's sums, and a counter's unassigned reads.
+
+    Those reads are also returned by their kind.
+    """
     sums = matching(ids, SUM)
     sums = sums[[np.allclose(2 * counts[:, row], counts.sum(axis=1), rtol=1e-6) for row in sums]]
     rows = matching(ids, COUNTER_TOTAL)
@@ -88,14 +91,17 @@ def totals(
 
 
 def matching(ids: Column, pattern: str) -> NDArray[np.intp]:
+    """Return the rows whose id matches a regular expression."""
     return np.flatnonzero(numpy_of(pc.match_substring_regex(ids, pattern)))
 
 
 def ids_at(ids: Column, rows: NDArray[np.intp]) -> list[str]:
+    """Return the ids in these rows."""
     return ids.take(arrow_of(rows)).to_pylist()
 
 
 def refuse_duplicates(ids: Column, lines: NDArray[np.int64], grid: Grid, remedy: str) -> None:
+    """Refuse ids that repeat, and name the lines on which they stand."""
     if len(ids.unique()) == len(ids):
         return
     codes, names = codes_of(ids)
@@ -108,7 +114,7 @@ def refuse_duplicates(ids: Column, lines: NDArray[np.int64], grid: Grid, remedy:
 
 
 def sum_duplicates(genes: pa.Table, counts: NDArray[np.float64]) -> tuple[pa.Table, NDArray[np.float64]]:
-    """Each id keeps the place and the text columns of its first row."""
+    """Add up the rows of each id. It keeps the place and the text columns of its first row."""
     codes, names = codes_of(genes.column(0))
     if len(names) == genes.num_rows:
         return genes, counts
@@ -118,6 +124,7 @@ def sum_duplicates(genes: pa.Table, counts: NDArray[np.float64]) -> tuple[pa.Tab
 
 
 def warn_of_dates(ids: Column, source_name: str) -> None:
+    """Warn of ids that a spreadsheet has turned into dates."""
     dates = matching(ids, DATE)
     if len(dates):
         log.warning(

@@ -11,6 +11,7 @@ from deseq_mc.model.headings import GENE_LIST_HEADING
 
 
 def read_gene_list(path: FilePath) -> tuple[str, ...]:
+    """Return the distinct ids of a list in their order, without any heading or comments."""
     with open_source(path) as source:
         ids = [cell.strip() for cell in _first_column(source)]
     # `# note` is a comment, and `#7` is a gene.

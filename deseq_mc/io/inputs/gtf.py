@@ -60,7 +60,7 @@ class Gene:
     proteins: list[str] = field(default_factory=list)
 
     def values(self) -> list[str]:
-        """Those of GENE_COLUMNS. A product is that of one transcript, whose number is left out."""
+        """Return the gene's text for each of GENE_COLUMNS. A product loses its transcript's number."""
         known = self.attributes | {"product": VARIANT.sub("", self.attributes.get("product", ""))}
         return [next(filter(None, map(known.get, keys)), "") for keys in GENE_COLUMNS.values()]
 
@@ -74,11 +74,16 @@ class Gene:
 
 
 def is_annotation(source: Source) -> bool:
+    """Tell whether a file starts as a GTF or GFF3 does."""
     return bool(ANNOTATION_LINE.search(source.head))
 
 
 def read_genes(source: Source) -> list[Gene]:
-    """The placements of a gene all get the id of its main one, to which the others add a number."""
+    """Read the genes of a GTF or GFF3.
+
+    Where a gene is placed several times, the later placements add a number to its id. All of them get the id
+    of the main one.
+    """
     is_gff3, features = _features(source)
     genes = _gff3_genes(features) if is_gff3 else _gtf_genes(features)
     main_ids: dict[str, str] = {}

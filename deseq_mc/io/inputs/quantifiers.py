@@ -32,6 +32,8 @@ FILES_IN_A_FOLDER = ("quant.sf*", "abundance.tsv*", "*ReadsPerGene.out.tab*", "*
 
 @dataclass(frozen=True)
 class Columns:
+    """The tool that wrote one sample's file, and the positions of the columns to read."""
+
     tool: Tool
     texts: Sequence[int]  # the ids first
     numbers: dict[str, int]

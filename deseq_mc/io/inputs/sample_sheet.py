@@ -16,12 +16,16 @@ from deseq_mc.model.headings import counts_off, names_ids, names_samples, plain_
 
 
 def read_sheet(path: FilePath) -> SheetRows:
+    """Read a sample sheet from a file in any format."""
     with open_grid(path, named_header) as grid:
         return sheet_of(grid)
 
 
 def sheet_of(grid: Grid) -> SheetRows:
-    """Until the counts show otherwise, the samples are in a column such as `sample`, or else in the first."""
+    """Read a grid as a sample sheet.
+
+    Until the counts show otherwise, the samples are in a column such as `sample`, or else in the first.
+    """
     header, rows = [_tidy(name) for name in grid.header], _rows(grid)
     columns = [tuple(_tidy(row.cells[column]) for row in rows) for column in range(len(header))]
     _refuse_missing_header(grid, header, columns)
@@ -42,7 +46,7 @@ def sheet_of(grid: Grid) -> SheetRows:
 
 
 def named_header(rows: Sequence[Row]) -> int:
-    """The first row with a usual heading, or else the first that is about as wide as the rest."""
+    """Find a sheet's header: the first row with a usual heading, or else the first full row."""
     usual = most_common(row.width for row in rows)
     for position, row in enumerate(rows[:-1]):
         # One cell is a title, unless it is R's header for a sheet of one variable.

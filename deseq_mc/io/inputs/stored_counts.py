@@ -19,7 +19,10 @@ ROUNDING = 1e-13
 
 
 def read_stored_counts(grid: Grid, metadata: Metadata, whole: bool = True) -> CountTable:
-    """Unless `whole`, the caller vouches for the rows, which may be only some."""
+    """Read a count table that a step wrote, and refuse one that was cut short or edited.
+
+    Unless `whole`, the caller vouches for the rows, which may be only some.
+    """
     _check_header(grid, metadata)
     texts, samples = len(metadata["text_columns"]), len(metadata["samples"])
     counted, fitted = [], []
@@ -42,7 +45,7 @@ def read_stored_counts(grid: Grid, metadata: Metadata, whole: bool = True) -> Co
 
 
 def compact(counts: NDArray[np.float64]) -> np.ndarray:
-    """Whole counts in the smallest type that holds them, while they wait for the rest of the table."""
+    """Return whole counts in the smallest type that holds them, to save memory while a table is read."""
     return counts.astype(np.min_scalar_type(int(counts.max(initial=0))))
 
 

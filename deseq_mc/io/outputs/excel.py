@@ -49,7 +49,10 @@ def write_workbook(tables: Mapping[str, pa.Table], path: FilePath) -> None:
 
 
 def sheet_names(names: list[str]) -> list[str]:
-    """Excel forbids some signs, an apostrophe at either end, and the name History."""
+    """Turn names into distinct ones that Excel allows for its sheets.
+
+    It forbids some signs, an apostrophe at either end, and the name History.
+    """
     allowed = (re.sub(r"[][:*?/\\'\x00-\x1f]", "_", name) or "results" for name in names)
     # The middle goes, since the ends tell contrasts apart. Excel counts an emoji as two characters.
     narrow = (re.sub(r"[^\x00-\ufffd]", "_", name) for name in allowed)

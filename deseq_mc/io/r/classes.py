@@ -141,6 +141,8 @@ def _lone_matrix(value: Value) -> Dataset:
 
 @dataclass(frozen=True)
 class RClass:
+    """A class of R: the marks by which it is known, and the function that finds its parts."""
+
     name: str
     marks: tuple[str, ...]  # slots, or a list's elements, which its subclasses have too
     read: Callable[[Value], Dataset] | None = None  # None for those that are no plain set of assays
@@ -174,5 +176,5 @@ def class_of(value: Value) -> RClass | None:
 
 
 def is_on_disk(value: Value) -> bool:
-    """Whether it is a matrix of DelayedArray or BPCells, which only point to their numbers."""
+    """Tell whether it is a matrix of DelayedArray or BPCells, which only point to their numbers."""
     return bool(value.slot("seed")) or value.slot("class", "package").texts() == ["BPCells"]

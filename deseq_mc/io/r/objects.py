@@ -34,6 +34,8 @@ FAULTS = (
 
 @dataclass(frozen=True)
 class SavedObject:
+    """One object in a file of R."""
+
     name: str  # as --object takes it; empty for the whole of a .rds
     value: Value
     source_name: str
@@ -46,21 +48,26 @@ class SavedObject:
 
     @cached_property
     def r_class(self) -> RClass | None:
+        """Its class, if that is a known one."""
         return class_of(self.value)
 
     @cached_property
     def frame(self) -> Frame | None:
+        """Its columns, if it is a data frame."""
         return frame_of(self.value)
 
     @cached_property
     def dataset(self) -> Dataset | None:
+        """Its assays and their annotation, if its class has such."""
         return self.r_class.read(self.value) if self.r_class and self.r_class.read else None
 
     @property
     def holds_cells(self) -> bool:
+        """Whether its class is one for single cells."""
         return bool(self.r_class and self.r_class.holds_cells)
 
     def holds_counts(self) -> bool:
+        """Tell whether it may hold raw counts, by its class or by its numbers."""
         if self.frame:
             numbers = [each.numbers() for each in self.frame.columns.values() if each.values.is_number]
             counted = sum(
@@ -76,6 +83,7 @@ class SavedObject:
         return any(matrix is None or not is_lone or matrix.holds_counts() for matrix in matrices)
 
     def column_names(self) -> list[str]:
+        """Return the names of its columns of numbers, which may be samples."""
         if self.frame:
             return [name for name, each in self.frame.columns.items() if each.values.is_number]
         matrix = self.dataset and matrix_of(next(iter(self.dataset.assays.values()), Value(None)))

@@ -22,10 +22,12 @@ class Column:
     runs: np.ndarray | None = None
 
     def texts(self) -> list[str]:
+        """Return each row's value as text."""
         texts = self.values.texts()
         return texts if self.runs is None else np.array(texts, object).repeat(self.runs).tolist()
 
     def numbers(self) -> np.ndarray:
+        """Return each row's value as a number, with NaN for NA."""
         return self.values.numbers() if self.runs is None else self.values.numbers().repeat(self.runs)
 
 
@@ -38,6 +40,7 @@ class Frame:
     columns: dict[str, Column] = field(default_factory=dict)
 
     def without(self, *names: str) -> "Frame":
+        """Return the frame without these columns."""
         return replace(self, columns={name: each for name, each in self.columns.items() if name not in names})
 
     def level_orders(self) -> dict[str, tuple[str, ...]]:
@@ -55,13 +58,15 @@ class Matrix:
 
     @property
     def is_sparse(self) -> bool:
+        """Whether only its entries other than zero are stored."""
         return not isinstance(self.values, np.ndarray)
 
     def dense(self) -> np.ndarray:
+        """Return all its values as a NumPy array."""
         return np.asarray(self.values.toarray() if self.is_sparse else self.values)
 
     def holds_counts(self) -> bool:
-        """Whether all values are whole and not negative, and some are above zero."""
+        """Tell whether all values are whole and not negative, and some are above zero."""
         values = self.values.data if self.is_sparse else self.values.ravel("K")
         blocks = (values[start : start + BLOCK] for start in range(0, len(values), BLOCK))
         return all(block.min() >= 0 and (block == np.rint(block)).all() for block in blocks) and values.any()

@@ -50,18 +50,22 @@ class Value:
 
     @cached_property
     def attributes(self) -> dict[str, "Value"]:
+        """Its attributes or slots, by name."""
         return Value(self._attributes).items if self._attributes else {}
 
     @property
     def classes(self) -> list[str]:
+        """The names in its attribute `class`."""
         return self.slot("class").texts()
 
     @property
     def symbol(self) -> str:
+        """Its name if it is a symbol, and otherwise empty."""
         return str(self._content.value) if self._type == RObjectType.SYM else ""
 
     @property
     def is_list(self) -> bool:
+        """Whether it is a list."""
         return self._type == RObjectType.VEC
 
     @property
@@ -71,10 +75,12 @@ class Value:
 
     @property
     def is_logical(self) -> bool:
+        """Whether it is a vector of TRUE and FALSE."""
         return self._type == RObjectType.LGL
 
     @property
     def is_vector(self) -> bool:
+        """Whether it is a vector of numbers, logical values or texts."""
         return self._type in (*NUMBER_TYPES, RObjectType.LGL, RObjectType.STR)
 
     @property
@@ -85,6 +91,7 @@ class Value:
 
     @property
     def elements(self) -> list["Value"]:
+        """The elements of a list, in their order."""
         if self._type == RObjectType.LIST:
             return [Value(node) for _, node in self._content]
         return list(map(Value, self._content)) if self.is_list and not self._compact else []

@@ -26,12 +26,16 @@ from deseq_mc.parallel import map_in_order
 
 @dataclass(frozen=True)
 class Block:
+    """Whole lines of a file, and where they stand in it."""
+
     text: bytes
     first_line: int
     lines: int
 
 
 class DelimitedGrid(Grid):
+    """The grid of a TSV, a CSV or other delimited text."""
+
     unit = "line"
 
     def __init__(
@@ -54,11 +58,14 @@ class DelimitedGrid(Grid):
         self.preview = [self._fitted(row).cells for row in opening.rows]
 
     def row_counts(self) -> Iterator[int]:
+        """Count the lines below the header, chunk by chunk."""
         return chain([1 - self._opening.body_line], self._source.line_counts())
 
     def batches(
         self, texts: Sequence[int], numbers: Sequence[int], guess_style: bool = False
     ) -> Iterator[Batch]:
+        """Parse the columns at these positions, a block of lines at a time."""
+
         def parsed(block: Block) -> Batch | Block:
             batch = self._parse_with_arrow(block, texts, numbers)
             return block if batch is None or (guess_style and self._may_be_thousands(batch)) else batch
@@ -68,6 +75,7 @@ class DelimitedGrid(Grid):
             yield done if isinstance(done, Batch) else self._parse_by_row(done, texts, numbers)
 
     def rows(self) -> Iterator[Row]:
+        """Yield every row as text, with as many cells as the header has."""
         return (self._fitted(row) for block in self._blocks() for row in self._tidy_rows(block))
 
     def _blocks(self) -> Iterator[Block]:

@@ -20,13 +20,15 @@ csv.field_size_limit(LONGEST_LINE)
 
 @dataclass(frozen=True)
 class Row:
+    """The cells of one row, and the line on which it starts."""
+
     line: int
     cells: list[str]
     lines: int = 1  # more where a quoted cell holds line ends
 
     @property
     def width(self) -> int:
-        """Up to the last cell that is filled."""
+        """The number of cells, up to the last one that is filled."""
         width = len(self.cells)
         while width and not self.cells[width - 1].strip():
             width -= 1
@@ -34,19 +36,22 @@ class Row:
 
     @cached_property
     def filled(self) -> int:
+        """The number of cells that are not blank."""
         return sum(map(bool, map(str.strip, self.cells)))
 
     @property
     def is_comment(self) -> bool:
+        """Whether the row starts as a comment does."""
         return bool(self.cells) and self.cells[0].startswith(COMMENT_STARTS)
 
     @property
     def is_remark(self) -> bool:
-        """A comment among the rows. `#7` with counts beside it is a gene."""
+        """Whether it is a comment among the rows. `#7` with counts beside it is a gene."""
         return self.is_comment and self.width == 1
 
     @property
     def has_numbers(self) -> bool:
+        """Whether any cell after the first is a number, or NA."""
         return any(cell == "NA" or is_number(cell) for cell in self.cells[1:])
 
 
@@ -55,7 +60,10 @@ HeaderFinder = Callable[[Sequence[Row]], int | None]
 
 
 def split_rows(text: str, delimiter: str, first_line: int = 1, exact: bool = False) -> Iterator[Row]:
-    """Unless `exact`, a quoted cell may follow a space, as in `a, "b"`, and have R's escapes."""
+    """Split text into rows of cells.
+
+    Unless `exact`, a quoted cell may follow a space, as in `a, "b"`, and have R's escapes.
+    """
     if not exact and '\\"' in text:
         text = _with_doubled_quotes(text, delimiter)
     lines = io.StringIO(text, newline="")
@@ -80,7 +88,10 @@ def _with_doubled_quotes(text: str, delimiter: str) -> str:
 
 
 def find_delimiter(text: str) -> str:
-    """Tabs if they split the lines; else the sign that splits them most evenly; else spaces."""
+    """Find the delimiter: a tab if that splits the lines, or else the sign that splits them most evenly.
+
+    Where none does, it is spaces.
+    """
     evenness = {}
     for delimiter in "\t;,":
         rows = [row for row in split_rows(text, delimiter) if row.filled]
@@ -91,7 +102,10 @@ def find_delimiter(text: str) -> str:
 
 
 def header_above_numbers(rows: Sequence[Row]) -> int | None:
-    """The first row that is about as full as the data, unless a fuller one follows before the data."""
+    """Find the header of a table of numbers.
+
+    It is the first row that is about as full as the data, unless a fuller one follows before the data.
+    """
     usual = most_common(row.filled for row in rows if row.has_numbers or row is rows[-1])
     full = [i for i, row in enumerate(rows) if row.filled >= max(usual - 1, (usual + 1) // 2)]
     first = next((i for i in full if not rows[i].is_comment), full[0])
@@ -110,6 +124,6 @@ def header_above_numbers(rows: Sequence[Row]) -> int | None:
 
 
 def most_common(widths: Iterable[int]) -> int:
-    """Of equally common widths the greater, since titles are narrow."""
+    """Return the commonest width. Of equally common ones it is the greater, since titles are narrow."""
     counts = Counter(widths)
     return max(counts, key=lambda width: (counts[width], width))

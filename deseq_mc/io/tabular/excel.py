@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def workbook_grid(source: Source, find_header: HeaderFinder, decimal: str | None) -> DelimitedGrid:
+    """Read the first sheet of a workbook that holds a table."""
     try:
         rows = _first_table(source, needs_numbers=find_header is header_above_numbers)
     except (CalamineError, zipfile.BadZipFile) as error:

@@ -74,4 +74,5 @@ def is_r_file(source: Source) -> bool:
 
 
 def is_parquet(source: Source) -> bool:
+    """Say whether it is a Parquet file."""
     return source.head.startswith(PARQUET_START)

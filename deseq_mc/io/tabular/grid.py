@@ -33,7 +33,7 @@ class Batch:
     lines: NDArray[np.int64]  # where each row is in the file
 
     def stripped(self) -> "Batch":
-        """Without stray spaces around the texts, and with accents stored in one way."""
+        """Remove stray spaces around the texts, and store their accents in one way."""
         texts = [pc.utf8_normalize(pc.utf8_trim_whitespace(column), "NFC") for column in self.texts]
         return replace(self, texts=texts)
 
@@ -49,6 +49,8 @@ ANY_OBJECT = ObjectChoice()
 
 
 class Grid(ABC):
+    """A table's header and first rows, and a way to read its columns in batches."""
+
     name: str  # of the source, as messages give it
     header: list[str]
     preview: list[list[str]]  # the first rows, as text
@@ -65,11 +67,11 @@ class Grid(ABC):
     def batches(
         self, texts: Sequence[int], numbers: Sequence[int], guess_style: bool = False
     ) -> Iterator[Batch]:
-        """The columns at these positions. With `guess_style`, 1.234 may turn out to be 1234."""
+        """Yield the columns at these positions. With `guess_style`, 1.234 may turn out to be 1234."""
 
     @abstractmethod
     def row_counts(self) -> Iterator[int]:
-        """Numbers that add up to the rows, as far as those can be counted without holding them."""
+        """Yield numbers that add up to the rows, as far as those can be counted without holding them."""
 
     def bounded(self, batches: Iterator[Batch], check_rows: Callable[[int], None]) -> Iterator[Batch]:
         """Check the rows so far. Once a table proves large, count all its rows before holding any more."""
@@ -84,14 +86,16 @@ class Grid(ABC):
             yield batch
 
     def check_genes(self, genes: int) -> None:
+        """Refuse this number of genes if it, or the number of their cells, is past the limit."""
         limits.check_limit(self.name, genes, limits.MOST_GENES, "genes")
         self.check_cells(genes)
 
     def check_cells(self, rows: int) -> None:
+        """Refuse this number of rows if their cells are past the limit."""
         limits.check_limit(self.name, rows * (len(self.header) - 1), limits.MOST_CELLS, "cells")
 
     def rows(self) -> Iterator[Row]:
-        """Every row as text, for a small table."""
+        """Yield every row as text, which suits a small table."""
         for batch in self.batches(range(len(self.header)), []):
             columns = (column.to_pylist() for column in batch.texts)
             for line, *cells in zip(batch.lines.tolist(), *columns, strict=True):
@@ -104,21 +108,25 @@ class Grid(ABC):
         return text_table(batches, names), lines_of(batches)
 
     def holds_numbers(self, column: int) -> bool:
-        """Whether the format itself says so."""
+        """Tell whether the format itself says that a column holds numbers."""
         return False
 
     def holds_fractions(self, column: int) -> bool:
+        """Tell whether the format itself says that a column's numbers need not be whole."""
         return False
 
     def cell_error(self, cause: str, gene: str, column: int, line: int, remedy: str) -> DataError:
+        """Make the error for a faulty cell, which names its gene, column and line."""
         place = f"gene '{gene}', column '{self.header[column]}', {self.unit} {line} of {self.name}"
         return DataError(f"{cause}: {place}. {remedy}")
 
     def not_a_number(self, cell: str, gene: str, column: int, line: int) -> DataError:
+        """Make the error for a cell that holds text where a number should be."""
         return self.cell_error(f"'{cell[:60]}' is not a number", gene, column, line, "Correct that cell.")
 
 
 def text_table(batches: Sequence[Batch], names: Sequence[str]) -> pa.Table:
+    """Join the batches' columns of text into a table."""
     columns = [
         pa.chunked_array([batch.texts[i] for batch in batches], pa.string()) for i in range(len(names))
     ]
@@ -126,10 +134,12 @@ def text_table(batches: Sequence[Batch], names: Sequence[str]) -> pa.Table:
 
 
 def lines_of(batches: Sequence[Batch]) -> NDArray[np.int64]:
+    """Return the line of each row of the batches."""
     return np.concatenate([np.empty(0, np.int64), *(batch.lines for batch in batches)])
 
 
 def number_matrix(batches: Sequence[Batch], columns: int) -> NDArray[np.float64]:
+    """Join the batches' numbers into one matrix, columns × rows."""
     matrix = np.empty((columns, sum(len(batch.lines) for batch in batches)))
     if batches:
         np.concatenate([batch.numbers for batch in batches], axis=1, out=matrix)
@@ -137,12 +147,15 @@ def number_matrix(batches: Sequence[Batch], columns: int) -> NDArray[np.float64]
 
 
 def stacked_numbers(columns: pa.RecordBatch) -> NDArray[np.float64]:
+    """Turn Arrow's columns into a matrix, columns × rows, with NaN for a missing number."""
     if not columns.num_columns or not columns.num_rows:
         return np.empty((columns.num_columns, columns.num_rows))
     return columns.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
 
 
 class TypedGrid(Grid):
+    """The grid of a table whose columns have types: a Parquet file or a data frame."""
+
     def __init__(
         self,
         name: str,
@@ -157,23 +170,28 @@ class TypedGrid(Grid):
 
     @cached_property
     def preview(self) -> list[list[str]]:  # type: ignore[override]
+        """The first rows, as text."""
         first = next(iter(self._read(PREVIEW_ROWS)), None)
         columns = [self._text(first, i).to_pylist() for i in range(len(self.header))] if first else []
         return [list(row) for row in zip(*columns, strict=True)]
 
     def holds_numbers(self, column: int) -> bool:
+        """Tell whether a column's type is one of numbers."""
         kind = self._types[column]
         return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
     def holds_fractions(self, column: int) -> bool:
+        """Tell whether a column's type is floating-point."""
         return pa.types.is_floating(self._types[column])
 
     def row_counts(self) -> Iterator[int]:
+        """Yield the number of rows, which the format states."""
         yield self._rows
 
     def batches(
         self, texts: Sequence[int], numbers: Sequence[int], guess_style: bool = False
     ) -> Iterator[Batch]:
+        """Yield the columns at these positions, converted to text or to numbers."""
         done = 0
         for rows in self._read(max(2_000_000 // len(self.header), 1000)):
             lines = np.arange(done + 1, done + 1 + rows.num_rows)

@@ -14,6 +14,7 @@ MOST_R_ITEMS = 5_000_000  # vectors, lists and other parts of objects, in the wh
 
 
 def check_limit(source_name: str, found: int, most: int, what: str, remedy: str = "") -> None:
+    """Refuse an input that has more of something than the limit allows."""
     if found > most:
         remedy = remedy or "Check that this is the right file, or split it."
         raise DataError(f"The limit is {most:,} {what}, and {source_name} has more. {remedy}")

@@ -22,6 +22,8 @@ PREVIEW_BYTES = 100_000
 
 @dataclass(frozen=True)
 class Opening:
+    """A text table's delimiter and header, and all else that its first lines show."""
+
     delimiter: str
     header: list[str]
     body_line: int
@@ -34,11 +36,12 @@ class Opening:
 
     @property
     def fields(self) -> int:
-        """In a row of the body, with any empty ones after trailing separators."""
+        """The number of fields in a row of the body, with any empty ones after trailing separators."""
         return max(most_common(len(row.cells) for row in self.rows) if self.rows else 0, len(self.header))
 
 
 def read_opening(block: bytes, find_header: HeaderFinder, source_name: str) -> Opening:
+    """Find the delimiter, the header and any stored description in a table's first block."""
     lines = _leading_lines(block)
     for sign in (b"\t", b",", b";"):
         widest = max((line.count(sign) for line in lines if not line.startswith(b"#")), default=0)
@@ -65,6 +68,7 @@ def read_opening(block: bytes, find_header: HeaderFinder, source_name: str) -> O
 
 
 def offset_of_line(block: bytes, line: int) -> int:
+    """Return the byte at which a line starts. Lines count from 1."""
     return sum(len(match[0]) for match in islice(LINE.finditer(block), line - 1))
 
 

@@ -17,6 +17,8 @@ ROW_GROUP_CELLS = 16_000_000
 
 
 def write_parquet(layout: Layout, file: BinaryIO) -> None:
+    """Write a table as Parquet, with its description in the file's metadata."""
+
     def table(rows: slice) -> pa.Table:
         return pa.Table.from_arrays([with_nulls(column) for column in layout.columns(rows)], layout.names)
 
@@ -31,6 +33,7 @@ def write_parquet(layout: Layout, file: BinaryIO) -> None:
 
 
 def parquet_grid(source: Source) -> TypedGrid:
+    """Open a Parquet file as a grid. Damage is refused when it is read."""
     with _refusing_damage(source.name):
         file = pq.ParquetFile(source.random_access(), page_checksum_verification=True, pre_buffer=False)
         schema, rows = file.schema_arrow, file.metadata.num_rows

@@ -14,7 +14,7 @@ LARGE_BLOCK = 16 << 20
 
 
 def line_blocks(source: Source) -> Iterator[bytes]:
-    """Only the last block can lack a line end."""
+    """Yield a source's text as UTF-8, in blocks of whole lines. Only the last can lack a line end."""
     chunks: list[bytes] = []
     size = lines = quotes = 0
     for chunk in _narrow_chunks(source):
@@ -34,7 +34,7 @@ def line_blocks(source: Source) -> Iterator[bytes]:
 
 
 def count_lines(text: bytes) -> int:
-    """The line ends: LF, CRLF or CR."""
+    """Count the line ends, whether they are LF, CRLF or CR."""
     return text.count(b"\n") + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
 
 

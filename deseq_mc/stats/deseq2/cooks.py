@@ -21,11 +21,14 @@ TRIMMING = ((3, 1 / 3, 2.04), (23, 1 / 4, 1.86), (np.inf, 1 / 8, 1.51))
 
 
 class Outliers(NamedTuple):
+    """The counts that DESeq2 replaces, and the genes that it leaves untested."""
+
     replaceable: Flags  # samples × genes: outlying counts with enough replicates to stand in for them
     untestable: Flags  # genes with an outlying count among too few replicates
 
 
 def find_outliers(data: Observations, model: LinearModel, means: Floats, dispersions: Floats) -> Outliers:
+    """Find the counts whose Cook's distance is too large, among three or more replicates."""
     counts, replicates = data.counts, np.bincount(model.cells)[model.cells]
     if replicates.max() < FEWEST_TO_JUDGE:
         return Outliers(np.zeros(counts.shape, dtype=bool), np.zeros(counts.shape[1], dtype=bool))
@@ -40,6 +43,7 @@ def find_outliers(data: Observations, model: LinearModel, means: Floats, dispers
 
 
 def cooks_distances(data: Observations, model: LinearModel, means: Floats, dispersions: Floats) -> Floats:
+    """Return how far each count sways its gene's fit, at a dispersion that outliers cannot raise."""
     weights = information_weights(np.maximum(means, DESEQ2_MEAN_FLOOR), dispersions)
     leverage = model.factored(weights).leverage()
     variances = means * (1 + _robust_dispersions(data.normalized(), model) * means)
@@ -49,6 +53,7 @@ def cooks_distances(data: Observations, model: LinearModel, means: Floats, dispe
 
 
 def with_replacements(data: Observations, replaceable: Flags) -> Floats:
+    """Return the counts, with the replaceable ones set to what their gene's trimmed mean predicts."""
     typical = trimmed_mean(data.normalized(), REPLACEMENT_TRIM)
     return np.where(replaceable, np.floor(typical * data.size_factors), data.counts)
 

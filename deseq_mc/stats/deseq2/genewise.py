@@ -26,24 +26,26 @@ _TO_COEFFICIENTS = np.linalg.inv(np.vander(_OFFSETS, increasing=True))
 
 
 def nodes_between(lowest: float, highest: float) -> Floats:
-    """From `lowest` to one node beyond `highest`."""
+    """Place evenly spaced nodes, from `lowest` to one node beyond `highest`."""
     return lowest + SPACING * np.arange(np.ceil((highest - lowest) / SPACING) + 2)
 
 
 @dataclass(frozen=True)
 class Profile:
+    """A function of log α for each gene, known at the nodes and read between them by polynomials."""
+
     nodes: Floats
     values: Floats  # nodes × genes
 
     def value_and_slope(self, points: Floats, genes: Integers | None = None) -> tuple[Floats, Floats]:
-        """At one point for each gene, or for each of these genes."""
+        """Return the value and the slope at one point for each gene, or for each of these genes."""
         places = (points - self.nodes[0]) / SPACING
         centres, coefficients = self._polynomials(np.rint(places).astype(np.int64), genes)
         value, slope = _horner(coefficients, places - centres)
         return value, slope / SPACING
 
     def peak(self, highest: float) -> Floats:
-        """Where each gene's function is largest, between the first node and `highest`."""
+        """Find where each gene's function is largest, between the first node and `highest`."""
         best = self.values[: np.searchsorted(self.nodes, highest) + 1].argmax(axis=0)
         centres, coefficients = self._polynomials(best)
         derivative = coefficients[1:] * np.arange(1, len(coefficients))[:, None]
@@ -74,20 +76,27 @@ def _horner(coefficients: Floats, x: Floats) -> tuple[Floats, Floats]:
 
 
 class GeneWise(NamedTuple):
+    """Each gene's own estimate of its dispersion, and the likelihood that it came from."""
+
     estimates: Floats
     likelihood: Floats  # at `log_dispersion_nodes`, nodes × genes
 
 
 def largest_dispersion(samples: int) -> int:
+    """Return DESeq2's upper limit for a dispersion."""
     return max(10, samples)
 
 
 def log_dispersion_nodes(samples: int) -> Floats:
+    """Return the log dispersions at which the likelihood is computed."""
     return nodes_between(np.log(SMALLEST_DISPERSION), np.log(largest_dispersion(samples)))
 
 
 def gene_wise_dispersions(data: Observations, model: LinearModel) -> GeneWise:
-    """Every gene has a read, and the model has residual degrees of freedom."""
+    """Estimate each gene's dispersion from its own counts.
+
+    Every gene must have a read, and the model must have residual degrees of freedom.
+    """
     start, likelihood = map_blocks(
         lambda block: _likelihood(data.of_genes(block), model), data.gene_count, model.samples
     )
@@ -130,7 +139,7 @@ NEAR_FLOOR = np.log(10)
 
 
 def searched(profile: Profile, start: Floats, lowest: float, highest: float) -> Floats:
-    """Where DESeq2's search ends, which is not always at the maximum. All in log α.
+    """Find the log α at which DESeq2's search ends, which is not always at the maximum.
 
     The true maxima would move the trend, and so every final dispersion, by about a quarter. This is a model
     of R's answers on the interpolated likelihood: a climb whose steps shrink, so it stalls on flat ground.

@@ -34,6 +34,7 @@ MOST_SAMPLES_CORRECTED = 15  # With more the bias is small, and DESeq leaves it.
 
 
 def fit_shrinkage(means: Floats, estimates: Floats, trend: Trend, residual_df: int) -> Shrinkage:
+    """Estimate how widely the true log dispersions scatter around the trend."""
     residuals = np.log(estimates / trend(means))[estimates >= INFORMATIVE_ABOVE]
     if len(residuals) == 0:
         return Shrinkage(trend, 0.0, SMALLEST_PRIOR_VARIANCE)
@@ -46,7 +47,7 @@ def fit_shrinkage(means: Floats, estimates: Floats, trend: Trend, residual_df: i
 
 
 def shrunken_dispersions(genes: GeneWise, means: Floats, shrinkage: Shrinkage, model: LinearModel) -> Floats:
-    """A gene far above the trend keeps its own estimate."""
+    """Return each gene's posterior mode. A gene far above the trend keeps its own estimate."""
     nodes, centres = log_dispersion_nodes(model.samples), np.log(shrinkage.trend(means))
 
     def posterior_mode(block: slice) -> tuple[Floats]:
@@ -83,7 +84,7 @@ def variance_matching_histogram(residuals: Floats, df: int) -> float:
 def deseq1_dispersions(
     data: Observations, groups: Integers, fit_trend: Callable[[Floats, Floats], Trend]
 ) -> tuple[Floats, Trend, Floats]:
-    """The gene-wise dispersion, its trend, and the final one, which is the larger of the two.
+    """Return the first DESeq's gene-wise dispersions, their trend, and the larger of the two.
 
     Every gene has a read, and some group has replicates.
     """
@@ -94,7 +95,10 @@ def deseq1_dispersions(
 
 
 def pooled_moments(normalized: Floats, shot_noise: Floats | float, groups: Integers) -> tuple[Floats, Floats]:
-    """Each gene's mean, and the α that solves `variance within groups = shot_noise·mean + α·mean²`."""
+    """Return each gene's mean, and the α at which its variance within groups is as observed.
+
+    That variance is shot_noise·mean + α·mean².
+    """
     levels = np.unique(groups)
     squares = sum(np.var(normalized[groups == level], axis=0) * np.sum(groups == level) for level in levels)
     means = normalized.mean(axis=0)

@@ -23,7 +23,7 @@ MOST_KNOTS = 100
 
 
 def fit_trend(means: Floats, estimates: Floats, kind: str) -> Trend:
-    """The trend of this kind or, where the genes cannot support it, the next: parametric, local, mean."""
+    """Fit the trend of this kind or, if the genes cannot support it, the next: parametric, local, mean."""
     informative = estimates > INFORMATIVE_ABOVE
     x, y = means[informative], estimates[informative]
     if kind == "parametric" and (coefficients := _parametric(x, y)) is not None:
@@ -71,7 +71,7 @@ def _gamma_regression(predictors: Floats, response: Floats, coefficients: Floats
 def fit_local_curve(
     x: Floats, y: Floats, weights: Floats, span: float, knots: list[float] | None = None
 ) -> LocalCurve:
-    """Each fit sees the nearest `span` of the points."""
+    """Fit a smooth curve by local parabolas, each of which sees the nearest `span` of the points."""
     parabola = _parabola(x, y, weights)
     departures = y - polynomial.polyval(x, parabola)
     knots = knots or _knots(x, span)
@@ -107,6 +107,9 @@ def _knots(x: Floats, span: float) -> list[float]:
 
 
 def trimmed_mean(values: Floats, share: float) -> Floats:
-    """The mean along the first axis, without `share` of the values (rounded down) at each end."""
+    """Return the mean along the first axis, without `share` of the values at each end.
+
+    Their number is rounded down, as in R.
+    """
     cut = int(len(values) * share)
     return np.sort(values, axis=0)[cut : len(values) - cut].mean(axis=0)

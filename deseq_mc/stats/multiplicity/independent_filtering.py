@@ -37,11 +37,15 @@ class FilteringCurve:
 
     @property
     def threshold(self) -> float:
+        """The mean count below which genes are left out."""
         return float(self.thresholds[self.chosen])
 
 
 def most_rejections(pvalues: Floats, means: Floats, alpha: float, procedure: Procedure) -> FilteringCurve:
-    """DESeq2's choice. Picked for its hits, it picks up false ones, which matters when hits are few."""
+    """Choose the threshold as DESeq2 does, by the hits that it gives.
+
+    That picks up false ones, which matters when hits are few.
+    """
     quantiles, thresholds = _candidates(means)
     rejections = _rejections(pvalues, means, thresholds, alpha, procedure)
     smooth = lowess(quantiles, rejections.astype(float), SPAN)
@@ -49,7 +53,7 @@ def most_rejections(pvalues: Floats, means: Floats, alpha: float, procedure: Pro
 
 
 def most_expected(pvalues: Floats, means: Floats, alpha: float, procedure: Procedure) -> FilteringCurve:
-    """The threshold that promises most, judged by where the clear hits of the whole family lie.
+    """Choose the threshold that promises most, judged by where the whole family's clear hits lie.
 
     The p-values that filtering would turn into hits have no say, so it cannot chase them.
     """
@@ -119,7 +123,10 @@ def _near_peak(rejections: Integers, smooth: Floats) -> int:
 
 
 def lowess(x: Floats, y: Floats, span: float) -> Floats:
-    """The smooth at each x, from the nearest `span` of the points. Memory is quadratic in their number."""
+    """Smooth y by robust local lines (Cleveland 1979), with the values of R's.
+
+    Each line sees the nearest `span` of the points. Memory is quadratic in their number.
+    """
     offsets = x - x[:, None]
     neighbours = max(2, int(span * len(x) + 1e-7))
     radii = np.sort(np.abs(offsets), axis=1)[:, neighbours - 1, None]

@@ -25,6 +25,7 @@ MOST_EXCESS = 0.1  # a t distribution with 2 degrees of freedom stays under this
 
 
 def adjusted(pvalues: Floats, procedure: Procedure) -> Floats:
+    """Adjust one family of p-values, which may come in any order."""
     tested = np.argsort(pvalues)[: np.count_nonzero(~np.isnan(pvalues))]
     result = np.full(len(pvalues), np.nan)
     result[tested] = np.minimum(procedure(pvalues[tested], len(tested)), 1)
@@ -32,23 +33,30 @@ def adjusted(pvalues: Floats, procedure: Procedure) -> Floats:
 
 
 def benjamini_hochberg(rising: Floats, tests: int) -> Floats:
+    """Adjust for the false discovery rate (Benjamini and Hochberg 1995)."""
     return np.minimum.accumulate((tests / np.arange(1, len(rising) + 1) * rising)[::-1])[::-1]
 
 
 def benjamini_yekutieli(rising: Floats, tests: int) -> Floats:
+    """Adjust for the false discovery rate under any dependence (Benjamini and Yekutieli 2001)."""
     return benjamini_hochberg(rising, tests) * np.sum(1 / np.arange(1, tests + 1))
 
 
 def holm(rising: Floats, tests: int) -> Floats:
+    """Adjust for the chance of any false hit, step by step (Holm 1979)."""
     return np.maximum.accumulate((tests - np.arange(len(rising))) * rising)
 
 
 def bonferroni(rising: Floats, tests: int) -> Floats:
+    """Adjust for the chance of any false hit, by multiplying by the number of tests."""
     return tests * rising
 
 
 def storey(rising: Floats, tests: int) -> Floats:
-    """Q-values, with the share of true nulls of Storey, Taylor and Siegmund 2004. Needs the whole family."""
+    """Return q-values, with the share of true nulls of Storey, Taylor and Siegmund 2004.
+
+    It needs the whole family.
+    """
     nulls = (np.count_nonzero(rising > NULL_PVALUES_ABOVE) + 1) / (1 - NULL_PVALUES_ABOVE)
     return benjamini_hochberg(rising, tests) * nulls / max(nulls, tests)
 
@@ -63,7 +71,7 @@ PROCEDURES = {
 
 
 def looks_nested(screen: Floats, pvalues: Floats) -> bool:
-    """Whether the screen sees nothing in the genes where the pairs see least.
+    """Tell whether the screen sees nothing in the genes where the pairs see least.
 
     It does see something if it also tests an interaction, or if the pairs are one-sided.
     """
@@ -77,7 +85,10 @@ def looks_nested(screen: Floats, pvalues: Floats) -> bool:
 
 
 def looks_thresholded(pvalues: Floats, scores: Floats) -> bool:
-    """Whether small estimates, in standard errors, have other p-values than a test of no change gives."""
+    """Tell whether small estimates have other p-values than a test of no change would give them.
+
+    `scores` are the estimates in standard errors.
+    """
     small = (np.abs(scores) > 0.5) & (np.abs(scores) < 1) & ~np.isnan(pvalues)
     if not small.any():
         return False
@@ -86,7 +97,7 @@ def looks_thresholded(pvalues: Floats, scores: Floats) -> bool:
 
 
 def most_equal_pairs(pairs: list[tuple[str, str]], levels: set[str]) -> Integers:
-    """How many pairs can be equal when the levels are not, and 0, 1, … pairs are known to differ."""
+    """Count the pairs that can be equal when the levels are not, once 0, 1, … are known to differ."""
     distinct = {frozenset(pair) for pair in pairs}
     holm = np.arange(len(pairs), 0, -1)
     if not _connects(distinct, levels):
@@ -117,10 +128,10 @@ def _possible_equalities(levels: int) -> Integers:
 
 
 def confirmed(screen_padj: Floats, pvalues: Floats, most_true: Integers) -> Floats:
-    """For hypotheses × genes, the smallest α at which the procedure confirms each.
+    """Return the smallest α at which the procedure confirms each test, hypotheses × genes.
 
-    `most_true` bounds the true hypotheses of a changed gene once 0, 1, … have been rejected.
-    R grows with α, so rescaling by the R of one α would give values that are right at that α alone.
+    `most_true` bounds the true hypotheses of a changed gene once 0, 1, … have been rejected. R grows with α,
+    so rescaling by the R of one α would give values that are right at that α alone.
     """
     levels = np.sort(screen_padj[~np.isnan(screen_padj)])
     if not len(levels):

@@ -13,6 +13,7 @@ TABLE_END = 50
 
 
 def log_tail(stat: Floats, df: int) -> Floats:
+    """Return the log of the χ² tail beyond each statistic, even where the tail itself underflows."""
     tail = chdtrc(df, stat)
     result = np.log(np.maximum(tail, UNDERFLOW))
     far = tail < UNDERFLOW
@@ -21,7 +22,7 @@ def log_tail(stat: Floats, df: int) -> Floats:
 
 
 def tabulated_log_tail(log1p_stat: np.ndarray, df: int) -> np.ndarray:
-    """`log_tail` from a table, for the many cells of an integral, in their own precision."""
+    """Look up `log_tail` in a table, for the many cells of an integral, in their own precision."""
     log1p_stat = np.clip(log1p_stat, 0, TABLE_END)
     position = np.sqrt(log1p_stat)
     position *= 1 / TABLE_STEP

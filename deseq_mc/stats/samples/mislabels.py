@@ -27,19 +27,23 @@ MOST_MOVES = 10
 
 @dataclass(frozen=True)
 class Labels:
+    """What the design says of each sample: its group, and its covariates."""
+
     groups: Integers
     covariates: Floats  # samples × model columns
 
     def basis(self) -> Floats:
-        """Orthonormal columns that span the model."""
+        """Return orthonormal columns that span the model."""
         columns = np.hstack([self.groups[:, None] == np.unique(self.groups), self.covariates])
         basis, lengths, _ = np.linalg.svd(columns, full_matrices=False)
         return basis[:, lengths > 1e-9 * lengths[0]]
 
     def take(self, samples: Integers) -> Self:
+        """Return the labels of these samples."""
         return replace(self, groups=self.groups[samples], covariates=self.covariates[samples])
 
     def swapped(self, pair: tuple[int, int]) -> Self:
+        """Return the labels after two samples have exchanged theirs."""
         order = np.arange(len(self.groups))
         order[list(pair)] = pair[::-1]
         return self.take(order)
@@ -53,23 +57,31 @@ class Move(NamedTuple):
 
 
 class Residuals(NamedTuple):
+    """What the model of the labels leaves of each sample."""
+
     values: Floats
     squares: Floats
     freedom: Floats  # one minus the leverage
 
     def noise(self, samples: Flags | slice = slice(None)) -> float:
+        """Return the residual variance of these samples."""
         return float(self.squares[samples].sum() / max(self.freedom[samples].sum(), 1e-9))
 
     @property
     def studentized(self) -> Floats:
+        """Each sample's squared residual, scaled for its leverage."""
         return np.where(self.freedom > 1e-6, self.squares / np.maximum(self.freedom, 1e-6), 0)
 
     @property
     def df(self) -> int:
+        """The residual degrees of freedom."""
         return round(self.freedom.sum())
 
     def directions(self) -> float:
-        """In how many independent directions the noise lies: tr(Σ)² / tr(Σ²). A hidden batch is one."""
+        """Estimate in how many independent directions the noise lies.
+
+        That is tr(Σ)² / tr(Σ²). A hidden batch is one direction.
+        """
         products = self.values @ self.values.T
         trace_of_square = (np.sum(products**2) - products.trace() ** 2 / self.df) / (
             (self.df - 1) * (self.df + 2)
@@ -78,13 +90,14 @@ class Residuals(NamedTuple):
 
 
 def residuals_of(points: Floats, labels: Labels) -> Residuals:
+    """Fit the labels to the points by least squares, and return what is left."""
     basis = labels.basis()
     left = points - basis @ (basis.T @ points)
     return Residuals(left, np.sum(left**2, axis=1), 1 - np.sum(basis**2, axis=1))
 
 
 def isolation(points: Floats, labels: Labels) -> Floats:
-    """Each sample's distance to its neighbours, over the usual one; 0 where the design explains it."""
+    """Return each sample's distance to its neighbours over the usual one, or 0 if the design explains it."""
     # Failed samples resemble each other, so in large groups the very nearest proves nothing.
     rank = max(1, int(np.unique(labels.groups, return_counts=True)[1].min()) // 4)
     nearest = np.sqrt(np.sort(squared_distances(points), axis=1)[:, rank])
@@ -97,10 +110,10 @@ def isolation(points: Floats, labels: Labels) -> Floats:
 
 
 def convincing_moves(points: Floats, labels: Labels) -> list[Move]:
-    """The best relabellings one after another, as far as each of them is convincing.
+    """Make the best relabellings one after another, as far as each of them is convincing.
 
-    By chance a move saves about the inner product of two samples' noise: `noise` over √`directions`.
-    The noise is that after the last move, since a swap that is still in place hides another.
+    By chance a move saves about the inner product of two samples' noise: `noise` over √`directions`. The
+    noise is that after the last move, since a swap that is still in place hides another.
     """
     moves: list[Move] = []
     fits, convincing = [residuals_of(points, labels)], 0

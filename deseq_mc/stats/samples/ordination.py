@@ -6,10 +6,12 @@ from deseq_mc.arrays import Flags, Floats, Integers
 
 
 def most_variable(values: Floats, count: int) -> Integers:
+    """Return the genes with the largest variances, the largest first."""
     return np.argsort(-values.var(axis=0), kind="stable")[:count]
 
 
 def squared_distances(points: Floats) -> Floats:
+    """Return the squared Euclidean distance between every two rows."""
     centred = points - points.mean(axis=0)
     products = centred @ centred.T
     lengths = products.diagonal()
@@ -17,7 +19,7 @@ def squared_distances(points: Floats) -> Floats:
 
 
 def principal_components(values: Floats) -> tuple[Floats, Floats]:
-    """The samples' scores, and each component's share of the variance."""
+    """Return the samples' scores, and each component's share of the variance."""
     vectors, lengths, _ = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
     # A component's sign is arbitrary. Fixed this way, the first sample is at the lower left.
     scores = vectors * lengths * np.where(vectors[0] > 0, -1, 1)
@@ -28,7 +30,10 @@ def principal_components(values: Floats) -> tuple[Floats, Floats]:
 
 
 def clustered_order(distances: Floats) -> Integers:
-    """The leaves of the average-linkage tree. Importing SciPy's would take a tenth of a whole run."""
+    """Order the samples as the leaves of their average-linkage tree.
+
+    Importing SciPy's would take a tenth of a whole run.
+    """
     apart = distances + np.diag(np.full(len(distances), np.inf))
     clusters = {sample: [sample] for sample in range(len(apart))}  # the oldest first
     while len(clusters) > 1:
@@ -43,7 +48,10 @@ def clustered_order(distances: Floats) -> Integers:
 
 
 def high_groups(values: Floats, groups: Integers) -> Flags:
-    """Genes × groups: the upper part of each gene's group means, cut where the two parts differ most."""
+    """Mark the groups in which each gene is high, genes × groups.
+
+    A gene's group means are cut where the upper and the lower part differ most.
+    """
     count = groups.max() + 1
     means = np.array([values[groups == group].mean(axis=0) for group in range(count)]).T
     rising = np.sort(means, axis=1)
@@ -54,6 +62,7 @@ def high_groups(values: Floats, groups: Integers) -> Flags:
 
 
 def standardized(values: Floats) -> Floats:
+    """Scale each gene to a mean of 0 and a standard deviation of 1. A constant gene becomes 0."""
     centred = values - values.mean(axis=0)
     spread = centred.std(axis=0)
     return centred / np.where(spread > 1e-9, spread, np.inf)

@@ -15,7 +15,10 @@ CHANCE = 0.03  # that any subject lies so far from the rest; few of those pass t
 
 
 def reversed_pairs(values: Floats, groups: Integers, subjects: Integers) -> list[tuple[int, int]]:
-    """Of the subjects with one sample in each of two groups. A subject has at most one pair, its clearest."""
+    """Find the pairs of a subject's samples that differ the opposite way from all other subjects'.
+
+    Only subjects with one sample in each of two groups count. Each gives at most one pair, its clearest.
+    """
     if groups.max() >= MOST_GROUPS:
         return []
     cells = subjects * MOST_GROUPS + groups

@@ -74,7 +74,7 @@ def without_effects(values: Floats, kept: Floats, removed: Floats) -> Floats:
 
 
 def regularized_log(data: Observations, dispersions: Floats) -> Floats:
-    """In log2 units. Every gene has a read."""
+    """Return the regularised log of each count, in log2 units. Every gene must have a read."""
     variance = _prior_variance(data.normalized(), dispersions)
     (logs,) = map_blocks(
         lambda genes: (_fit(data.of_genes(genes), dispersions[genes], variance),),

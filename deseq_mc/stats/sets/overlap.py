@@ -11,7 +11,10 @@ BLOCK = 200
 
 
 def upper_tail(found: Integers, sizes: Integers, hits: int, genes: int) -> Floats:
-    """P(X ≥ found) for sets of these sizes. scipy.stats has it too, but is slow to import."""
+    """Return the chance that a set holds `found` hits or more, were the hits drawn at random.
+
+    scipy.stats has this hypergeometric tail too, but is slow to import.
+    """
     log_factorials = gammaln(np.arange(genes + 1) + 1)
 
     def log_choices(total: int, chosen: Integers) -> Floats:
@@ -28,13 +31,16 @@ def upper_tail(found: Integers, sizes: Integers, hits: int, genes: int) -> Float
 
 
 def in_order(members: csr_array, order: Integers) -> csr_array:
-    """Only these genes, listed in each row in this order."""
+    """Keep only these genes in the sets, and list them in this order in each row."""
     ranked = members[:, order].sorted_indices()
     return csr_array((ranked.data, order[ranked.indices], ranked.indptr), shape=members.shape)
 
 
 def carriers_of(members: csr_array, contributions: Floats, order: Integers) -> csr_array:
-    """Strongest first, the fewest genes without which a set's score would vanish. `order` is falling."""
+    """Find the fewest genes without which each set's score would vanish, the strongest first.
+
+    `order` lists the genes by falling contribution.
+    """
     totals, (sets, genes) = members @ contributions, members.shape
     is_down = np.repeat(totals < 0, np.diff(members.indptr))
     entries = np.flatnonzero((contributions < 0).take(members.indices) == is_down)
@@ -53,7 +59,7 @@ def carriers_of(members: csr_array, contributions: Floats, order: Integers) -> c
 
 
 def leaders_of(carriers: csr_array, ranked: Integers) -> Integers:
-    """Each set's leader. In the order of `ranked`, a set leads unless it overlaps an earlier leader.
+    """Find each set's leader. In the order of `ranked`, a set leads unless it overlaps an earlier leader.
 
     Sets join a leader, never each other, so that no chain of overlaps links unrelated ones.
     """

@@ -27,11 +27,15 @@ RESEMBLANCE = 22  # and so is this share of them, times R⁴/df of their regress
 
 
 class Residuals(NamedTuple):
+    """What a fit leaves of each gene, along independent directions."""
+
     values: Floats  # directions × genes; a gene's squares add up to an estimate of its variance
     df: float
 
 
 class Effects(NamedTuple):
+    """One contrast's estimates, and the residuals that show how they vary by chance."""
+
     estimates: Floats
     scale: float  # the estimates' variance is scale² times that of the residuals
     residuals: Residuals
@@ -65,6 +69,7 @@ class LogLinearFit:
         self._estimators = np.linalg.pinv(whitener @ matrix, DEPENDENT_BELOW) @ whitener / lengths[:, None]
 
     def effects(self, weights: Floats) -> Effects:
+        """Estimate the contrast that has these weights on the coefficients."""
         estimator = weights @ self._estimators
         estimates, scale = estimator @ self._values, float(np.linalg.norm(estimator))
         between = np.sum((estimator @ self._levels) ** 2) / scale**2

@@ -28,7 +28,10 @@ SHEET_OPTIONS = ("design", "factor", "numeric", "categorical", "ignore", "where"
 
 
 def set_experiment(table: CountTable, sheet: SampleSheet | None, options: ExperimentOptions) -> CountTable:
-    """What is not given stays as it is. What a change makes stale is dropped, to be fitted again."""
+    """Join the sheet to the counts, and give the table its design.
+
+    What is not given stays as it is. What a change makes stale is dropped, to be fitted again.
+    """
     collapse = options.collapse
     table, earlier = unbundled(table, options)
     if options.lengths is not None:

@@ -20,7 +20,7 @@ LEAST_LIKENESS = 0.6
 
 
 def named_sheet(sheet: SampleSheet, columns: Sequence[str], collapse: str | None) -> SampleSheet:
-    """With the samples from the column that names the count columns. They may still repeat."""
+    """Take a sheet's samples from the column that names the count columns. They may still repeat."""
     if not isinstance(sheet, SheetRows):
         return sheet
     heading, variables = sheet.naming_column(columns), sheet.all_columns()
@@ -64,7 +64,7 @@ def _check_repeats(sheet: SheetRows, samples: Sequence[str], columns: Sequence[s
 def join_sheet(
     sheet: SampleSheet, columns: Sequence[str], design_variables: Sequence[str]
 ) -> tuple[SampleSheet, list[int]]:
-    """The sheet with one row a sample, under the columns' own names, and each sample's position."""
+    """Return the sheet with one row a sample, named as its count column, and each column's position."""
     if len(set(sheet.samples)) < len(sheet.samples):
         sheet = _merged_rows(
             sheet, sheet.samples, design_variables, "Duplicate sample name in the sample sheet"
@@ -83,7 +83,7 @@ def join_sheet(
 
 
 def collapsed_sheet(sheet: SampleSheet, column: str, design_variables: Sequence[str]) -> SampleSheet:
-    """One row for each value of `column`, with the columns on which its samples agree."""
+    """Make a sheet with a row for each value of `column`, and the columns on which its samples agree."""
     names = sheet.values(column)
     if "" in names:
         raise DataError(
@@ -114,7 +114,7 @@ def _merged_rows(
 
 
 def collapsed_table(table: CountTable, names: Sequence[str]) -> CountTable:
-    """The sums of the samples that share a name."""
+    """Add up the samples that share a name."""
     rows = {name: row for row, name in enumerate(dict.fromkeys(names))}
     lanes = np.array([rows[name] for name in names])
     unassigned: dict[str, Counter[str]] = {}

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 def test_contrasts(
     table: CountTable, design: Design, contrasts: Sequence[Contrast], options: PairwiseOptions
 ) -> tuple[CountTable, Iterator[ContrastTest]]:
-    """The table comes back with any outlying counts replaced."""
+    """Run the Wald test of each contrast. The table comes back with any outlying counts replaced."""
     fit = fit_without_outliers(table, design.matrix)
     threshold, alternative = options.lfc_threshold or 0.0, options.alternative or "greater-abs"
     return fit.table, (
@@ -43,13 +43,14 @@ def test_contrasts(
 def test_jointly(
     table: CountTable, design: Design, reduced: Reduced, options: MultiOptions
 ) -> tuple[CountTable, Significance]:
+    """Run the likelihood-ratio test. The table comes back with any outlying counts replaced."""
     fit = fit_without_outliers(table, design.matrix)
     return fit.table, fit.likelihood_ratio_test(reduced.matrix)
 
 
 @dataclass(frozen=True)
 class ModelFit:
-    """Arrays hold the expressed genes only; what the methods return holds every gene."""
+    """DESeq2's fit of a table. Its arrays hold the expressed genes, and its tests return every gene."""
 
     table: CountTable  # with the replaced counts, if any
     expressed: Flags
@@ -61,7 +62,7 @@ class ModelFit:
     untestable: Flags
 
     def log2_fold_changes(self, contrasts: Sequence[Contrast]) -> Iterator[tuple[Floats, Floats]]:
-        """Each contrast's estimates and standard errors."""
+        """Yield each contrast's estimates and standard errors."""
         weights = self.model.contrast(np.array([contrast.weights for contrast in contrasts]).T).T
 
         def estimate(block: slice) -> tuple[Floats, Floats]:
@@ -74,6 +75,7 @@ class ModelFit:
         )
 
     def likelihood_ratio_test(self, matrix: ModelMatrix) -> Significance:
+        """Test the fit against a smaller model, at the same dispersions."""
         reduced = LinearModel(matrix.values, matrix.groups)
 
         def compare(block: slice) -> tuple[Floats, Flags]:
@@ -88,7 +90,7 @@ class ModelFit:
         return both.significance(spread(stat, self.expressed), spread(log_pvalue, self.expressed))
 
     def significance(self, stat: Floats, log_pvalue: Floats) -> Significance:
-        """A gene with an outlier that could not be replaced gets no p-value."""
+        """Give a test's numbers their statuses. A gene whose outlier was not replaced gets no p-value."""
         doubts = [self.untestable | self.replaced, ~self.converged], [Status.OUTLIER, Status.NOT_CONVERGED]
         status = spread(np.select(*doubts, Status.OK).astype(np.int8), self.expressed, Status.ALL_ZERO)
         return Significance(
@@ -96,13 +98,16 @@ class ModelFit:
         )
 
     def data(self, block: slice) -> Observations:
+        """Return the counts and offsets of a block of the expressed genes."""
         return self.table.data().of_genes(self.rows[block])
 
     def means(self, block: slice) -> Floats:
+        """Return the fitted means of a block of the expressed genes."""
         return fitted_means(self.parameters[:, block], self.data(block), self.model)
 
     @cached_property
     def rows(self) -> np.ndarray:
+        """The rows of the expressed genes in the table."""
         return np.flatnonzero(self.expressed)
 
     @cached_property
@@ -112,7 +117,7 @@ class ModelFit:
 
 
 def fit_model(table: CountTable, matrix: ModelMatrix) -> ModelFit:
-    """The fit to the counts as they are, at the table's `dispersion` column."""
+    """Fit the counts as they are, at the table's `dispersion` column."""
     assert table.fit is not None
     model = LinearModel(matrix.values, matrix.groups)
     expressed = table.expressed()
@@ -123,6 +128,7 @@ def fit_model(table: CountTable, matrix: ModelMatrix) -> ModelFit:
 
 
 def fit_without_outliers(table: CountTable, matrix: ModelMatrix) -> ModelFit:
+    """Fit the counts, and fit again the genes whose outlying counts can be replaced."""
     fit = fit_model(table, matrix)
 
     def find(block: slice) -> Outliers:

@@ -14,11 +14,12 @@ MOST_CONDITIONS = 50  # of an exact test
 
 
 def fits_exact_test(design: Design, conditions: int) -> bool:
+    """Tell whether an exact test can take this design: one factor, with not too many levels."""
     return design.is_one_factor and conditions <= MOST_CONDITIONS
 
 
 def checked_method(options: PairwiseOptions | MultiOptions, design: Design, conditions: int) -> ModuleType:
-    """The module that runs `options.method`. Only that one is imported."""
+    """Refuse options that the method cannot take, and import the module that runs it."""
     method, flag = METHODS[options.method or ""], options.method_flag
     if design.subject and not method.takes_random_intercept:
         raise UsageError(
@@ -50,7 +51,7 @@ def checked_method(options: PairwiseOptions | MultiOptions, design: Design, cond
 
 
 def settings_of(options: PairwiseOptions | MultiOptions, design: Design) -> dict[str, Any]:
-    """What both tests record, defaults included."""
+    """Return the settings that both tests record, defaults included."""
     settings: dict[str, Any] = {"method": options.method, "design": design.formula}
     if METHODS[settings["method"]].is_exact:
         settings["ordering"] = options.ordering or (

@@ -38,6 +38,8 @@ NEGLIGIBLE = 1e-7
 
 
 class Effects(NamedTuple):
+    """Each level's mean, the highest and the lowest level, and the size of what was tested."""
+
     means: Floats  # levels × genes; 0 for a level without reads
     highest: Integers
     lowest: Integers
@@ -46,6 +48,7 @@ class Effects(NamedTuple):
 
 @at_each_level
 def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
+    """Run `test-multi`: test in each gene whether any of the conditions differ."""
     design = tested_design(table)
     reduced = null_model_of(design, options)
     hypothesis, typed_null = reduced.hypothesis, options.reduced
@@ -70,7 +73,7 @@ def compare_conditions(table: CountTable, options: MultiOptions) -> Results:
 
 
 def as_joint_test(table: CountTable, pairwise: Results) -> Results:
-    """The moderated test of a factor with one contrast is that contrast's, without its sign."""
+    """Turn the moderated test of a factor's only contrast into its joint test, which lacks the sign."""
     design = tested_design(table)
 
     def places(column: str, among: Sequence[str]) -> Integers:
@@ -126,6 +129,7 @@ def _columns(
 
 
 def effects_of(table: CountTable, design: Design, reduced: Reduced) -> Effects:
+    """Estimate the levels' means and the tested effect: plainly for one factor, and otherwise by a fit."""
     hypothesis = reduced.hypothesis
     members = _members(design, hypothesis)
     shown = for_display(table)

@@ -34,6 +34,7 @@ MOST_EXPLAINED = 6
 
 @at_each_level
 def compare_pairs(table: CountTable, options: PairwiseOptions) -> Results:
+    """Run `test-pairwise`: estimate and test each contrast in each gene."""
     design, method = tested_design(table), options.method or "moderated"
     options = replace(options, method=method)
     runner = checked_method(options, design, conditions=2)

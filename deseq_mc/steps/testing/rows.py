@@ -26,7 +26,7 @@ class Significance(NamedTuple):
     outliers: Integers | None = None  # each gene's outlying sample, or -1
 
     def over_all_genes(self, expressed: Flags) -> "Significance":
-        """From arrays over the expressed genes."""
+        """Lay a test of the expressed genes out over all genes."""
         return Significance(
             spread(self.stat, expressed),
             spread(self.log_pvalue, expressed),
@@ -37,6 +37,8 @@ class Significance(NamedTuple):
 
 
 class ContrastTest(NamedTuple):
+    """One contrast's estimates, their errors and their test."""
+
     estimates: Floats  # in log2
     errors: Floats
     significance: Significance
@@ -51,7 +53,7 @@ def result_rows(
     method: str,
     appended: Mapping[str, Floats],
 ) -> pa.Table:
-    """One contrast: the genes, what is compared, the size of the effect, and the test."""
+    """Make one contrast's rows: the genes, what is compared, the size of the effect, and the test."""
     genes = table.genes
     columns = {
         **{name: repeated_text(text, len(genes)) for name, text in labels.items()},

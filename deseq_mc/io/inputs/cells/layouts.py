@@ -72,6 +72,8 @@ LAYOUTS = (
 
 
 class Lists(NamedTuple):
+    """The files that list a matrix's genes and cells, and the tool's layout by which they were found."""
+
     layout: Layout
     genes: Path
     cells: Path
