@@ -1,17 +1,21 @@
 """How many threads the package may use, and work through blocks on them. NumPy and Arrow release the GIL."""
 
+import logging
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from deseq_mc.errors import UsageError
+from deseq_mc.progress import holding_messages, release_messages, report_progress
 
 THREADS_VARIABLE = "DESEQ_MC_THREADS"
 DEFAULT_MOST = 4
+JOBS_PER_THREAD = 2  # With fewer, threads would stand idle beside the longest job.
 
 
 class _ThisThread(threading.local):
@@ -51,6 +55,36 @@ def map_in_order(work: Callable[[Block], Done], blocks: Iterable[Block]) -> Iter
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def side_by_side(
+    work: Callable[[Block], Done], jobs: Sequence[Block]
+) -> Generator[Callable[[], Done], None, None]:
+    """Give, for each job in turn, a function that logs its messages and returns or raises its outcome.
+
+    Many jobs get a thread each. A few are done one after another, so that each can use all the threads.
+    """
+    if not 1 < _free_threads() <= len(jobs) / JOBS_PER_THREAD:
+        yield from (partial(work, job) for job in jobs)
+        return
+    for done, outcome in enumerate(map_in_order(partial(_held_back, work), jobs), 1):
+        yield partial(_released, *outcome)
+        report_progress(done, len(jobs))
+
+
+def _held_back(work: Callable[[Block], Done], job: Block) -> tuple[list[logging.LogRecord], Future[Done]]:
+    outcome: Future[Done] = Future()
+    with holding_messages() as messages:
+        try:
+            outcome.set_result(work(job))
+        except Exception as error:
+            outcome.set_exception(error)
+    return messages, outcome
+
+
+def _released(messages: list[logging.LogRecord], outcome: Future[Done]) -> Done:
+    release_messages(messages)
+    return outcome.result()
 
 
 @contextmanager

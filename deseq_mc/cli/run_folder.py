@@ -2,11 +2,12 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import click
 from click.core import ParameterSource
@@ -26,7 +27,8 @@ from deseq_mc.model.counts import CountTable
 from deseq_mc.model.diagnostics import Overview
 from deseq_mc.model.hits import HitRule
 from deseq_mc.model.results import Results
-from deseq_mc.parallel import meanwhile
+from deseq_mc.parallel import meanwhile, side_by_side
+from deseq_mc.progress import holding_messages, release_messages
 from deseq_mc.report import page as pages
 from deseq_mc.steps.by_level import by_level
 from deseq_mc.steps.options.results import HitOptions, SizeOptions
@@ -61,7 +63,7 @@ def run_into(output: str, title: str | None, padj: float | None) -> None:
     with listening(warnings := WarningList()):
         table = load_counts()
         if options.by:
-            levels, skipped = by_level(partial(_finish, rule=rule), table, options)
+            levels, skipped = by_level(partial(_finish_level, rule=rule), table, options)
         else:
             finished = _finish(table, options, rule)
     record |= {"data_sha256": data_checksum(table), "warnings": warnings.messages}
@@ -103,15 +105,23 @@ def _request(rule: HitRule) -> dict[str, Any]:
 
 
 def _finish(table: CountTable, options: RunOptions, rule: HitRule) -> Finished:
-    with listening(warnings := WarningList()):
-        analysis = analyze(table, options, rule)
-        shown = ({} if analysis.is_one_question else {"multi": analysis.multi}) | {
-            "pairwise": analysis.pairwise
-        }
-        shown |= {"sets": analysis.sets} if analysis.sets else {}
-        contrasts, sets = genes_and_sets(shown, rule)
-        overview = overview_of(analysis.fitted, contrasts, sets, analysis.shared, analysis.whole)
-    return Finished(analysis, replace(overview, checks=analysis.checks), warnings.messages)
+    analysis = analyze(table, options, rule)
+    shown = ({} if analysis.is_one_question else {"multi": analysis.multi}) | {"pairwise": analysis.pairwise}
+    shown |= {"sets": analysis.sets} if analysis.sets else {}
+    contrasts, sets = genes_and_sets(shown, rule)
+    overview = overview_of(analysis.fitted, contrasts, sets, analysis.shared, analysis.whole)
+    return Finished(analysis, replace(overview, checks=analysis.checks), [])
+
+
+def _finish_level(table: CountTable, options: RunOptions, rule: HitRule) -> Finished:
+    """Analyse one level, and keep its warnings apart from those of the levels that run beside it."""
+    try:
+        with holding_messages() as messages:
+            finished = _finish(table, options, rule)
+    finally:
+        release_messages(messages)
+    warnings = [each.getMessage() for each in messages if each.levelno >= logging.WARNING]
+    return finished._replace(warnings=warnings)
 
 
 def _of_one(
@@ -184,12 +194,26 @@ def _write(folder: Path, files: Files, record: dict[str, Any]) -> None:
             path.parent.mkdir(exist_ok=True)
             if path.name == PAGE and path.is_file():  # An old page must not stand beside new tables.
                 os.unlink(os.path.realpath(path))
-        drawers = {name: content for name, content in files.items() if callable(content)}
-        with meanwhile(lambda: {name: draw() for name, draw in drawers.items()}) as drawn:
-            for name, content in files.items():
-                if not callable(content):
-                    write_table(content, folder / name)
-                    note_written(name)
-            for name, page in drawn().items():  # Last, since a Makefile may wait for a page.
-                write_binary(page, folder / name, PAGE)
-                note_written(name)
+
+        def write(name: str, content: Content) -> None:
+            if callable(content):
+                write_binary(content(), folder / name, PAGE)
+            else:
+                write_table(content, folder / name)
+            note_written(name)
+
+        def write_all(names: Iterable[str]) -> None:
+            for name in names:
+                write(name, files[name])
+
+        folders: dict[str, list[str]] = {}
+        for name in files:
+            folders.setdefault(os.path.dirname(name), []).append(name)
+        # A page comes after its tables, since a Makefile may wait for it.
+        with meanwhile(cast(Callable[[], bytes], files[PAGE])) as drawn:
+            write_all(name for name in folders.pop("") if name != PAGE)
+            page = drawn()
+        with closing(side_by_side(write_all, list(folders.values()))) as levels:
+            for finish in levels:
+                finish()
+        write(PAGE, lambda: page)

@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from deseq_mc.model.design.confounding import refuse_confounding
 from deseq_mc.model.design.resolved import design_of, tested_design
 from deseq_mc.model.names import made_unique
 from deseq_mc.model.results import OWN_COLUMNS, Results, TestRecord, contrast_key
+from deseq_mc.parallel import side_by_side
 from deseq_mc.steps.adjust.stacking import concatenated
 from deseq_mc.steps.ambient import Captures, with_ambient_status
 from deseq_mc.steps.experiment.subset import at_level
@@ -47,17 +49,24 @@ def by_level(
         raise UsageError("--by divides the samples of a count table, and these are results. Leave it out.")
     column = _checked_column(table, options.by or "")
     found, skipped, captures = {}, {}, Captures(table, column)
-    for level in tested_design(table).sheet.levels(column):
-        try:
-            part = _of_level(table, column, level)
-            log.info(f"Analysing {column} '{level}', with {len(part.samples)} samples.")
-            found[level] = step(part, replace(options, by=None, ambient=captures.ambient_in(level)))
-            _warn_of_lacking_levels(part, options, f"{column} '{level}'")
-        except UnanswerableError as error:
-            skipped[level] = str(error)
-            log.warning(f"Skipped {column} '{level}'. {error}")
-        except DeseqMcError as error:
-            raise type(error)(f"At {column} '{level}': {error}") from error
+    levels = tested_design(table).sheet.levels(column)
+
+    def analysed(level: str) -> Found:
+        part = _of_level(table, column, level)
+        log.info(f"Analysing {column} '{level}', with {len(part.samples)} samples.")
+        outcome = step(part, replace(options, by=None, ambient=captures.ambient_in(level)))
+        _warn_of_lacking_levels(part, options, f"{column} '{level}'")
+        return outcome
+
+    with closing(side_by_side(analysed, levels)) as outcomes:
+        for level, outcome in zip(levels, outcomes, strict=True):
+            try:
+                found[level] = outcome()
+            except UnanswerableError as error:
+                skipped[level] = str(error)
+                log.warning(f"Skipped {column} '{level}'. {error}")
+            except DeseqMcError as error:
+                raise type(error)(f"At {column} '{level}': {error}") from error
     if not found:
         level, reason = next(iter(skipped.items()))
         raise DataError(f"No level of '{options.by}' can be analysed. For example '{level}': {reason}")

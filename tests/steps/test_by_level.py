@@ -70,6 +70,28 @@ def test_tables_of_different_divisions_are_not_stacked(cells):
         api.adjust(api.test_pairwise(counts, sheet, by="kind"), api.test_pairwise(counts, sheet[:6]))
 
 
+@pytest.mark.parametrize("strictness", [(), ("--strict",)])
+def test_levels_side_by_side_give_the_same_files_and_messages(cli, cells, tmp_path, strictness):
+    counts, sheet = cells
+    counts = pd.concat([counts, counts[::-1].set_axis(counts.index).add_prefix("other ")], axis=1)
+    sheet = pd.concat([sheet, sheet.assign(sample="other " + sheet["sample"], kind="other " + sheet.kind)])
+    counts["B cellA_1"] //= 1000  # a warning that belongs to one level
+    counts.to_csv(tmp_path / "c.tsv", sep="\t")
+    sheet.to_csv(tmp_path / "s.tsv", sep="\t", index=False)
+    given, out = (tmp_path / "c.tsv", "-s", tmp_path / "s.tsv", "--by", "kind", *strictness), tmp_path / "out"
+
+    def outcome(threads):
+        done = cli("run", *given, "-o", out, "--threads", threads)
+        return done.exit_code, done.stderr, {path: path.read_bytes() for path in out.rglob("*.*")}
+
+    status, messages, files = outcome(1)
+    assert outcome(3) == (status, messages, files)
+    assert status == len(strictness) and "B cellA_1" in messages
+    if not strictness:
+        levels = json.loads(files[out / "run.json"])["levels"]
+        assert [kind for kind, each in levels.items() if "B cellA_1" in str(each["warnings"])] == ["B cell"]
+
+
 def test_run_writes_a_folder_a_level_and_a_page_that_leads_there(cli, cells, tmp_path):
     cells[0].to_csv(tmp_path / "c.tsv", sep="\t")
     cells[1].to_csv(tmp_path / "s.tsv", sep="\t", index=False)

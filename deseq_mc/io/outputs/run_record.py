@@ -5,6 +5,7 @@ import hashlib
 import json
 import logging
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -66,9 +67,13 @@ def recording(
         own = earlier.get("checksums") or earlier.get("written") or {}
         brief = {key: value for key, value in record.items() if key not in ("descriptions", "levels")}
 
+        noting = threading.Lock()  # The levels of `--by` are written side by side.
+
         def note(name: str) -> None:
-            own[name] = checksum(str(folder / name))
-            _write(folder, {"status": "incomplete"} | brief | {"written": own})
+            written = checksum(str(folder / name))
+            with noting:
+                own[name] = written
+                _write(folder, {"status": "incomplete"} | brief | {"written": own})
 
         _write(folder, {"status": "incomplete"} | brief | {"written": own})
         try:

@@ -1,6 +1,7 @@
 """The design of an experiment, with its defaults resolved and its model checked."""
 
 from collections.abc import Collection
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -123,20 +124,20 @@ class Design:
 
 
 # Every step asks for the design, and with hundreds of subjects its ranks take most of a second.
-_latest: Design | None = None
+# Each thread keeps its own, since the levels of `--by` run side by side.
+_latest: ContextVar[Design | None] = ContextVar("latest_design", default=None)
 
 
 def design_of(table: CountTable) -> Design:
     """Return the design of a table's experiment, which it must have."""
-    global _latest
     if table.experiment is None:
         raise UsageError(
             "The conditions of the samples are not known. Give a sample sheet with -s, "
             f"or --conditions with one label for each of {listing(table.samples)}."
         )
-    design = _latest
+    design = _latest.get()
     if design is None or design.experiment is not table.experiment:
-        design = _latest = resolved(table.experiment)
+        _latest.set(design := resolved(table.experiment))
     return design
 
 

@@ -1,6 +1,5 @@
 """Run a test again on changed data, through the same steps and without their messages."""
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from deseq_mc.model.counts import CountTable
 from deseq_mc.model.history import last_settings
 from deseq_mc.model.hits import HitRule
 from deseq_mc.model.results import Results, rows_by_contrast
-from deseq_mc.progress import watching_progress
+from deseq_mc.progress import holding_messages, watching_progress
 from deseq_mc.steps.adjust.padj import adjust
 from deseq_mc.steps.dispersion import estimate_dispersion
 from deseq_mc.steps.filter import with_tests_of
@@ -27,14 +26,8 @@ from deseq_mc.steps.testing.pairwise import compare_pairs
 @contextmanager
 def quietly() -> Iterator[None]:
     """Hold back the steps' notes, warnings and progress, which would be about data that nobody gave."""
-    logger = logging.getLogger("deseq_mc")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        with watching_progress(lambda done, total: None):
-            yield
-    finally:
-        logger.setLevel(level)
+    with holding_messages(), watching_progress(lambda done, total: None):
+        yield
 
 
 def changed(table: CountTable, **changes: Any) -> CountTable:
