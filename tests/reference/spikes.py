@@ -43,4 +43,13 @@ def spikes_of_gene(y, M, variance, w, design):
         own, others = deviance(np.array([y[i], predicted[i]]), mean, alpha * w[i])
         if y[i] + 0.5 > 5 * predicted[i]:
             spikes[i] = stats.t.sf(np.sqrt(own + others * f[i] / h[i]), df) < 0.01 / n
+
+    original = design.log_counts(y)
+    for block in np.unique(design.blocks):
+        inside = design.blocks == block
+        if spikes[inside].sum() >= max(2, inside.sum() / 2):
+            spikes[inside] = False
+        neighbours = [original[j] for j in np.flatnonzero(~inside) if j not in candidates]
+        for i in np.flatnonzero(spikes & inside) if inside.sum() == 2 else ():
+            spikes[i] = min(abs(neighbours - original[i])) >= min(abs(neighbours - z[i]))
     return spikes

@@ -132,3 +132,13 @@ def test_groups_whose_noise_differs_from_gene_to_gene_hold_the_level():
     excess = np.where(groups == 5, rng.lognormal(1.5, 1, (4000, 6))[:, groups], 0)
     counts, sheet = drawn(rng, (3,) * 6, 4000, 0.02 * (1 + excess))
     assert np.mean(api.test_multi(counts, sheet, method="moderated").pvalue < 0.01) <= 0.01
+
+
+@pytest.mark.parametrize(
+    ("size", "gene"), [(2, [300, 310, 290, 305, 900, 0]), (3, [500, 480, 520] * 3 + [900, 0, 950])]
+)
+def test_one_low_count_makes_no_spikes_of_its_neighbours_and_no_hit(size, gene):
+    counts, sheet = drawn(np.random.default_rng(5), (size,) * (len(gene) // size), dispersions=0.02)
+    counts.iloc[0] = gene
+    row = api.test_multi(counts, sheet).iloc[0]
+    assert row.status == "ok" and row.pvalue > 0.1

@@ -61,6 +61,18 @@ def _tested(
     stat = _own_mean_statistic(data.counts[cells], means[cells], leverage[cells[0], 0], own_dispersions)
     spikes = np.zeros_like(is_candidate)
     spikes[cells] = stdtr(df[cells[1]], -np.sqrt(stat)) < SPIKE_BELOW / model.samples
+    return _not_mirrors(spikes, np.where(is_candidate, np.inf, logs), logs, tamed, model)
+
+
+def _not_mirrors(spikes: Flags, others: Floats, logs: Floats, predicted: Floats, model: LinearModel) -> Flags:
+    """Drop the spikes that only mirror a low count beside them. Such a count belongs in the dispersion."""
+    in_block = model.group_sums(spikes.astype(float))
+    spikes &= ((in_block < 2) | (2 * in_block < model.group_sizes[:, None]))[model.groups]
+    # Two samples have no majority. The odd one is that which the gene's other samples resemble less.
+    cells = np.nonzero(spikes & (model.group_sizes == 2)[model.groups, None])
+    beyond_pair = np.where(model.groups[:, None] == model.groups[cells[0]], np.inf, others[:, cells[1]])
+    own_gap, predicted_gap = (np.abs(beyond_pair - each[cells]).min(axis=0) for each in (logs, predicted))
+    spikes[cells] = own_gap >= predicted_gap
     return spikes
 
 
