@@ -19,7 +19,7 @@ class NormalEquations:
     """X'WX of every gene, factored."""
 
     def __init__(self, model: "LinearModel", weights: Floats) -> None:
-        self._model, self._weights, self._group_weights = model, weights, model.group_sums(weights)
+        self._model, self._weights = model, weights
         self._cholesky = _cholesky(self._within_groups(), weights.shape[1])
 
     def log_determinant(self) -> Floats:
@@ -50,14 +50,14 @@ class NormalEquations:
 
     def _within_groups(self) -> list[Floats]:
         """The covariates' weighted products about their centres: the columns of the lower triangle."""
-        count, genes = len(self._model.covariates), self._weights.shape[1]
-        sums, products = (terms @ self._weights for terms in self._model.cross_terms)
+        sums = self._model.moments_by_group(self._weights)
         # Each covariate's weighted mean in each group.
-        self._centres = centres = sums.reshape(count, *self._group_weights.shape) / self._group_weights
-        products = products.reshape(count, count, genes)
+        self._group_weights, self._centres = sums[0], sums[1:] / sums[0]
+        products, count = self._model.covariate_products @ self._weights, len(self._centres)
+        columns = np.split(products, np.cumsum(np.arange(count, 1, -1)))[:count]
         return [
-            products[j, j:] - np.einsum("igx,gx->ix", centres[j:], centres[j] * self._group_weights)
-            for j in range(count)
+            column - np.einsum("igx,gx->ix", self._centres[j:], sums[j + 1])
+            for j, column in enumerate(columns)
         ]
 
     def _at_centres(self, slopes: Floats) -> Floats:
@@ -85,6 +85,7 @@ class PairedEquations(NormalEquations):
 
     def _within_groups(self) -> list[Floats]:
         first, second, columns = self._model.pair_terms
+        self._group_weights = self._model.group_sums(self._weights)
         weights = (
             self._weights[first] * self._weights[second] / self._group_weights[self._model.groups[first]]
         )

@@ -89,8 +89,15 @@ def likelihood_ratio(counts: Floats, full: Floats, reduced: Floats, dispersions:
 
 
 def _start(data: Observations, model: LinearModel, floor: float) -> Floats:
-    group_means = model.group_means(np.maximum(data.counts, floor / np.e) / data.size_factors)
-    return np.vstack([np.log(group_means), np.zeros((len(model.covariates), data.gene_count))])
+    """Return the slopes of the log counts, and the groups' means that go with them."""
+    normalized, slopes = (
+        np.maximum(data.counts, floor / np.e) / data.size_factors,
+        np.empty((0, data.gene_count)),
+    )
+    if not model.is_group_means:
+        slopes = model.covariates @ np.log((data.counts + 0.5) / data.size_factors) / model.samples
+        normalized /= np.exp(model.covariates.T @ slopes)
+    return np.vstack([np.log(model.group_means(normalized)), slopes])
 
 
 def _newton_step(model: LinearModel, scores: Floats, curvature: Floats, constraint: Floats | None) -> Floats:

@@ -16,6 +16,7 @@ from deseq_mc.stats.glm.equations import Equations, NormalEquations, PairedEquat
 DEPENDENT_BELOW = 1e-8
 MOST_DENSE = 100  # groups
 MOST_FACTORED = 10  # covariates
+LARGE_GROUP = 20  # samples, from which a product for each group is quicker than one for all
 MOST_PAIRS = 3  # for each sample
 
 
@@ -80,14 +81,29 @@ class LinearModel:
         pairs = self.group_sizes @ (self.group_sizes - 1) / 2
         return (PairedEquations if pairs <= MOST_PAIRS * self.samples else NormalEquations)(self, weights)
 
+    def moments_by_group(self, weights: Floats) -> Floats:
+        """Return each group's sum of the weights, and of each covariate times them: terms × groups × genes."""
+        terms = self._group_terms
+        if isinstance(terms, list):
+            return np.stack([rows @ weights.take(members, axis=0) for members, rows in terms], axis=1)
+        return (terms @ weights).reshape(-1, len(self.group_sizes), weights.shape[1])
+
     @cached_property
-    def cross_terms(self) -> tuple[Any, Floats]:
-        """Rows whose products with the weights give X'WX: covariates with groups, and with each other."""
-        with_groups, with_covariates = (
-            (self.covariates[:, None] * rows).reshape(-1, self.samples)
-            for rows in (self.indicators, self.covariates)
-        )
-        return self._sparse_if_large(with_groups), with_covariates
+    def _group_terms(self) -> Any:
+        """One matrix, which is mostly zeros, or for large groups their members and a small matrix each."""
+        terms = np.vstack([np.ones(self.samples), self.covariates])
+        if (
+            self.samples >= LARGE_GROUP * len(self.group_sizes)
+            and len(self.group_sizes) * len(terms) > LARGE_GROUP
+        ):
+            return [(members, terms[:, members]) for members in map(np.flatnonzero, self.indicators)]
+        return self._sparse_if_large((terms[:, None] * self.indicators).reshape(-1, self.samples))
+
+    @cached_property
+    def covariate_products(self) -> Floats:
+        """The products of the covariates with each other, for the lower triangle column by column."""
+        first, second = np.triu_indices(len(self.covariates))
+        return self.covariates[first] * self.covariates[second]
 
     @cached_property
     def pair_terms(self) -> tuple[Integers, Integers, list[Floats]]:
