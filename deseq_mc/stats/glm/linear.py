@@ -82,7 +82,7 @@ class LinearModel:
         return (PairedEquations if pairs <= MOST_PAIRS * self.samples else NormalEquations)(self, weights)
 
     def moments_by_group(self, weights: Floats) -> Floats:
-        """Return each group's sum of the weights, and of each covariate times them: terms × groups × genes."""
+        """Sum the weights, and each covariate times them, in each group: terms × groups × genes."""
         terms = self._group_terms
         if isinstance(terms, list):
             return np.stack([rows @ weights.take(members, axis=0) for members, rows in terms], axis=1)
