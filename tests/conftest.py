@@ -1,7 +1,15 @@
 """Shared fixtures. `cli` runs a command in this process; `command` is the installed program."""
 
+import gc
+import os
 import sys
 from pathlib import Path
+
+from deseq_mc.__main__ import OBJECTS_BETWEEN_COLLECTIONS
+from deseq_mc.cli.handler import ONE_BLAS_THREAD
+
+# The tests run as the program does. BLAS reads its limit once, when NumPy is first imported.
+os.environ.update(ONE_BLAS_THREAD)
 
 import pandas as pd
 import pyarrow as pa
@@ -16,6 +24,7 @@ from deseq_mc.steps.enrich.dispatch import enrich
 from deseq_mc.steps.options.results import AdjustOptions
 from deseq_mc.steps.options.testing import EnrichOptions
 
+gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

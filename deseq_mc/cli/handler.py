@@ -17,6 +17,8 @@ from deseq_mc.io.streams import STANDARD_OUTPUT
 from deseq_mc.parallel import THREADS_VARIABLE, thread_count
 
 BAD_DATA, BAD_USAGE, INTERRUPTED = 1, 2, 130
+# Our own threads run the blocks, and those of BLAS would only spin beside them.
+ONE_BLAS_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
 
 
 general_options = stacked(
@@ -87,11 +89,9 @@ def _files(metavars: tuple[str, ...]) -> dict[str, str]:
 
 
 def _limit_threads(threads: int) -> None:
-    # Arrow sizes its pool by OMP_NUM_THREADS. BLAS gets one, since our own threads run the blocks.
+    # Arrow sizes its pool by OMP_NUM_THREADS.
     os.environ.update(dict.fromkeys((THREADS_VARIABLE, "OMP_NUM_THREADS", "ARROW_IO_THREADS"), str(threads)))
-    os.environ.update(
-        dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
-    )
+    os.environ.update(ONE_BLAS_THREAD)
 
 
 def _defer_unused_modules() -> None:
