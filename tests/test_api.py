@@ -10,7 +10,8 @@ def test_the_api_gives_the_numbers_of_the_commands(cli, demo, testdata):
     for name, test in (("multi", "test-multi"), ("pairwise", "test-pairwise --contrast C A --shrink")):
         tested = cli(*test.split(), testdata / "counts.tsv", "-s", testdata / "samples.tsv").stdout_bytes
         adjusted = io.BytesIO(cli("adjust", input=tested).stdout_bytes)
-        expected = pd.read_csv(adjusted, sep="\t", engine="pyarrow").select_dtypes("number")
+        expected = pd.read_csv(adjusted, sep="\t", engine="pyarrow").drop(columns="outlier")
+        expected = expected.select_dtypes("number")
         pd.testing.assert_frame_equal(tables[name][expected.columns], expected, check_exact=True)
 
 

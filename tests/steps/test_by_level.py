@@ -75,21 +75,21 @@ def test_levels_side_by_side_give_the_same_files_and_messages(cli, cells, tmp_pa
     counts, sheet = cells
     counts = pd.concat([counts, counts[::-1].set_axis(counts.index).add_prefix("other ")], axis=1)
     sheet = pd.concat([sheet, sheet.assign(sample="other " + sheet["sample"], kind="other " + sheet.kind)])
-    counts["B cellA_1"] //= 1000  # a warning that belongs to one level
     counts.to_csv(tmp_path / "c.tsv", sep="\t")
     sheet.to_csv(tmp_path / "s.tsv", sep="\t", index=False)
     given, out = (tmp_path / "c.tsv", "-s", tmp_path / "s.tsv", "--by", "kind", *strictness), tmp_path / "out"
 
     def outcome(threads):
-        done = cli("run", *given, "-o", out, "--threads", threads)
+        done = cli("run", *given, "--latent", "-o", out, "--threads", threads)
         return done.exit_code, done.stderr, {path: path.read_bytes() for path in out.rglob("*.*")}
 
     status, messages, files = outcome(1)
     assert outcome(3) == (status, messages, files)
-    assert status == len(strictness) and "B cellA_1" in messages
+    assert status == len(strictness) and "--latent" in messages
     if not strictness:
         levels = json.loads(files[out / "run.json"])["levels"]
-        assert [kind for kind, each in levels.items() if "B cellA_1" in str(each["warnings"])] == ["B cell"]
+        # Each level finds no hidden factor, and keeps only its own warning of that.
+        assert [len(each["warnings"]) for each in levels.values()] == [1] * 4
 
 
 def test_run_writes_a_folder_a_level_and_a_page_that_leads_there(cli, cells, tmp_path):
