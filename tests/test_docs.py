@@ -7,7 +7,6 @@ import os
 import re
 import runpy
 import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -16,6 +15,7 @@ import pandas as pd
 import pytest
 
 from deseq_mc import api
+from tests.forked import forking_command
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -48,6 +48,13 @@ def is_printed(line, output):
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bin")
+    with forking_command(folder):
+        yield os.environ | {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
 
 
 @pytest.fixture
@@ -105,14 +112,11 @@ def write_sample_files(counts, folder):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
-def test_shell_commands_run_and_print_what_the_page_says(page, project):
+def test_shell_commands_run_and_print_what_the_page_says(page, project, environment):
     if ".h5ad" in "".join(blocks(page, "sh")):
         pytest.importorskip("h5py")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     script = ["bash", "-euxo", "pipefail", "-c", "\n".join(blocks(page, "sh"))]
-    done = subprocess.run(
-        script, cwd=project, env=os.environ | {"PATH": path}, capture_output=True, text=True
-    )
+    done = subprocess.run(script, cwd=project, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
     assert [line for line in quoted_lines(page) if not is_printed(line, done.stdout + done.stderr)] == []
 
