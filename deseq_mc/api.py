@@ -2,7 +2,7 @@
 
 Keyword options are those of the command of the same name, with underscores for hyphens. A frame of
 counts has genes in rows. A frame that a step returns carries its experiment and fit in `attrs`.
-Counts and a sample sheet may also be given by their paths.
+Whatever a command reads from a file may also be given by its path.
 """
 
 import functools
@@ -17,20 +17,16 @@ import pandas as pd
 
 from deseq_mc.errors import UsageError, listing
 from deseq_mc.io.frames import (
-    annotation_from_frame,
     cells_in_memory,
+    content_of,
     counts_from_frame,
     frame_of,
     indexed_grid,
     plain_from_frame,
     results_from_frame,
-    sets_from,
     sheet_from_frame,
 )
-from deseq_mc.io.inputs.annotation import read_annotation_table, read_gtf
 from deseq_mc.io.inputs.cells.read import open_cell_table, open_cells, with_cell_table
-from deseq_mc.io.inputs.lengths import AS_THEY_ARE, read_factors
-from deseq_mc.io.inputs.ontology import read_ontology
 from deseq_mc.io.options import ObjectOptions, ReadingOptions, ReadOptions
 from deseq_mc.io.outputs.lists import write_json
 from deseq_mc.io.read import read_counts, read_table, with_sheet
@@ -60,7 +56,7 @@ from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions, 
 from deseq_mc.steps.options.results import AdjustOptions, FilterOptions
 from deseq_mc.steps.options.run import CheckOptions, PowerOptions, RunOptions
 from deseq_mc.steps.options.simulate import SimulateOptions
-from deseq_mc.steps.options.testing import EnrichOptions, MultiOptions, PairwiseOptions, SetOptions
+from deseq_mc.steps.options.testing import EnrichOptions, MultiOptions, PairwiseOptions
 from deseq_mc.steps.power.planning import estimate_power
 from deseq_mc.steps.run import analyze, stacked_results
 from deseq_mc.steps.testing.multi import compare_conditions
@@ -68,9 +64,7 @@ from deseq_mc.steps.testing.pairwise import compare_pairs
 
 Frame = pd.DataFrame
 Keywords = ParamSpec("Keywords")
-Normalizing = TypeVar("Normalizing", "_Normalize", "_Run")
 Returned = TypeVar("Returned", covariant=True)
-WithSets = TypeVar("WithSets", bound=SetOptions)
 
 
 class _Step(Protocol[Keywords, Returned]):
@@ -86,9 +80,9 @@ def _with_keywords(
 
     def decorate(function: Callable[..., Returned]) -> Any:
         signature = inspect.signature(function)
-        keywords = dict(inspect.signature(definition).parameters)
-        for internal in ("method_flag", "both_factors"):
-            keywords.pop(internal, None)
+        public = {each.name: details for each, details in cast(Any, definition).definitions()}
+        parameters = inspect.signature(definition).parameters
+        keywords = {name: parameters[name] for name in public}
         frames = [parameter for name, parameter in signature.parameters.items() if name != "options"]
 
         @functools.wraps(function)
@@ -97,6 +91,9 @@ def _with_keywords(
             if unknown := [name for name in given if name not in keywords]:
                 raise UsageError(f"There is no option {listing(unknown)}. They are {listing(keywords, 99)}.")
             chosen = {name: value for name, value in given.items() if value is not None}
+            for name, value in chosen.items():
+                if reader := public[name].reader:
+                    chosen[name] = content_of(name, reader, value)
             return function(*arguments, **named, options=cast(Any, definition)(**chosen))
 
         vars(call)["__signature__"] = signature.replace(parameters=[*frames, *keywords.values()])
@@ -176,7 +173,7 @@ def pseudobulk(data: Any, cells: Frame | FilePath | None = None, *, options: _Ps
 @_with_keywords(_Normalize)
 def normalize(counts: Frame, samples: Frame | None = None, *, options: _Normalize) -> Frame:
     """Estimate the size factors, and return the normalised counts."""
-    return frame_of(normalizing.normalize(_counts(counts, samples, options), _with_factors(options)))
+    return frame_of(normalizing.normalize(_counts(counts, samples, options), options))
 
 
 @_with_keywords(_Dispersion)
@@ -200,7 +197,6 @@ def test_multi(counts: Frame, samples: Frame | None = None, *, options: _Multi) 
 @_with_keywords(_Enrich)
 def enrich(frame: Frame, samples: Frame | None = None, *, options: _Enrich) -> Frame:
     """Test gene sets in each contrast. `sets` is a path, a frame of genes and terms, or {name: genes}."""
-    options = _with_sets(options)
     return frame_of(enriching.enrich(_either(frame, samples, options), options))
 
 
@@ -214,7 +210,7 @@ def adjust(*results: Frame, options: AdjustOptions) -> Frame:
 
 @_with_keywords(_Filter)
 def filter(frame: Frame, samples: Frame | None = None, *, options: _Filter) -> Frame:
-    """Keep the rows of results or of a count table that meet every criterion. `genes` is a list."""
+    """Keep the rows of results or of a count table that meet every criterion. `genes` is a list or a path."""
     return frame_of(filter_table(_either(frame, samples, options), FilterOptions.taken_from(options)))
 
 
@@ -225,7 +221,6 @@ def run(counts: Frame, samples: Frame | None = None, *, options: _Run) -> dict[s
     With `by`, only the results, stacked. The `attrs["checks"]` of pairwise are those of run.json.
     """
     table = _counts(counts, samples, options)
-    options = _with_annotation(_with_factors(_with_sets(options)))
     tables: dict[str, Any]
     if options.by:
         levels = by_level(analyze, table, options)[0]
@@ -293,35 +288,7 @@ def _counts(counts: Frame | FilePath, samples: Frame | FilePath | None, options:
     if isinstance(counts, Frame) and (reading.object or reading.layer):
         raise UsageError("`object` and `layer` choose within a file of R. Give its path, or leave them out.")
     table = counts_from_frame(counts, reading) if isinstance(counts, Frame) else read_counts(counts, reading)
-    if options.lengths is not None:
-        options = replace(options, lengths=counts_from_frame(options.lengths, AS_THEY_ARE))
     return set_experiment(table, reading.sheet, options)
-
-
-def _with_sets(options: WithSets) -> WithSets:
-    """Read the gene sets, and the files that go with them."""
-    return replace(
-        options,
-        sets=sets_from(options.sets),
-        ontology=None if options.ontology is None else read_ontology(options.ontology),
-        gtf=None if options.gtf is None else read_gtf(options.gtf),
-    )
-
-
-def _with_factors(options: Normalizing) -> Normalizing:
-    """Read the `normalization_factors`, which are a frame or a path."""
-    if (source := options.normalization_factors) is None:
-        return options
-    factors = read_factors(source, counts_from_frame if isinstance(source, Frame) else read_counts)
-    return replace(options, normalization_factors=factors)
-
-
-def _with_annotation(options: _Run) -> _Run:
-    """Read the `table` of facts about the genes, which is a frame or a path."""
-    if (source := options.table) is None:
-        return options
-    read = annotation_from_frame if isinstance(source, Frame) else read_annotation_table
-    return replace(options, table=read(source))
 
 
 def _either(frame: Frame, samples: Frame | None, options: _Input) -> CountTable | Results:

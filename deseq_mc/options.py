@@ -10,6 +10,8 @@ from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 from deseq_mc.errors import UsageError, listing
 
+GENE_LIST = "gene_lists:read_gene_list"  # the `reader` of the options that list genes
+
 
 class Option(NamedTuple):
     """What a field's annotation does not say about it."""
@@ -32,7 +34,7 @@ def option(help: str, metavar: str | None = None, default: Any = None, **details
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 class Options:
-    """A subclass is a frozen dataclass whose values are checked. None means not given."""
+    """The base of a step's options: a frozen dataclass whose values are checked. None means not given."""
 
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
 
@@ -75,7 +77,7 @@ class Options:
 
 
 class MethodOptions(Options):
-    """Of a step with a `--method`, which `run` calls by another name."""
+    """The options of a step with a `--method`, which `run` calls by another name."""
 
     method_flag: str = "--method"
 

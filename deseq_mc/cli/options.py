@@ -4,13 +4,12 @@ import functools
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import Field
-from importlib import import_module
 from typing import Any, TypeVar, get_args
 
 import click
 
 from deseq_mc.errors import UsageError
-from deseq_mc.io.options import ReadingOptions
+from deseq_mc.io.options import ReadingOptions, read_option_file
 from deseq_mc.options import Option, Options, flag_of, help_of
 from deseq_mc.steps.options.experiment import ExperimentOptions
 
@@ -40,8 +39,7 @@ def parsed(definition: type[StepOptions], given: Mapping[str, Any] | None = None
         if value is None or value == ():
             continue
         if details.reader:
-            module, function = details.reader.split(":")
-            value = getattr(import_module(f"deseq_mc.io.inputs.{module}"), function)(value)
+            value = read_option_file(details.reader, value)
         values[each.name] = details.from_text(value) if details.from_text else value
     return definition(**values)
 

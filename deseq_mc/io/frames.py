@@ -5,6 +5,7 @@ They get the same checks as a file. anndata itself is not imported.
 
 import base64
 import json
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -14,13 +15,14 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from deseq_mc.errors import DataError, listing
+from deseq_mc.errors import DataError, UsageError, listing
 from deseq_mc.io.inputs.cells.matrices import RAW_ALIASES, dense_entries, gene_table, sparse_entries
-from deseq_mc.io.inputs.gene_sets import read_gene_sets, table_of_sets
+from deseq_mc.io.inputs.gene_sets import table_of_sets
+from deseq_mc.io.inputs.lengths import AS_THEY_ARE, read_factors
 from deseq_mc.io.inputs.sample_sheet import sheet_of
-from deseq_mc.io.read import DEFAULT_OPTIONS, ReadOptions, counts_of, results_of
+from deseq_mc.io.options import ReadOptions, read_option_file
+from deseq_mc.io.read import DEFAULT_OPTIONS, counts_of, results_of
 from deseq_mc.io.stored import COUNTS, METADATA_KEY, Metadata, column_names, from_json, layout_of
-from deseq_mc.io.streams import FilePath
 from deseq_mc.io.tabular.grid import TypedGrid, arrow_grid
 from deseq_mc.model.cells import MAIN_MATRIX, CellMatrix, Cells, Columns, Labels
 from deseq_mc.model.counts import CountTable
@@ -28,6 +30,7 @@ from deseq_mc.model.design.sheet import SampleSheet
 from deseq_mc.model.gene_sets import GMT, SetTable
 from deseq_mc.model.headings import names_ids, names_samples, text_column_names
 from deseq_mc.model.results import Results
+from deseq_mc.options import GENE_LIST
 
 NAME = "the data frame"
 # pandas keeps `attrs` through arithmetic and editing, so each row's numbers are stored as a hash.
@@ -81,19 +84,30 @@ def indexed_grid(frame: pd.DataFrame) -> TypedGrid:
     return _grid(frame if _numbers_rows(frame.index) else _index_first(frame, ""), None)
 
 
-def sets_from(sets: FilePath | pd.DataFrame | Mapping[str, Iterable[str]] | None) -> SetTable | None:
-    """Take gene sets from a file, a frame of genes and terms, or each set's genes by its name."""
+def content_of(option: str, reader: str, given: Any) -> Any:
+    """Give what an option's file would hold, from its path or from what stands for it in memory."""
+    if isinstance(given, str | os.PathLike):
+        return read_option_file(reader, given)
+    if reader == GENE_LIST:
+        return given
+    if option == "sets" and isinstance(given, pd.DataFrame | Mapping):
+        return sets_from(given)
+    from_frame: dict[str, Callable[[pd.DataFrame], Any]] = {
+        "lengths": partial(counts_from_frame, options=AS_THEY_ARE),
+        "normalization_factors": partial(read_factors, read=counts_from_frame),
+        "table": partial(_as_text, index_name="gene_id"),
+    }
+    if option in from_frame and isinstance(given, pd.DataFrame):
+        return from_frame[option](given)
+    raise UsageError(f"`{option}` cannot be a {type(given).__name__}. Give the path of its file.")
+
+
+def sets_from(sets: pd.DataFrame | Mapping[str, Iterable[str]]) -> SetTable:
+    """Take gene sets from a frame of genes and terms, or each set's genes by its name."""
     if isinstance(sets, Mapping):
         pairs = [(name, gene) for name, genes in sets.items() for gene in genes]
         return SetTable(_set_columns(pd.DataFrame(pairs, columns=["set", "gene"])), GMT)
-    if isinstance(sets, pd.DataFrame):
-        return table_of_sets(_set_columns(sets))
-    return None if sets is None else read_gene_sets(sets)
-
-
-def annotation_from_frame(frame: pd.DataFrame) -> pa.Table:
-    """Turn a frame of facts about genes into text, as `annotate --table` reads it."""
-    return _as_text(frame, "gene_id")
+    return table_of_sets(_set_columns(sets))
 
 
 def _set_columns(sets: pd.DataFrame) -> pa.Table:

@@ -1,7 +1,8 @@
 """What a user can say about how to read a table of raw counts."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from deseq_mc.errors import UsageError
 from deseq_mc.options import Options, option
@@ -52,3 +53,9 @@ class ReadOptions(ReadingOptions):
     sheet: "SampleSheet | None" = None  # only its samples' columns are read, if they are all there
     keeps_fractions: bool = False  # for --lengths, which rounds the estimates once they are scaled
     holds_factors: bool = False  # for --normalization-factors, whose faults have other remedies
+
+
+def read_option_file(reader: str, path: Any) -> Any:
+    """Read the file that an option names, with the option's `reader`. Only then is that imported."""
+    module, function = reader.split(":")
+    return getattr(import_module(f"deseq_mc.io.inputs.{module}"), function)(path)

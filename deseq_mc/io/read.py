@@ -18,17 +18,6 @@ from deseq_mc.model.design.sheet import names_among
 from deseq_mc.model.headings import FIT_NAMES
 from deseq_mc.model.results import Results
 
-__all__ = [
-    "ReadOptions",
-    "counts_in",
-    "counts_of",
-    "read_counts",
-    "read_results",
-    "read_table",
-    "results_of",
-    "with_sheet",
-]
-
 DEFAULT_OPTIONS = ReadOptions()
 P_VALUE_NAMES = {
     "pvalue",

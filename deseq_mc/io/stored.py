@@ -27,6 +27,7 @@ from deseq_mc.io.stored_fit import (
 )
 from deseq_mc.model.columns import Column, arrow_of, numpy_of
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.design.hypothesis import Hypothesis, Kind
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
 from deseq_mc.model.history import History, Step
 from deseq_mc.model.names import made_unique
@@ -86,9 +87,14 @@ def describe_results(results: Results) -> Metadata:
 def restore_results(metadata: Metadata | None, table: pa.Table) -> Results:
     """Give a table of results its stored history and records, if it has any."""
     stored = metadata.get("records", {}) if metadata else {}
-    records = {name: TestRecord.from_json(**record) for name, record in stored.items()}
+    records = {name: _test_record(**record) for name, record in stored.items()}
     by = metadata.get("by") if metadata else None
     return Results(table, history_of(metadata), records, by if by in table.column_names else None)
+
+
+def _test_record(hypothesis: Metadata, **rest: Any) -> TestRecord:
+    asked = _with_tuples(hypothesis)
+    return TestRecord(Hypothesis(kind=Kind(asked.pop("kind")), **asked), **rest)
 
 
 def column_names(metadata: Metadata) -> list[str]:
@@ -191,7 +197,10 @@ def _json_value(value: Any) -> Any:
 
 
 def _with_tuples(stored: Metadata) -> Metadata:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    return {key: frozen(value) for key, value in stored.items()}
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,12 @@ from deseq_mc.errors import DataError
 
 FilePath = str | os.PathLike[str]
 
-STANDARD_STREAM, STANDARD_OUTPUT = "-", "standard output"
+STANDARD_STREAM, STANDARD_INPUT, STANDARD_OUTPUT = "-", "standard input", "standard output"
 CHUNK_BYTES = 1 << 20
 # How each module's files start. bzip2 states its level, from 1 to 9, before the mark of its first block.
 COMPRESSIONS = {b"\x1f\x8b": "isal.igzip", b"\xfd7zXZ": "lzma", b"\x28\xb5\x2f\xfd": "pyarrow"}  # zstd
 COMPRESSIONS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
+PACKED_ENDING = r"(?:\.(?:gz|bz2|xz|zst))?"  # a pattern for what those add to a name, if anything
 STANDARD_OUTPUT_PATHS = (STANDARD_STREAM, "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 
 
@@ -86,7 +87,7 @@ class Source:
 def open_source(path: FilePath) -> Iterator[Source]:
     """Open a file, or standard input for `-`, and refuse one that is empty."""
     if path == STANDARD_STREAM:
-        yield _not_empty(Source("standard input", sys.stdin.buffer))
+        yield _not_empty(Source(STANDARD_INPUT, sys.stdin.buffer))
     else:
         with open(path, "rb") as file:
             yield _not_empty(Source(f"'{os.fspath(path)}'", file))

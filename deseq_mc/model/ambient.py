@@ -9,7 +9,10 @@ AMBIENT = "ambient:"  # A status starts so, and goes on with the level that the 
 
 @dataclass(frozen=True)
 class AmbientRna:
-    """The genes of which it is a good part. Genes and samples are found by name, so it outlasts a subset."""
+    """One level's ambient RNA, in the genes of which it is a good part.
+
+    Genes and samples are found by name, so it outlasts a subset.
+    """
 
     genes: tuple[str, ...]
     sources: tuple[str, ...]  # for each gene, the level that has most of its reads

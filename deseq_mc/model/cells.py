@@ -51,7 +51,7 @@ class CellMatrix:
 
 @dataclass(frozen=True)
 class Cells:
-    """Columns and matrices are read when they are called for."""
+    """A source of single cells, whose columns and matrices are read when they are called for."""
 
     name: str  # of the source, as messages give it
     count: int
@@ -59,9 +59,7 @@ class Cells:
     columns: Columns
     matrices: dict[str, Callable[[], CellMatrix]]  # by layer
     aliases: dict[str, str] = field(default_factory=dict)  # other names of layers
-    never_default: frozenset[str] = (
-        frozenset()
-    )  # layers that hold no raw counts of genes, whatever they look like
+    never_default: frozenset[str] = frozenset()  # layers without raw counts of genes, whatever they look like
     main: str | None = MAIN_MATRIX  # the default layer; None where the one with counts is to be found
 
 

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
@@ -65,6 +66,11 @@ def flags_of(column: Column, test: Callable[[str], bool]) -> NDArray[np.bool_]:
     """Mark the rows of a text column that pass a test, which sees each distinct text once."""
     codes, names = codes_of(column)
     return np.array([test(name) for name in names], dtype=bool)[codes]
+
+
+def places_in(values: Column, known: Column) -> NDArray[np.int64]:
+    """Return the first row of `known` that holds each value, or -1 where none does."""
+    return np.nan_to_num(numpy_of(pc.index_in(values, single_chunk(known))), nan=-1).astype(np.int64)
 
 
 def single_chunk(column: Column) -> pa.Array:

@@ -40,7 +40,10 @@ class Bundled:
 
 @dataclass(frozen=True)
 class CountTable:
-    """With an experiment, `samples` are exactly its sheet's samples, in the sheet's order."""
+    """Raw counts of genes in samples, with what the steps have learned about them.
+
+    With an experiment, `samples` are exactly its sheet's samples, in the sheet's order.
+    """
 
     genes: pa.Table  # `gene`, then the text columns that follow it through every step
     samples: tuple[str, ...]
@@ -79,11 +82,11 @@ class CountTable:
         return Observations(self.counts, self.factors).of_genes(genes).normalized()
 
     def expressed(self) -> NDArray[np.bool_]:
-        """Which genes have a read."""
+        """Mark the genes that have a read."""
         return self.counts.max(axis=0) > 0
 
     def base_mean(self, samples: Sequence[int] | None = None) -> NDArray[np.float64]:
-        """Each gene's mean normalised count, over all samples or those at these positions."""
+        """Return each gene's mean normalised count, over all samples or those at these positions."""
         samples = range(len(self.samples)) if samples is None else samples
         # Sample by sample, so that a gene's mean has the same bits wherever its row is.
         total = np.zeros(self.genes.num_rows)
@@ -92,17 +95,16 @@ class CountTable:
         return total / len(samples)
 
     def take(self, rows: NDArray[np.intp]) -> Self:
-        """Some of the genes, with the fit that all of them gave."""
+        """Keep some of the genes, with the fit that all of them gave."""
         fit = self.fit
         if fit is not None:
             fit = replace(fit, columns={name: values[rows] for name, values in fit.columns.items()})
-        given = self.given_factors
         return replace(
             self,
             genes=self.genes.take(arrow_of(rows)),
             counts=self.counts.take(rows, axis=1),
             normalization=self.normalization and self.normalization.of_genes(rows),
-            given_factors=given and replace(given, values=given.values.take(rows, axis=1)),
+            given_factors=self.given_factors and self.given_factors.of_genes(rows),
             measures={name: values.take(arrow_of(rows)) for name, values in self.measures.items()},
             fit=fit,
         )
@@ -120,7 +122,7 @@ class CountTable:
         )
 
     def fit_digest(self) -> str:
-        """A checksum of what a test rests on beside the counts: labels, design, size factors and fit."""
+        """Return a checksum of what a test rests on beside the counts: labels, design, factors and fit."""
         assert self.experiment is not None
         sheet, formula = self.experiment.sheet, formula_of(self.experiment)
         labels = map(sheet.values, formula.columns if formula else ())
@@ -136,23 +138,24 @@ class CountTable:
         return f"{zlib.crc32(json.dumps(facts).encode()):08x}"
 
     def after(self, step: str, **settings: Any) -> Self:
+        """Return the table with one more step in its history."""
         return replace(self, history=(*self.history, Step(step, settings)))
 
 
 def expressed_data(table: CountTable) -> tuple[Flags, Observations]:
-    """Which genes have a read, and their data. Fits and tests see only those."""
+    """Mark the genes that have a read, and return their data. Fits and tests see only those."""
     expressed = table.expressed()
     return expressed, table.data() if expressed.all() else table.data().of_genes(np.flatnonzero(expressed))
 
 
 def spread(values: np.ndarray, expressed: Flags, missing: float = np.nan) -> np.ndarray:
-    """Values of the expressed genes, along the last axis, with the other genes put back in their places."""
+    """Put the other genes back among the values of the expressed ones, along the last axis."""
     every = np.full((*values.shape[:-1], len(expressed)), missing, dtype=values.dtype)
     every[..., expressed] = values
     return every
 
 
 def plain_table(table: CountTable, values: Floats) -> pa.Table:
-    """For other programs: the genes' text columns, then a column of `values` for each sample."""
+    """Make a table for other programs: the genes' text columns, then `values` for each sample."""
     columns = [*table.genes.columns, *map(arrow_of, values)]
     return pa.table(columns, names=[*table.genes.column_names, *table.samples])

@@ -91,7 +91,7 @@ class Profiles:
 
 @dataclass(frozen=True)
 class HeatMap:
-    """Rows come pattern by pattern, and columns group by group."""
+    """The values of a heat map. Rows come pattern by pattern, and columns group by group."""
 
     genes: tuple[str, ...]
     samples: tuple[str, ...]
@@ -115,7 +115,7 @@ class Filtering:
 
 @dataclass(frozen=True)
 class Variances:
-    """Of each expressed gene's normalised counts, among replicates."""
+    """The variance among replicates of each expressed gene's normalised counts, seen and expected."""
 
     means: Floats
     observed: Floats
@@ -163,7 +163,7 @@ class SharedVariation:
 
 @dataclass(frozen=True)
 class Overview:
-    """What belongs to one contrast is kept under its name."""
+    """All the numbers that a report shows. What belongs to one contrast is kept under its name."""
 
     table: CountTable  # fitted
     is_fit_of_results: bool  # False if the results have no digest to confirm it

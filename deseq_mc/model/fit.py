@@ -19,7 +19,7 @@ class LearnedFactors:
 
 @dataclass(frozen=True)
 class HiddenFactors:
-    """A design with a random intercept can have two strata: within subjects, and between them."""
+    """What `--latent` learned. A random intercept can give two strata: within subjects, and between."""
 
     strata: tuple[LearnedFactors | None, ...]  # None for a stratum that is left as it is
     unchanged_because: str  # empty if any stratum has factors

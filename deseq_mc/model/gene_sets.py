@@ -20,7 +20,10 @@ GO_ADDRESS = "https://purl.obolibrary.org/obo/go/go-basic.obo"
 
 @dataclass(frozen=True)
 class SetFormat:
-    """Where a format names no column of genes or of sets, the headings and the cells must show it."""
+    """How one tool's file of gene sets is recognised, and what its columns hold.
+
+    Where a format names no column of genes or of sets, the headings and the cells must show it.
+    """
 
     name: str
     mark: str = ""  # a pattern for the start of a line, with tabs between its fields

@@ -26,6 +26,10 @@ class GivenFactors:
         # Summed sample by sample, so that a gene's mean has the same bits wherever its row is.
         return values if self.include_depth else values / np.exp(sum(map(np.log, values)) / len(values))
 
+    def of_genes(self, genes: Integers) -> Self:
+        """Keep the genes at these rows."""
+        return replace(self, values=self.values.take(genes, axis=1))
+
     def of_samples(self, samples: Sequence[str]) -> Self:
         """Keep the samples of these names, in this order."""
         if tuple(samples) == self.samples:
@@ -88,8 +92,7 @@ class Normalization:
     def of_genes(self, genes: Integers) -> Self:
         """Keep some of the genes, each with the factors that it had."""
         curves = tuple(replace(curve, values=curve.values[genes]) for curve in self.curves)
-        given = self.given and replace(self.given, values=self.given.values.take(genes, axis=1))
-        return replace(self, curves=curves, given=given)
+        return replace(self, curves=curves, given=self.given and self.given.of_genes(genes))
 
     def of_samples(self, rows: Integers | Sequence[int]) -> Self:
         """Keep some of the samples, or put them in another order."""

@@ -84,11 +84,6 @@ class TestRecord:
     settings: dict[str, Any]  # the method and its options, defaults included
     fit_digest: str | None = None  # see `CountTable.fit_digest`
 
-    @classmethod
-    def from_json(cls, hypothesis: dict[str, Any], **rest: Any) -> Self:
-        """Rebuild a record from the JSON that was stored with a table."""
-        return cls(Hypothesis.from_json(hypothesis), **rest)
-
 
 class ContrastRows(NamedTuple):
     """One contrast of a result table: where its rows are, and what is known of its test."""

@@ -29,7 +29,7 @@ class Captures:
         design = tested_design(table)
         self._table, self._names = table, design.sheet.levels(column)
         self._are_apart = bool(NEVER_MIXED.search(plain_name(column))) or all(map(is_number, self._names))
-        self._levels = np.array([self._names.index(value) for value in design.sheet.values(column)])
+        self._levels = design.sheet.codes([column])
         self._captures, self._depths = _captures(design, column), table.counts.sum(axis=1)
         self._by_level = sums_by(table.counts, self._levels)
         self._by_capture = sums_by(table.counts, self._captures)

@@ -7,11 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import DataError, UsageError, listing
-from deseq_mc.model.columns import arrow_of, numpy_of, text_of
+from deseq_mc.model.columns import arrow_of, places_in, text_of
 from deseq_mc.model.names import made_unique, short_names
 from deseq_mc.model.sample_file import STRANDS, SampleFile, Tool
 from deseq_mc.model.scale import refuse_scaled, rounded
@@ -148,15 +147,15 @@ def _rows_like(file: SampleFile, first: SampleFile, may_differ: bool) -> Integer
     ids, first_ids = file.features.column(0), first.features.column(0)
     if ids.equals(first_ids):
         return np.arange(len(ids))
-    rows = pc.index_in(first_ids, ids.combine_chunks())
-    if not may_differ and (rows.null_count or len(ids) != len(first_ids)):
+    rows = places_in(first_ids, ids)
+    if not may_differ and ((rows < 0).any() or len(ids) != len(first_ids)):
         unshared = sorted(set(ids.to_pylist()) ^ set(first_ids.to_pylist()))
         raise DataError(
             f"'{first.path}' ({len(first_ids):,} rows) and '{file.path}' ({len(ids):,} rows) do not list the "
             f"same ids: only one has {listing(unshared, most=3)}. If one is cut short, or was counted with "
             "another annotation, count it again. If rows were filtered out, add --shared-genes."
         )
-    return np.nan_to_num(numpy_of(rows), nan=-1).astype(np.intp)
+    return rows
 
 
 def _sample_names(files: Sequence[SampleFile], given: Sequence[str] | None) -> list[str]:

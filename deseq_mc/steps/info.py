@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from deseq_mc.arrays import Integers
-from deseq_mc.errors import DeseqMcError
 from deseq_mc.model.columns import codes_of
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.resolved import design_of
+from deseq_mc.model.design.resolved import tested_design_if_any
 from deseq_mc.model.design.sheet import formula_of
 from deseq_mc.model.hits import DEFAULT_PADJ
 from deseq_mc.model.results import Results, rows_by_contrast
@@ -33,7 +32,7 @@ def as_text(description: Description) -> str:
 
 def _describe_counts(table: CountTable) -> Description:
     experiment, normalization, fit = table.experiment, table.normalization, table.fit
-    formula = experiment and formula_of(experiment)
+    formula, design = experiment and formula_of(experiment), tested_design_if_any(table)
     return {
         "table": "counts",
         "genes": table.genes.num_rows,
@@ -45,7 +44,7 @@ def _describe_counts(table: CountTable) -> Description:
         "normalization": normalization and normalization.method,
         "sheet": experiment and {name: list(values) for name, values in experiment.sheet.columns.items()},
         "design": formula and str(formula),
-        "factor": _factor(table),
+        "factor": design and design.factor,
         "numeric": list(experiment.numeric) if experiment else [],
         "dispersion": fit and {"method": fit.method, "trend": fit.trend, "value": fit.value},
         "latent": _shared_variation(table) if experiment and experiment.latent else None,
@@ -58,13 +57,6 @@ def _shared_variation(table: CountTable) -> Description:
 
     shared = shared_variation(ensure_normalized(table))
     return {**asdict(shared), "summary": str(shared)}
-
-
-def _factor(table: CountTable) -> str | None:
-    try:
-        return design_of(table).factor or None
-    except DeseqMcError:  # A table whose design is open or faulty can still be described.
-        return None
 
 
 def _describe_results(results: Results) -> Description:

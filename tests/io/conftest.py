@@ -2,7 +2,8 @@ import logging
 
 import pytest
 
-from deseq_mc.io.read import ReadOptions, read_counts
+from deseq_mc.io.options import ReadOptions
+from deseq_mc.io.read import read_counts
 from deseq_mc.model.design.sheet import SampleSheet
 
 

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 from deseq_mc import api
 from deseq_mc.errors import DataError, DeseqMcError, UsageError
-from deseq_mc.io.read import ReadOptions, read_counts
+from deseq_mc.io.options import ReadOptions
+from deseq_mc.io.read import read_counts
 from deseq_mc.io.tabular import limits
 
 R = Path(__file__).parents[2] / "testdata" / "r"

@@ -28,6 +28,7 @@ def step_command(
     help: str,
     in_place: bool = False,
     takes_results: bool = False,
+    is_test: bool = False,
 ) -> click.Command:
     """Make the command of a `module:function` in `steps`, which is imported only when it runs."""
 
@@ -38,7 +39,7 @@ def step_command(
         module, function = step.split(":")
         compute, options = getattr(import_module(f"deseq_mc.steps.{module}"), function), parsed(definition)
         table: Any = load_table() if takes_results else load_counts()
-        if name.startswith("test-") and table.experiment and table.experiment.latent:
+        if is_test and table.experiment and table.experiment.latent:
             from deseq_mc.steps.check.shared import saying_both_ways
 
             compute = saying_both_ways(compute)
@@ -98,6 +99,7 @@ pairwise = step_command(
       deseq-mc test-pairwise counts.tsv -s samples.tsv --reference control | deseq-mc adjust > pairs.tsv
       deseq-mc test-pairwise fit.parquet --contrast 'IL-6' 'no drug' --shrink | deseq-mc adjust -o il6.tsv
     """,
+    is_test=True,
 )
 
 multi = step_command(
@@ -114,6 +116,7 @@ multi = step_command(
       deseq-mc test-multi counts.tsv -s samples.tsv | deseq-mc adjust > multi.tsv
       deseq-mc test-multi counts.tsv -s samples.tsv --design '~ strain * time' --reduced '~ strain + time'
     """,
+    is_test=True,
 )
 
 enrich = step_command(

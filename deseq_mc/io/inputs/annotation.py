@@ -8,7 +8,7 @@ import pyarrow as pa
 from deseq_mc.errors import DataError
 from deseq_mc.io.inputs import gtf
 from deseq_mc.io.streams import FilePath, Source, open_source
-from deseq_mc.io.tabular.dialect import Row, most_common
+from deseq_mc.io.tabular.dialect import Row, full_rows
 from deseq_mc.io.tabular.formats import grid_of
 from deseq_mc.model.columns import text_of
 from deseq_mc.model.genes import PRODUCT_IDS
@@ -74,8 +74,7 @@ def _text_columns(source: Source) -> tuple[pa.Table, bool]:
 
 def _header_if_any(rows: Sequence[Row]) -> int | None:
     """Ids have digits, and headings have none, unless they are such as `gene_id_v2` or R's `V1`."""
-    usual = most_common(row.width for row in rows)
-    first = next((i for i, row in enumerate(rows) if row.width >= max(usual - 1, 2)), 0)
+    first = next(iter(full_rows(rows)), 0)
     headings = [cell.strip() for cell in rows[first].cells[:2]]
     if all(gtf.KIND_PREFIX.match(row.cells[0]) for row in rows[first : first + 2]):
         return None  # such as NCBI's gene-thrA

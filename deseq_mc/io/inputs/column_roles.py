@@ -33,7 +33,7 @@ LARGEST_DEPTH_RATIO = 30
 FEWEST_ROWS, MOST_COMPARED = 10, 50
 
 
-class Kind(Enum):
+class Role(Enum):
     """What one column holds."""
 
     SAMPLE = auto()
@@ -62,17 +62,17 @@ def find_roles(grid: Grid, wanted: Sequence[str]) -> Roles:
     columns = [column for column, name in enumerate(names) if name or any(cells[column])]
     matches = pair_samples(list(dict.fromkeys(wanted)), [names[column] for column in columns])
     found = sorted(columns[i] for i in matches if i is not None)
-    kinds = _kinds(grid, names, cells, columns) | dict.fromkeys(found, Kind.SAMPLE)
+    kinds = _kinds(grid, names, cells, columns) | dict.fromkeys(found, Role.SAMPLE)
     first = columns[0]
     if not found:
         _refuse_missing_header(grid, first, [c for c in columns[1:] if mostly_numbers(cells[c])])
     if not _starts_with_sample(names, cells, kinds, found):
-        kinds[first] = Kind.TEXT
+        kinds[first] = Role.TEXT
         _refuse_missing_ids(grid, names, cells, kinds)
     if not found:
-        kinds |= dict.fromkeys(_misnamed_samples(grid, names, cells, kinds), Kind.SAMPLE)
-    texts, samples = ([c for c in columns if kinds[c] == kind] for kind in (Kind.TEXT, Kind.SAMPLE))
-    others = [column for column in columns[1:] if kinds[column] != Kind.SAMPLE and names[column]]
+        kinds |= dict.fromkeys(_misnamed_samples(grid, names, cells, kinds), Role.SAMPLE)
+    texts, samples = ([c for c in columns if kinds[c] == kind] for kind in (Role.TEXT, Role.SAMPLE))
+    others = [column for column in columns[1:] if kinds[column] != Role.SAMPLE and names[column]]
     if numeric := [names[column] for column in others if mostly_numbers(cells[column])]:
         log.info(f"Columns of {grid.name} that describe the genes and are not samples: {listing(numeric)}.")
     is_chosen = 0 < len(found) == len(wanted) < len(samples)
@@ -80,7 +80,7 @@ def find_roles(grid: Grid, wanted: Sequence[str]) -> Roles:
     if is_chosen:
         note_left_out([names[column] for column in sorted(set(samples) - set(found))])
         samples = found
-    dropped = (column for column in columns if kinds[column] == Kind.DROPPED)
+    dropped = (column for column in columns if kinds[column] == Role.DROPPED)
     measures = tuple(column for column in dropped if MEASURE.fullmatch(plain_name(names[column])))
     return Roles(texts, samples, [names[column] for column in samples], measures)
 
@@ -99,24 +99,24 @@ def column_names(grid: Grid) -> list[str]:
 
 
 def _starts_with_sample(
-    names: list[str], cells: list[list[str]], kinds: dict[int, Kind], found: list[int]
+    names: list[str], cells: list[list[str]], kinds: dict[int, Role], found: list[int]
 ) -> bool:
     """Whether the ids come later, and the first column is no numbers of genes or rows."""
     first, *later = kinds
-    texts = [column for column in later if kinds[column] == Kind.TEXT]
+    texts = [column for column in later if kinds[column] == Role.TEXT]
     if found:
         return bool(texts) and first in found and mostly_numbers(cells[first])
     ids = [column for column in texts if names_ids(names[column])]
-    if kinds[first] != Kind.SAMPLE or names_ids(names[first]) or numbers_rows(names[first]):
+    if kinds[first] != Role.SAMPLE or names_ids(names[first]) or numbers_rows(names[first]):
         return False
     values = _numbers(cells[first])
     counts_up = len(values) >= FEWEST_ROWS and (np.diff(values) > 0).all()
     return not counts_up and any(len(set(cells[column])) >= len(set(cells[first])) for column in ids)
 
 
-def _refuse_missing_ids(grid: Grid, names: list[str], cells: list[list[str]], kinds: dict[int, Kind]) -> None:
+def _refuse_missing_ids(grid: Grid, names: list[str], cells: list[list[str]], kinds: dict[int, Role]) -> None:
     first = next(iter(kinds))
-    counts = [cells[column] for column, kind in kinds.items() if kind == Kind.SAMPLE][:MOST_COMPARED]
+    counts = [cells[column] for column, kind in kinds.items() if kind == Role.SAMPLE][:MOST_COMPARED]
     if names_ids(names[first]) or not counts or len(cells[first]) < FEWEST_ROWS:
         return
     values = _numbers(cells[first])
@@ -137,7 +137,7 @@ def _refuse_missing_header(grid: Grid, ids: int, counted: list[int]) -> None:
         )
 
 
-def _kinds(grid: Grid, names: list[str], cells: list[list[str]], columns: list[int]) -> dict[int, Kind]:
+def _kinds(grid: Grid, names: list[str], cells: list[list[str]], columns: list[int]) -> dict[int, Role]:
     plain = [plain_name(name) for name in names]
     counter_columns = columns[1:6] if [plain[column] for column in columns[1:6]] == FEATURECOUNTS else []
     files = [column for column in columns if ALIGNMENT_FILE.search(grid.header[column].strip())]
@@ -147,26 +147,26 @@ def _kinds(grid: Grid, names: list[str], cells: list[list[str]], columns: list[i
     is_rewritten = plain[:2] in (["", "x"], ["", "unnamed_0"]) and cells[0][:2] in (["0", "1"], ["1", "2"])
     last_text = max(grid.declared_texts, files[0] if has_attributes else 0, 2 * is_rewritten) - 1
 
-    def kind(column: int) -> Kind:
+    def kind(column: int) -> Role:
         if ALIGNMENT_FILE.search(grid.header[column].strip()):
-            return Kind.SAMPLE
+            return Role.SAMPLE
         if column in counter_columns or MEASURE.fullmatch(plain[column]):
-            return Kind.DROPPED
+            return Role.DROPPED
         if 0 < column <= last_text or ANNOTATION.fullmatch(plain[column]):
-            return Kind.TEXT
+            return Role.TEXT
         return _kind_by_content(cells[column], grid.holds_numbers(column))
 
     kinds = {column: kind(column) for column in columns}
     # After the first sample, a column without values is a sample whose counts are missing.
-    first_sample = next((column for column in columns[1:] if kinds[column] == Kind.SAMPLE), len(names))
-    unfilled = [column for column in columns if kinds[column] == Kind.UNFILLED]
-    return kinds | {column: Kind.SAMPLE if column > first_sample else Kind.TEXT for column in unfilled}
+    first_sample = next((column for column in columns[1:] if kinds[column] == Role.SAMPLE), len(names))
+    unfilled = [column for column in columns if kinds[column] == Role.UNFILLED]
+    return kinds | {column: Role.SAMPLE if column > first_sample else Role.TEXT for column in unfilled}
 
 
-def _kind_by_content(cells: list[str], holds_numbers: bool) -> Kind:
+def _kind_by_content(cells: list[str], holds_numbers: bool) -> Role:
     if holds_numbers or mostly_numbers(cells):
-        return Kind.SAMPLE
-    return Kind.TEXT if set(cells) - set(MISSING) else Kind.UNFILLED
+        return Role.SAMPLE
+    return Role.TEXT if set(cells) - set(MISSING) else Role.UNFILLED
 
 
 def mostly_numbers(cells: Sequence[str]) -> bool:
@@ -180,13 +180,13 @@ def _numbers(cells: Sequence[str]) -> Floats:
 
 
 def _misnamed_samples(
-    grid: Grid, names: list[str], cells: list[list[str]], kinds: dict[int, Kind]
+    grid: Grid, names: list[str], cells: list[list[str]], kinds: dict[int, Role]
 ) -> list[int]:
     """The columns such as `GC` and `pos` whose values go up and down with the samples'."""
-    has_chromosomes = any(CHROMOSOME.match(plain_name(names[c])) for c in kinds if kinds[c] != Kind.SAMPLE)
+    has_chromosomes = any(CHROMOSOME.match(plain_name(names[c])) for c in kinds if kinds[c] != Role.SAMPLE)
     words = set(GENE_FACT_OR_SAMPLE) - set(PLACES if has_chromosomes else ())
     doubtful = [c for c in list(kinds)[1:] if plain_name(names[c]) in words and mostly_numbers(cells[c])]
-    samples = [column for column in kinds if kinds[column] == Kind.SAMPLE]
+    samples = [column for column in kinds if kinds[column] == Role.SAMPLE]
     if not doubtful or not samples:
         return doubtful
     counts = np.stack([_numbers(cells[column]) for column in samples])

@@ -34,7 +34,7 @@ RECOUNT3 = re.compile(r"##annotation=.*\n##date\.generated=")
 
 
 @dataclass(frozen=True)
-class Matrix:
+class RawCounts:
     """The table as read, before it is known to be sound."""
 
     genes: pa.Table
@@ -87,7 +87,7 @@ def _refuse_other_files(grid: Grid, options: ReadOptions) -> None:
         )
 
 
-def _oriented_matrix(grid: Grid, options: ReadOptions) -> Matrix:
+def _oriented_matrix(grid: Grid, options: ReadOptions) -> RawCounts:
     if options.long:
         return _read_long(grid, options.long, options)
     if options.transpose:
@@ -102,7 +102,7 @@ def _oriented_matrix(grid: Grid, options: ReadOptions) -> Matrix:
     return matrix
 
 
-def _read_long(grid: Grid, names: Sequence[str], options: ReadOptions) -> Matrix:
+def _read_long(grid: Grid, names: Sequence[str], options: ReadOptions) -> RawCounts:
     columns, batches = long_columns(grid, names), []
     texts = [columns.gene, columns.sample, *columns.facts]
     for batch in grid.bounded(grid.batches(texts, [columns.value], guess_style=True), grid.check_cells):
@@ -111,10 +111,10 @@ def _read_long(grid: Grid, names: Sequence[str], options: ReadOptions) -> Matrix
     table = text_table(batches, [grid.header[column].strip() for column in texts])
     wide = widened(grid, table, number_matrix(batches, 1)[0], lines_of(batches), options.sum_duplicates)
     kept = _listed_samples(wide.samples, options)
-    return Matrix(wide.genes, [wide.samples[row] for row in kept], wide.values[kept], wide.lines)
+    return RawCounts(wide.genes, [wide.samples[row] for row in kept], wide.values[kept], wide.lines)
 
 
-def _without_totals(matrix: Matrix, source_name: str) -> tuple[Matrix, Unassigned]:
+def _without_totals(matrix: RawCounts, source_name: str) -> tuple[RawCounts, Unassigned]:
     ids = matrix.genes.column(0)
     rows, by_kind = gene_ids.totals(ids, matrix.values)
     if not len(rows):
@@ -150,7 +150,7 @@ def check_counts(grid: Grid, batch: Batch, columns: list[int], holds_factors: bo
     raise grid.cell_error(cause, batch.texts[0][row].as_py(), columns[sample], batch.lines[row], remedy)
 
 
-def _read_matrix(grid: Grid, roles: Roles, options: ReadOptions) -> Matrix:
+def _read_matrix(grid: Grid, roles: Roles, options: ReadOptions) -> RawCounts:
     batches = []
     read = grid.batches([*roles.texts, *roles.measures], roles.samples, guess_style=True)
     for batch in grid.bounded(read, lambda rows: _check_size(grid, rows, len(roles.samples), options)):
@@ -167,12 +167,12 @@ def _read_matrix(grid: Grid, roles: Roles, options: ReadOptions) -> Matrix:
     measure_names = tuple(heading.strip() for heading in headings[texts:])
     genes = pa.Table.from_arrays([*genes.columns, *columns[texts:]], [*genes.column_names, *measure_names])
     values = number_matrix(batches, len(roles.samples))
-    matrix = Matrix(genes, roles.sample_names, values, lines_of(batches), measure_names)
+    matrix = RawCounts(genes, roles.sample_names, values, lines_of(batches), measure_names)
     _check_rows(grid, matrix)
     return matrix
 
 
-def _check_rows(grid: Grid, matrix: Matrix) -> None:
+def _check_rows(grid: Grid, matrix: RawCounts) -> None:
     if grid.declared_rows not in (None, len(matrix.lines)):
         raise DataError(
             f"The second line of {grid.name} announces {grid.declared_rows:,} genes, and the file has "
@@ -217,7 +217,7 @@ def _transposed_error(grid: Grid, evidence: str) -> DataError:
     )
 
 
-def _transposed(matrix: Matrix, grid: Grid, options: ReadOptions) -> Matrix:
+def _transposed(matrix: RawCounts, grid: Grid, options: ReadOptions) -> RawCounts:
     names = matrix.genes.column(0).to_pylist()
     if len(set(names)) < len(names):
         lines = [line for line, name in zip(matrix.lines, names, strict=True) if names.count(name) > 1]
@@ -225,7 +225,7 @@ def _transposed(matrix: Matrix, grid: Grid, options: ReadOptions) -> Matrix:
     kept = _listed_samples(names, options)
     genes = pa.Table.from_arrays([text_of(matrix.samples)], ["gene"])
     values = np.ascontiguousarray(matrix.values.T[kept])
-    return Matrix(genes, [names[row] for row in kept], values, np.ones(genes.num_rows, dtype=np.int64))
+    return RawCounts(genes, [names[row] for row in kept], values, np.ones(genes.num_rows, dtype=np.int64))
 
 
 def _listed_samples(names: Sequence[str], options: ReadOptions) -> list[int]:

@@ -5,7 +5,7 @@ import re
 from deseq_mc.errors import DataError
 from deseq_mc.io.streams import FilePath, Source, open_source
 from deseq_mc.io.tabular.dialect import SPACES, find_delimiter, split_rows
-from deseq_mc.io.tabular.formats import WORKBOOK_STARTS, grid_of, is_parquet
+from deseq_mc.io.tabular.formats import grid_of, is_binary_table
 from deseq_mc.io.tabular.text_input import line_blocks
 from deseq_mc.model.headings import GENE_LIST_HEADING
 
@@ -23,7 +23,7 @@ def read_gene_list(path: FilePath) -> tuple[str, ...]:
 
 
 def _first_column(source: Source) -> list[str]:
-    if is_parquet(source) or source.head.startswith(WORKBOOK_STARTS):
+    if is_binary_table(source):
         return [row.cells[0] for row in grid_of(source, lambda rows: None).rows()]
     text = b"".join(line_blocks(source)).decode()
     delimiter = find_delimiter(text[:20_000])

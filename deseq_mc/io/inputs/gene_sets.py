@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 
 from deseq_mc.arrays import Integers
 from deseq_mc.errors import DataError
-from deseq_mc.io.streams import FilePath, Source, open_source
-from deseq_mc.io.tabular.dialect import Row, find_delimiter, most_common, split_rows
-from deseq_mc.io.tabular.formats import WORKBOOK_STARTS, grid_of, is_parquet
+from deseq_mc.io.streams import PACKED_ENDING, FilePath, Source, open_source
+from deseq_mc.io.tabular.dialect import Row, find_delimiter, full_rows, split_rows
+from deseq_mc.io.tabular.formats import grid_of, is_binary_table
 from deseq_mc.io.tabular.limits import check_limit
 from deseq_mc.io.tabular.text_input import line_blocks
 from deseq_mc.model.columns import arrow_of, numpy_of, text_of
@@ -26,7 +26,7 @@ from deseq_mc.model.gene_sets import FORMATS, GMT, TABLE, SetFormat, SetTable
 from deseq_mc.model.headings import SET_TABLE_HEADING, SURE_SET_TABLE_HEADING
 from deseq_mc.model.names import made_unique
 
-GMT_NAME = re.compile(r"\.gmt(?:\.txt)?(?:\.(?:gz|bz2|xz|zst))?$", re.IGNORECASE)
+GMT_NAME = re.compile(rf"\.gmt(?:\.txt)?{PACKED_ENDING}$", re.IGNORECASE)
 GMT_MARK = re.compile(r"https?://.*|na|", re.IGNORECASE)  # what MSigDB and Enrichr give as a description
 GENE_WEIGHT = r",-?\d*\.?\d+(?:[eE][-+]?\d+)?$"  # as in Enrichr's `TP53,1.0`
 GMT_FORM = "A GMT has a set on each line: its name, a description and its genes, parted by tabs."
@@ -46,7 +46,7 @@ def read_gene_sets(path: FilePath) -> SetTable:
 
 def _read(path: FilePath) -> SetTable:
     with open_source(path) as source:
-        if is_parquet(source) or source.head.startswith(WORKBOOK_STARTS):
+        if is_binary_table(source):
             return table_of_sets(_table(source)[0])
         blocks = line_blocks(source)
         first = next(blocks, b"")
@@ -108,8 +108,7 @@ def _may_be_header(row: Row) -> bool:
 
 def _header_if_any(rows: Sequence[Row]) -> int | None:
     """A header is the first full row, or has only a few titles above it, and no row repeats a part of it."""
-    usual = most_common(row.width for row in rows)
-    full = [place for place, row in enumerate(rows) if row.width >= max(usual - 1, 2)]
+    full = full_rows(rows)
     first = next((place for place in full if not rows[place].is_comment), 0)
     for place in full:
         header = _cells(rows[place])

@@ -31,7 +31,7 @@ FILES_IN_A_FOLDER = ("quant.sf*", "abundance.tsv*", "*ReadsPerGene.out.tab*", "*
 
 
 @dataclass(frozen=True)
-class Columns:
+class ToolColumns:
     """The tool that wrote one sample's file, and the positions of the columns to read."""
 
     tool: Tool
@@ -110,7 +110,7 @@ def _header_if_any(rows: Sequence[Row]) -> int | None:
     return header_above_numbers(rows) if is_headed or not is_number(first.cells[first.width - 1]) else None
 
 
-def _columns(grid: Grid, path: str) -> Columns | None:
+def _columns(grid: Grid, path: str) -> ToolColumns | None:
     """Return the columns of one sample's file, or None for a table of several samples."""
     header, first_row = grid.header, (grid.preview or [grid.header])[0]
     for tool, names in ESTIMATE_COLUMNS.items():
@@ -118,17 +118,17 @@ def _columns(grid: Grid, path: str) -> Columns | None:
             is_summed = tool == Tool.SALMON and ".genes." in os.path.basename(path)
             return _estimate_columns(Tool.SALMON_GENES if is_summed else tool, header, names)
     if first_row[0] == "N_unmapped" and len(header) == 4:
-        return Columns(Tool.STAR, [0], dict(zip(STRANDS, (1, 2, 3), strict=True)))
+        return ToolColumns(Tool.STAR, [0], dict(zip(STRANDS, (1, 2, 3), strict=True)))
     if set(GDC_COLUMNS) <= set(header):
         strands = [header.index(name) for name in GDC_COLUMNS]
-        return Columns(Tool.STAR, range(strands[0]), dict(zip(STRANDS, strands, strict=True)))
+        return ToolColumns(Tool.STAR, range(strands[0]), dict(zip(STRANDS, strands, strict=True)))
     if [name.lower() for name in header[1:6]] == FEATURECOUNTS:
         return _featurecounts_columns(grid)
     if grid.metadata or (header[0] != "Status" and _has_several_samples(grid)):
         return None
     if len(header) > 1 and header[0] != "Status" and is_number(first_row[-1]):
         # Between the id and the count stands whatever --additional-attr asked for.
-        return Columns(Tool.HTSEQ, range(len(header) - 1), {"counts": len(header) - 1})
+        return ToolColumns(Tool.HTSEQ, range(len(header) - 1), {"counts": len(header) - 1})
     raise _not_one_sample(grid)
 
 
@@ -151,13 +151,13 @@ def _not_one_sample(grid: Grid) -> DataError:
     )
 
 
-def _estimate_columns(tool: Tool, header: list[str], names: Sequence[str]) -> Columns:
+def _estimate_columns(tool: Tool, header: list[str], names: Sequence[str]) -> ToolColumns:
     numbers = dict(zip(("counts", "tpm", "length"), map(header.index, names[1:]), strict=True))
-    return Columns(tool, [0, header.index("gene_id")] if tool == Tool.RSEM_ISOFORMS else [0], numbers)
+    return ToolColumns(tool, [0, header.index("gene_id")] if tool == Tool.RSEM_ISOFORMS else [0], numbers)
 
 
-def _featurecounts_columns(grid: Grid) -> Columns | None:
+def _featurecounts_columns(grid: Grid) -> ToolColumns | None:
     roles = find_roles(grid, ())
     if len(roles.samples) > 1:
         return None
-    return Columns(Tool.FEATURECOUNTS, roles.texts, {"counts": roles.samples[0]})
+    return ToolColumns(Tool.FEATURECOUNTS, roles.texts, {"counts": roles.samples[0]})

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.errors import DataError, DeseqMcError, UsageError, listing
@@ -18,7 +17,7 @@ from deseq_mc.io.r.tables import Frame, Matrix, frame_grid
 from deseq_mc.io.streams import Source
 from deseq_mc.io.tabular import limits
 from deseq_mc.io.tabular.grid import Grid, arrow_grid
-from deseq_mc.model.columns import arrow_of, numpy_of, text_of
+from deseq_mc.model.columns import arrow_of, places_in, text_of
 from deseq_mc.model.counts import Bundled, CountTable
 from deseq_mc.model.design.formula import parse_formula
 from deseq_mc.model.design.sheet import CONDITION, Experiment, SampleSheet
@@ -150,7 +149,7 @@ def _object_counts(
 def _rows_of_genes(table: CountTable, grid: Grid) -> tuple[Integers, bool]:
     """Return the object's row of each gene that was kept, and whether any ids repeat in the object."""
     ids = pa.chunked_array([batch.stripped().texts[0] for batch in grid.batches([0], [])])
-    return numpy_of(pc.index_in(table.genes.column(0), ids)).astype(np.int64), len(ids.unique()) < len(ids)
+    return places_in(table.genes.column(0), ids), len(ids.unique()) < len(ids)
 
 
 def _with_gene_columns(genes: pa.Table, about: Frame, rows: Integers) -> pa.Table:

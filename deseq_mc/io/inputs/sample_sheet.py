@@ -8,7 +8,7 @@ from itertools import islice
 from deseq_mc.errors import DataError, listing
 from deseq_mc.io.streams import FilePath
 from deseq_mc.io.tabular import limits
-from deseq_mc.io.tabular.dialect import Row, most_common
+from deseq_mc.io.tabular.dialect import Row, full_rows, most_common
 from deseq_mc.io.tabular.formats import open_grid
 from deseq_mc.io.tabular.grid import Grid
 from deseq_mc.model.design.sheet import SheetRows
@@ -56,8 +56,7 @@ def named_header(rows: Sequence[Row]) -> int:
         is_sample = position and rows[position - 1].width >= max(usual, 2) and not names_samples(row.cells[0])
         if any(map(_is_usual_heading, row.cells)) and not is_title and not is_sample:
             return position
-    wide = (i for i, row in enumerate(rows) if row.width >= max(usual - 1, 2) and not row.is_comment)
-    first = next(wide, 0)
+    first = next((place for place in full_rows(rows) if not rows[place].is_comment), 0)
     if first and usual == 2 and len(rows[first - 1].cells) == 1:
         is_level = rows[first].cells[1] in (row.cells[-1] for row in rows[first + 1 :])
         return first - 1 if is_level else first

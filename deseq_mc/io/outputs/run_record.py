@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from deseq_mc.errors import DataError, listing
+from deseq_mc.io.outputs.lists import write_json
 from deseq_mc.io.stored import from_json, restore_results
-from deseq_mc.io.streams import STANDARD_STREAM, atomic_output
+from deseq_mc.io.streams import STANDARD_STREAM
 from deseq_mc.io.write import write_table
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.results import Results
@@ -69,29 +70,28 @@ def recording(
 
         noting = threading.Lock()  # The levels of `--by` are written side by side.
 
+        def unfinished(**state: str) -> None:
+            write_json(state | brief | {"written": own}, folder / RECORD)
+
         def note(name: str) -> None:
             written = checksum(str(folder / name))
             with noting:
                 own[name] = written
-                _write(folder, {"status": "incomplete"} | brief | {"written": own})
+                unfinished(status="incomplete")
 
-        _write(folder, {"status": "incomplete"} | brief | {"written": own})
+        unfinished(status="incomplete")
         try:
-            for name in sorted(
-                own.keys() - set(outputs)
-            ):  # An old output must not stand beside the new ones.
+            # An old output must not stand beside the new ones.
+            for name in sorted(own.keys() - set(outputs)):
                 _remove_stale(folder, name, own[name], spared)
                 del own[name]
             yield note
         except BaseException as error:
-            failure = {"status": "failed", "error": str(error) or type(error).__name__}
             with suppress(OSError):  # On a full disk, `incomplete` stands.
-                _write(folder, failure | brief | {"written": own})
+                unfinished(status="failed", error=str(error) or type(error).__name__)
             raise
-        _write(
-            folder,
-            {"status": "ok"} | record | {"checksums": {name: own[name] for name in outputs}},
-        )
+        checksums = {name: own[name] for name in outputs}
+        write_json({"status": "ok"} | record | {"checksums": checksums}, folder / RECORD)
 
 
 def write_simulation(tables: Mapping[str, pa.Table], folder: Path) -> None:
@@ -109,7 +109,7 @@ def write_simulation(tables: Mapping[str, pa.Table], folder: Path) -> None:
     for name, table in tables.items():
         write_table(table, folder / name)
         own[name] = checksum(str(folder / name))
-        _write(folder, own, SIMULATED)
+        write_json(own, folder / SIMULATED)
 
 
 def _remove_stale(folder: Path, name: str, written: str | None, spared: Sequence[str]) -> None:
@@ -146,11 +146,6 @@ def _read(folder: Path, name: str = RECORD) -> dict[str, Any]:
     except (OSError, ValueError):
         return {}
     return record if isinstance(record, dict) else {}
-
-
-def _write(folder: Path, record: dict[str, Any], name: str = RECORD) -> None:
-    with atomic_output(folder / name) as file:
-        file.write(f"{json.dumps(record, indent=2)}\n".encode())
 
 
 @contextmanager

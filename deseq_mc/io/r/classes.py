@@ -147,16 +147,24 @@ class RClass:
     marks: tuple[str, ...]  # slots, or a list's elements, which its subclasses have too
     read: Callable[[Value], Dataset] | None = None  # None for those that are no plain set of assays
     holds_cells: bool = False
+    sheet: str = ""  # R's call for the table of the samples or cells of an object named `x`
 
 
-SEURAT = RClass("Seurat", ("assays", "meta.data", "active.assay"), holds_cells=True)
+COL_DATA = "as.data.frame(colData(x))"
+SEURAT = RClass("Seurat", ("assays", "meta.data", "active.assay"), holds_cells=True, sheet="x[[]]")
 MATRIX = RClass("matrix", (), _lone_matrix)
 DATA_FRAME = RClass("data frame", ())
 CLASSES = (
-    RClass("DESeqDataSet", ("assays", "colData", "design"), _deseq_dataset),
-    RClass("SingleCellExperiment", ("assays", "colData", "int_colData"), _summarized_experiment, True),
-    RClass("SummarizedExperiment", ("assays", "colData"), _summarized_experiment),
-    RClass("ExpressionSet", ("assayData", "phenoData"), _expression_set),
+    RClass("DESeqDataSet", ("assays", "colData", "design"), _deseq_dataset, sheet=COL_DATA),
+    RClass(
+        "SingleCellExperiment",
+        ("assays", "colData", "int_colData"),
+        _summarized_experiment,
+        holds_cells=True,
+        sheet=COL_DATA,
+    ),
+    RClass("SummarizedExperiment", ("assays", "colData"), _summarized_experiment, sheet=COL_DATA),
+    RClass("ExpressionSet", ("assayData", "phenoData"), _expression_set, sheet="pData(x)"),
     RClass("tximport's list", ("counts", "countsFromAbundance"), _tximport_list),
     SEURAT,
 )

@@ -12,7 +12,7 @@ from deseq_mc.io.r.classes import DATA_FRAME, Dataset, RClass, class_of, is_on_d
 from deseq_mc.io.r.parsing import parse
 from deseq_mc.io.r.tables import Frame, Matrix, frame_grid, frame_of, matrix_of
 from deseq_mc.io.r.values import Value
-from deseq_mc.io.streams import Source
+from deseq_mc.io.streams import STANDARD_INPUT, Source
 from deseq_mc.io.tabular.grid import Grid, ObjectChoice
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class SavedObject:
     name: str  # as --object takes it; empty for the whole of a .rds
     value: Value
     source_name: str
-    r_path: str = "x <- readRDS({file})"  # the lines of R that load it as `x`
+    loading: str  # the lines of R that load it as `x`
 
     @property
     def title(self) -> str:
@@ -95,10 +95,10 @@ class SavedObject:
             return found
         cause = "lie on disk, outside it" if is_on_disk(assay) else f"are a {assay.kind}, which is not known"
         export = f'as({accessor}, "dgCMatrix")' if self.holds_cells else f"as.matrix({accessor})"
-        sheet = {"assay": "as.data.frame(colData(x))", "Layer": "x[[]]"}.get(accessor[:5])
+        sheet = self.r_class and self.r_class.sheet
         raise DataError(
             f"The counts of {self.title} {cause}. Export them in R, with the packages that made the file: "
-            f'{self._loading()}; saveRDS({export}, "counts.rds")'
+            f'{self.loading}; saveRDS({export}, "counts.rds")'
             + (f'; saveRDS({sheet}, "sheet.rds"). ' if sheet else ". ")
             + f"Then give counts.rds, with {'--cells' if self.holds_cells else '-s'} for the sheet."
         )
@@ -114,13 +114,9 @@ class SavedObject:
             export = min(matrices, key=lambda call: not matrices[call].holds_counts(), default="as.matrix(x)")
         return DataError(
             f"{self.title} holds a {self.value.kind}, which deseq-mc cannot read as {wanted}. Export it in "
-            f'R, with the package that made it: {self._loading()}; saveRDS({export}, "exported.rds"). '
+            f'R, with the package that made it: {self.loading}; saveRDS({export}, "exported.rds"). '
             "Then give exported.rds."
         )
-
-    def _loading(self) -> str:
-        path = self.source_name if self.source_name.startswith("'") else "FILE"
-        return self.r_path.format(file=path)
 
 
 @contextmanager
@@ -138,10 +134,11 @@ def reading(source_name: str) -> Iterator[None]:
 def objects_in(source: Source) -> list[SavedObject]:
     """Read the file's objects. Those in a plain list count as objects too."""
     content, is_workspace = parse(source)
-    saved = [SavedObject("", Value(content), source.name)]
+    file = "FILE" if source.name == STANDARD_INPUT else source.name
+    saved = [SavedObject("", Value(content), source.name, f"x <- readRDS({file})")]
     if is_workspace:
         named = Value(content).items.items()
-        saved = [SavedObject(n, v, source.name, f"load({{file}}); x <- {_escaped(n)}") for n, v in named]
+        saved = [SavedObject(n, v, source.name, f"load({file}); x <- `{n}`") for n, v in named]
     return [each for whole in saved for each in _opened(whole)]
 
 
@@ -149,15 +146,11 @@ def _opened(whole: SavedObject) -> list[SavedObject]:
     is_plain_list = whole.value.is_list and not whole.value.classes and not whole.r_class
     parts = [
         SavedObject(
-            f"{whole.name}${name}".lstrip("$"), value, whole.source_name, f"{whole.r_path}[[{number}]]"
+            f"{whole.name}${name}".lstrip("$"), value, whole.source_name, f"{whole.loading}[[{number}]]"
         )
         for number, (name, value) in enumerate(whole.value.items.items() if is_plain_list else (), 1)
     ]
     return [part for part in parts if part.r_class] or [whole]
-
-
-def _escaped(name: str) -> str:
-    return f"`{name}`".replace("{", "{{").replace("}", "}}")
 
 
 def counts_among(objects: list[SavedObject], names: Sequence[str], of_cells: bool = False) -> SavedObject:

@@ -50,7 +50,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Matrix:
-    """Genes in rows, as R's packages have them."""
+    """A matrix of R with its names. The genes are in rows, as R's packages have them."""
 
     values: Any  # a NumPy array, or a SciPy array of compressed columns
     row_names: list[str]  # empty if it has none

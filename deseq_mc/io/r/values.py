@@ -16,7 +16,7 @@ OPERATORS = ("~", "+", "-", "*", ":", "/", "^", "|", "%in%")
 
 
 class Value:
-    """What is absent is NULL, which is false and has no parts, so look-ups can be chained."""
+    """One value of R. What is absent is NULL, which is false and has no parts, so look-ups can be chained."""
 
     def __init__(self, node: RObject | None) -> None:
         node = node or NOTHING
@@ -142,7 +142,7 @@ class Value:
 
     @cached_property
     def levels(self) -> list[str]:
-        """Of a factor or a logical vector, in R's order."""
+        """The levels of a factor or a logical vector, in R's order."""
         return ["FALSE", "TRUE"] if self.is_logical else self.slot("levels").texts()
 
     def _number_text(self, number: float) -> str:

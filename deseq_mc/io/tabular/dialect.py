@@ -123,6 +123,12 @@ def header_above_numbers(rows: Sequence[Row]) -> int | None:
     return first
 
 
+def full_rows(rows: Sequence[Row]) -> list[int]:
+    """Return the places of the rows that are wide enough for a header. R's lacks its first cell."""
+    usual = most_common(row.width for row in rows)
+    return [place for place, row in enumerate(rows) if row.width >= max(usual - 1, 2)]
+
+
 def most_common(widths: Iterable[int]) -> int:
     """Return the commonest width. Of equally common ones it is the greater, since titles are narrow."""
     counts = Counter(widths)

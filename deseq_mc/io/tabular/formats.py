@@ -50,7 +50,7 @@ def grid_of(
         return table_grid(source, choice)
     if source.head.startswith((HDF5_START, MATRIX_MARKET_START)):
         raise _single_cells(source.name)
-    if is_parquet(source):
+    if source.head.startswith(PARQUET_START):
         from deseq_mc.io.tabular.parquet import parquet_grid
 
         return parquet_grid(source)
@@ -73,6 +73,6 @@ def is_r_file(source: Source) -> bool:
     return bool(R_START.match(source.head))
 
 
-def is_parquet(source: Source) -> bool:
-    """Say whether it is a Parquet file."""
-    return source.head.startswith(PARQUET_START)
+def is_binary_table(source: Source) -> bool:
+    """Say whether it is a Parquet file or a workbook, and so has no lines to read."""
+    return source.head.startswith((PARQUET_START, *WORKBOOK_STARTS))

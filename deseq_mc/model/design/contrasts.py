@@ -1,23 +1,17 @@
 """Hypotheses as numbers: weights on the coefficients."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from deseq_mc.errors import DataError, UnanswerableError, UsageError, listing
 from deseq_mc.model.design.comparison import Weights, side_words
-from deseq_mc.model.design.hypothesis import Hypothesis, Kind, where_clause
-from deseq_mc.model.design.matrix import ModelMatrix, Variable
+from deseq_mc.model.design.hypothesis import Hypothesis, Kind
 from deseq_mc.model.design.resolved import Design
-from deseq_mc.model.design.sheet import number_of
-
-Samples = NDArray[np.bool_]
-Setting = dict[str, float]  # by variable: a level's index, or a number
+from deseq_mc.model.design.settings import Samples, label_of, place_of, row_at, samples_at, value_of
 
 MOST_NAMED = 4  # levels in the words for one side
 
@@ -34,6 +28,7 @@ class Contrast:
     groups: list[Samples] = field(default_factory=list)
     # If none of these samples has a read, there is nothing to compare.
     compared: Samples | None = None
+    is_renamed: bool = False  # Asked for by its levels, it would have another name.
 
     @property
     def name(self) -> str:
@@ -42,7 +37,7 @@ class Contrast:
 
     def renamed(self, name: str) -> "Contrast":
         """Return the same contrast under another name."""
-        return replace(self, hypothesis=replace(self.hypothesis, name=name))
+        return replace(self, hypothesis=replace(self.hypothesis, name=name), is_renamed=True)
 
 
 @dataclass(frozen=True)
@@ -51,27 +46,15 @@ class _Side:
     value: float
 
 
-class _Place(NamedTuple):
-    """The values of the factor's partners at which its effect is taken."""
-
-    setting: Setting
-    where: dict[str, str]  # the same, by label
-    at_mean: tuple[str, ...]
-
-    @property
-    def clause(self) -> str:
-        return f" {where_clause(self.where, self.at_mean)}" if self.where else ""
-
-
 def level_contrast(design: Design, pair: tuple[str, str] | None, within: Mapping[str, str]) -> Contrast:
     """Set one level of the factor over another or, without a pair, one unit more of a numeric factor."""
     high, low = _sides(design, design.factor, pair)
-    context, where, at_mean = place = _place(design, within)
+    context, where, at_mean = place = place_of(design, within)
     top, bottom = (context | {design.factor: side.value} for side in (high, low))
     name = design.factor if pair is None else f"{high.label}_vs_{low.label}"
     # R looks at both levels as a whole, even where an interaction narrows the comparison.
     chosen = {variable: value for variable, value in context.items() if variable in within}
-    compared = [_samples(design, chosen | {design.factor: side.value}) for side in (high, low)]
+    compared = [samples_at(design, chosen | {design.factor: side.value}) for side in (high, low)]
     adjusted = _adjustment(design, [*context, design.factor])
     hypothesis = Hypothesis(
         name + _suffix(within),
@@ -86,8 +69,8 @@ def level_contrast(design: Design, pair: tuple[str, str] | None, within: Mapping
         hypothesis,
         high.label,
         low.label,
-        _row(design, top) - _row(design, bottom),
-        [_samples(design, top), _samples(design, bottom)],
+        row_at(design, top) - row_at(design, bottom),
+        [samples_at(design, top), samples_at(design, bottom)],
         compared[0] | compared[1],
     )
 
@@ -100,9 +83,9 @@ def weighted_contrast(design: Design, name: str, weights: Weights, within: Mappi
         return level_contrast(design, sides, within).renamed(name + _suffix(within))
     if len(below) == len(design.levels) - 1 > MOST_NAMED and set(below.values()) == {Fraction(1, len(below))}:
         sides = sides[0], f"the mean of the other {len(below)} levels"
-    context, where, at_mean = place = _place(design, within)
-    settings = [context | {design.factor: _value(design, design.factor, level)} for level in weights]
-    groups = [_samples(design, setting) for setting in settings]
+    context, where, at_mean = place = place_of(design, within)
+    settings = [context | {design.factor: value_of(design, design.factor, level)} for level in weights]
+    groups = [samples_at(design, setting) for setting in settings]
     hypothesis = Hypothesis(
         name + _suffix(within),
         Kind.LEVELS,
@@ -114,7 +97,7 @@ def weighted_contrast(design: Design, name: str, weights: Weights, within: Mappi
         at_mean=at_mean,
         level_weights={level: float(weight) for level, weight in weights.items()},
     )
-    rows = np.array([_row(design, setting) for setting in settings])
+    rows = np.array([row_at(design, setting) for setting in settings])
     # Differences from one level, so that what the levels share cancels without rounding.
     summed = np.array([*hypothesis.level_weights.values()]) @ (rows - rows[0])
     return Contrast(hypothesis, *sides, summed, groups, np.any(groups, axis=0))
@@ -170,8 +153,8 @@ def coefficient_contrast(design: Design, name: str) -> Contrast:
         hypothesis = Hypothesis(name, Kind.COEFFICIENT, meaning, next(iter(varied or levels)))
         return Contrast(hypothesis, name, "intercept", weights)
     steps = {variable: _step(design, variable, levels[variable]) for variable in varied}
-    fixed = {v: _label(design, v, level or 0) for v, level in levels.items() if v not in varied}
-    context, where, _ = place = _place(design, fixed, varied)
+    fixed = {v: label_of(design, v, level or 0) for v, level in levels.items() if v not in varied}
+    context, where, _ = place = place_of(design, fixed, varied)
     corners = [context]
     for variable, sides in steps.items():
         corners = [corner | {variable: side.value} for corner in corners for side in sides]
@@ -183,7 +166,7 @@ def coefficient_contrast(design: Design, name: str) -> Contrast:
     hypothesis = Hypothesis(
         name, kind, meaning, varied[0], (numerator, denominator), where, partners=tuple(varied[1:])
     )
-    return Contrast(hypothesis, numerator, denominator, weights, [_samples(design, at) for at in corners])
+    return Contrast(hypothesis, numerator, denominator, weights, [samples_at(design, at) for at in corners])
 
 
 def _require_references(design: Design, name: str, variables: tuple[str, ...]) -> None:
@@ -203,7 +186,7 @@ def _require_references(design: Design, name: str, variables: tuple[str, ...]) -
 def _sides(design: Design, variable: str, pair: tuple[str, str] | None) -> tuple[_Side, _Side]:
     if pair is None:
         return _Side(f"{variable} + 1", 1), _Side(variable, 0)
-    high, low = (_Side(level, _value(design, variable, level)) for level in pair)
+    high, low = (_Side(level, value_of(design, variable, level)) for level in pair)
     if high.value == low.value:
         raise UsageError(f"A contrast needs two different levels of '{variable}', not '{high.label}' twice.")
     return high, low
@@ -212,73 +195,7 @@ def _sides(design: Design, variable: str, pair: tuple[str, str] | None) -> tuple
 def _step(design: Design, variable: str, level: int | None) -> tuple[_Side, _Side]:
     if level is None:
         return _sides(design, variable, None)
-    return _Side(_label(design, variable, level), level), _Side(_label(design, variable, 0), 0)
-
-
-def _value(design: Design, variable: str, text: str) -> float:
-    if not design.is_numeric(variable):
-        return design.level_index(variable, text)
-    labels, values = design.sheet.values(variable), design.variables[variable].values
-    value = values[labels.index(text)] if text in labels else number_of(text, f"value given for '{variable}'")
-    if variable in design.terms.splines and not values.min() <= value <= values.max():
-        raise (UnanswerableError if design.experiment.where else UsageError)(
-            f"The curve of '{variable}' is not known at {text}. "
-            f"Give a value from {values.min():g} to {values.max():g}."
-        )
-    return value
-
-
-def _start(variable: Variable) -> float:
-    """Return where the coefficients are measured from: the first level, 0, or the start of a curve."""
-    return 0 if variable.knots is None else variable.knots[0]
-
-
-def _label(design: Design, variable: str, value: float) -> str:
-    return f"{value:g}" if design.is_numeric(variable) else design.variables[variable].levels[int(value)]
-
-
-def _place(design: Design, within: Mapping[str, str], coefficient: Sequence[str] = ()) -> _Place:
-    """Take the factor's effect at the values given, or else at first levels and at the means of numbers.
-
-    The effect of a coefficient, given by its variables, is by definition that at 0.
-    """
-    varied = coefficient or [design.factor]
-    held = {name: level for name, level in within.items() if name in design.experiment.held}
-    for name, level in held.items():
-        if (level,) != design.sheet.levels(name):
-            raise UnanswerableError(f"These samples have no {name} '{level}'.")
-    within = {name: level for name, level in within.items() if name not in held}
-    terms = [term for term in design.terms.terms if set(varied) <= set(term)]
-    partners = [name for name in design.variables if name not in varied and any(name in t for t in terms)]
-    if stray := [name for name in within if name not in partners]:
-        if stray[0] in varied:
-            raise UsageError(f"'{stray[0]}' is the variable under test. Choose another with --factor.")
-        wider = design.terms.with_terms([*design.terms.terms, (stray[0],), (stray[0], varied[0])])
-        raise UsageError(
-            f"In the design '{design.formula}' the effect of '{varied[0]}' does not depend on '{stray[0]}'. "
-            f"To let it, give --design '{wider}' --factor '{varied[0]}'."
-        )
-    at_mean = tuple(
-        name for name in partners if design.is_numeric(name) and not (coefficient or name in within)
-    )
-    setting = {name: _start(design.variables[name]) for name in partners}
-    setting |= {name: _mean(design, name) for name in at_mean}
-    setting |= {name: _value(design, name, level) for name, level in within.items()}
-    return _Place(
-        setting, {name: _label(design, name, value) for name, value in setting.items()} | held, at_mean
-    )
-
-
-def _mean(design: Design, variable: str) -> float:
-    values = design.variables[variable].values
-    mean = design.experiment.whole_means.get(variable, math.fsum(values) / len(values))
-    if not values.min() <= mean <= values.max():
-        raise UnanswerableError(
-            f"The effect of '{design.factor}' depends on '{variable}', and these samples do not reach its "
-            f"mean in the whole sheet ({mean:g}). Choose a value from {values.min():g} to {values.max():g}, "
-            f"as in --within '{variable}={values.mean():.3g}'."
-        )
-    return mean
+    return _Side(label_of(design, variable, level), level), _Side(label_of(design, variable, 0), 0)
 
 
 def _suffix(within: Mapping[str, str]) -> str:
@@ -295,27 +212,3 @@ def _ratio(design: Design, high: _Side, low: _Side, variable: str | None = None)
 def _adjustment(design: Design, named: Sequence[str]) -> str:
     others = [name for name in design.variables if name not in named]
     return f", adjusted for {' and '.join(others)}" if others else ""
-
-
-def _row(design: Design, setting: Setting) -> NDArray[np.float64]:
-    variables = design.variables.items()
-    return design.matrix.row(
-        {n: replace(v, values=np.array([setting.get(n, _start(v))])) for n, v in variables}
-    )
-
-
-def _samples(design: Design, setting: Setting) -> Samples:
-    """The samples at these levels. A slope rests on all samples, whatever their number."""
-    chosen = np.ones(len(design.sheet.samples), dtype=bool)
-    for name, value in setting.items():
-        if not design.is_numeric(name):
-            chosen &= design.variables[name].values == value
-    return chosen
-
-
-@dataclass(frozen=True)
-class Reduced:
-    """The simpler model that a joint test sets against the design, and what that asks."""
-
-    matrix: ModelMatrix
-    hypothesis: Hypothesis  # its factor and sides are those whose means the results show

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Self
 
 
 class Kind(StrEnum):
@@ -31,9 +30,7 @@ class Hypothesis:
     level_weights: dict[str, float] = field(default_factory=dict)  # if `sides` are sums of levels, in words
     null_design: str = ""  # of a joint test
     compares_sides: bool = False  # a joint test of any difference among `sides`, as opposed to one of terms
-    terms: tuple[
-        tuple[str, ...], ...
-    ] = ()  # that a joint test leaves out of the design, each by its variables
+    terms: tuple[tuple[str, ...], ...] = ()  # that a joint test leaves out, each by its variables
     partners: tuple[str, ...] = ()  # the variables on which the factor's effect is tested to depend
     at_mean: tuple[str, ...] = ()  # the measurements in `where` that stand at their mean
 
@@ -41,17 +38,6 @@ class Hypothesis:
     def is_difference_of_changes(self) -> bool:
         """Whether the test asks if the factor's effect differs with another variable, not if it has one."""
         return bool(self.partners or self.between)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        """Rebuild a hypothesis from the JSON that was stored with a table."""
-        values = {name: _as_tuples(value) for name, value in stored.items()}
-        values["kind"] = Kind(stored["kind"])
-        return cls(**values)
-
-
-def _as_tuples(value: Any) -> Any:
-    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 def where_clause(where: Mapping[str, str], at_mean: Collection[str] = ()) -> str:

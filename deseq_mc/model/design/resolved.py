@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deseq_mc.arrays import Integers
-from deseq_mc.errors import DataError, UnanswerableError, UsageError, listing
+from deseq_mc.errors import DataError, DeseqMcError, UnanswerableError, UsageError, listing
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.formula import Formula
 from deseq_mc.model.design.matrix import (
@@ -164,6 +164,14 @@ def tested_design(table: CountTable) -> Design:
     if not design.factor:
         raise UsageError("The design '~ 1' has nothing to test. Give one such as --design '~ condition'.")
     return design
+
+
+def tested_design_if_any(table: CountTable) -> Design | None:
+    """Return a table's design, or None if that is open, faulty or has nothing to test."""
+    try:
+        return tested_design(table)
+    except DeseqMcError:  # The step that needs the design says what is wrong with it.
+        return None
 
 
 def _check_subjects(design: Design) -> None:

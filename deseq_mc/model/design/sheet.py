@@ -19,7 +19,7 @@ DECIMAL_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 @dataclass(frozen=True)
 class SampleSheet:
-    """One row a sample. Every value is text, as typed."""
+    """What the user said about the samples, with a row for each. Every value is text, as typed."""
 
     samples: tuple[str, ...]
     columns: dict[str, tuple[str, ...]]

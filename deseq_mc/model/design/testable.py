@@ -2,20 +2,28 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from deseq_mc.errors import UnanswerableError, UsageError, listing
 from deseq_mc.model.design.column_kinds import fixed_subjects
 from deseq_mc.model.design.confounding import confounded, hidden_differences, hiding_terms, main_effect
-from deseq_mc.model.design.contrasts import Contrast, Reduced
+from deseq_mc.model.design.contrasts import Contrast
 from deseq_mc.model.design.formula import Formula, Term, parse_formula
 from deseq_mc.model.design.hypothesis import Hypothesis, Kind
 from deseq_mc.model.design.matrix import ModelMatrix, model_matrix
 from deseq_mc.model.design.resolved import Design
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """The simpler model that a joint test sets against the design, and what that asks."""
+
+    matrix: ModelMatrix
+    hypothesis: Hypothesis  # its factor and sides are those whose means the results show
 
 
 def without_factor(design: Design) -> Reduced:
@@ -173,7 +181,8 @@ def testable_null(design: Design, reduced: Reduced) -> Reduced:
     """Refuse a joint test that the design cannot make, and warn if it can make only a part."""
     hypothesis, factor = reduced.hypothesis, reduced.hypothesis.factor
     refuse_untestable_null(design, reduced.matrix, factor)
-    is_whole_factor = hypothesis.compares_sides or hypothesis.name == factor
+    is_slope = hypothesis.terms == ((factor,),) and factor not in design.terms.splines
+    is_whole_factor = hypothesis.compares_sides or is_slope
     if not (design.matrix.aliased and is_whole_factor and hidden_differences(design, factor, design.terms)):
         return reduced
     if reduced.matrix.contains(main_effect(design, factor)):

@@ -78,7 +78,8 @@ def _adjusted(results: Results, options: AdjustOptions, level: str = "") -> tupl
     curves = _curves(results, families, pvalues, options.method, options.alpha, options.independent_filtering)
     faint = _below_thresholds(results, families, curves) & ~np.isnan(pvalues)
     padj = _by_family(np.where(faint, np.nan, pvalues), families, options.method)
-    results = _with_low_counts(results, faint)
+    if results.has("status"):
+        results = _with_status(results, Status.LOW_COUNT, faint)
     if options.scope == "staged":
         stages = Stages(results)
         padj = stages.padj(pvalues, padj[stages.screen])
@@ -235,10 +236,6 @@ def say_outcome(results: Results, options: AdjustOptions) -> None:
                 f"{sum(ambient.values()):,} of them, whose status says so. That leaves "
                 f"{hits - sum(ambient.values()):,}."
             )
-
-
-def _with_low_counts(results: Results, filtered_out: Flags) -> Results:
-    return _with_status(results, Status.LOW_COUNT, filtered_out) if results.has("status") else results
 
 
 def _without_low_counts(results: Results) -> Results:

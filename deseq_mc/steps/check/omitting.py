@@ -16,6 +16,7 @@ from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.results import Results, rows_by_contrast
 from deseq_mc.observations import Observations
 from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.moderated.likelihood import HALF_READ
 from deseq_mc.stats.moderated.prior import learning_genes
 from deseq_mc.stats.samples.influence import noisy_units, positions, standing_out
 from deseq_mc.stats.samples.likeness import sampled_logs
@@ -32,17 +33,19 @@ SURE_SHARE = 0.5  # of the hits without a sample, that must also stand without t
 HINDERS_FROM, CARRIES_BELOW = 2.0, 0.25  # the hits without a sample, over those without any of its peers
 
 
-class Answer(NamedTuple):
+class HitsAndChanges(NamedTuple):
     """What one fit says of one contrast, gene by gene."""
 
     hits: Flags
     changes: Floats  # in natural logs
 
 
-def answers_in(results: Results, question: Question) -> dict[str, Answer]:
+def answers_in(results: Results, question: Question) -> dict[str, HitsAndChanges]:
     """Take each contrast's hits and changes from adjusted results."""
     hits, changes = question.hits_in(results), results.numbers("log2FoldChange") * np.log(2)
-    return {name: Answer(hits[name], changes[rows]) for name, rows in rows_by_contrast(results).items()}
+    return {
+        name: HitsAndChanges(hits[name], changes[rows]) for name, rows in rows_by_contrast(results).items()
+    }
 
 
 def units_of(design: Design) -> Integers:
@@ -67,11 +70,13 @@ def _noisy_samples(table: CountTable, design: Design) -> Flags:
 class LeaveOneOut:
     """The fits of a normalised table without one unit each: all, or the `most` that stand out most."""
 
-    def __init__(self, table: CountTable, question: Question, full: dict[str, Answer], most: int) -> None:
+    def __init__(
+        self, table: CountTable, question: Question, full: dict[str, HitsAndChanges], most: int
+    ) -> None:
         self._table, self._question, self._full = table, question, full
         self._design = design_of(table)
         self._units = units_of(self._design)
-        self._answers: dict[int, dict[str, Answer]] = {}
+        self._answers: dict[int, dict[str, HitsAndChanges]] = {}
         self._standing: dict[int, dict[str, int]] = {}
         self._is_noisy = _noisy_samples(table, self._design)
         self._chosen = self._standing_out_most(most)
@@ -106,7 +111,7 @@ class LeaveOneOut:
             is_budgeted=len(self._chosen) < len(names),
         )
 
-    def _of_contrast(self, name: str) -> dict[int, Answer]:
+    def _of_contrast(self, name: str) -> dict[int, HitsAndChanges]:
         return {unit: each[name] for unit, each in self._answers.items() if name in each}
 
     def _samples(self, chosen: Flags) -> tuple[str, ...]:
@@ -119,7 +124,7 @@ class LeaveOneOut:
         """Give an even selection of these genes, and their normalised log counts."""
         rows = np.flatnonzero(genes)[:: 1 + np.count_nonzero(genes) // MOST_WITNESSES]
         data = self._table.data().of_genes(rows)
-        return rows, np.log(data.normalized() + 0.5)
+        return rows, np.log(data.normalized() + HALF_READ)
 
     def _standing_out_most(self, most: int) -> Sequence[int]:
         count, matrix = int(self._units.max()) + 1, self._design.matrix
@@ -136,7 +141,7 @@ class LeaveOneOut:
         scores[self._units[self._is_noisy]] = np.inf
         return sorted(np.argsort(-scores, kind="stable")[:most].tolist())
 
-    def _influences(self, contrast: Contrast, answers: dict[int, Answer]) -> Iterator[Influence]:
+    def _influences(self, contrast: Contrast, answers: dict[int, HitsAndChanges]) -> Iterator[Influence]:
         counts = {unit: int(answer.hits.sum()) for unit, answer in answers.items()}
         observed, cells = int(self._full[contrast.name].hits.sum()), self._design.cells
         for unit, count in counts.items():
@@ -156,7 +161,7 @@ class LeaveOneOut:
             elif len(peers) > 2 and max(count, FEWEST_HITS / 2) < CARRIES_BELOW * min(peers):
                 yield Influence(self._samples(members), "carries", count)
 
-    def _votes(self, members: Flags, contrast: Contrast, answer: Answer) -> Floats:
+    def _votes(self, members: Flags, contrast: Contrast, answer: HitsAndChanges) -> Floats:
         """Give for each left-out sample the share of hits on which it is nearer to the other group."""
         votes, witnesses = np.zeros(len(members)), answer.hits & (answer.changes != 0)
         is_pair = contrast.hypothesis.kind == Kind.LEVELS and len(contrast.groups) == 2

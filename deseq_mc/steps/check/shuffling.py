@@ -122,8 +122,7 @@ def _narrowed(question: Question, contrast: Contrast, sheet: SampleSheet) -> Que
     """Ask for one pair of levels alone, where the other contrasts do not bear on its hits."""
     options, hypothesis = question.options, contrast.hypothesis
     is_pair = not (options.compare or options.each_vs_rest or options.coef) and hypothesis.kind == Kind.LEVELS
-    is_renamed = not contrast.name.startswith("_vs_".join(hypothesis.sides))  # to tell it from another
-    if not is_pair or is_renamed or question.adjusting.scope != "contrast":
+    if not is_pair or contrast.is_renamed or question.adjusting.scope != "contrast":
         return question
     within = {
         name: hypothesis.where[sheet.column_name(name)] if level is None else level

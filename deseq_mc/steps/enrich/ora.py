@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError, listing
-from deseq_mc.model.columns import arrow_of, codes_of, numpy_of, single_chunk
+from deseq_mc.model.columns import arrow_of, codes_of, places_in
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.hypothesis import Hypothesis, Kind
 from deseq_mc.model.genes import find_genes, gene_labels
@@ -31,7 +30,7 @@ MOST_PATTERNS, FEWEST_HITS = 10, 10  # of a pattern
 
 
 class HitList(NamedTuple):
-    """Over the distinct genes of the table."""
+    """One list of hits and its background, over the distinct genes of the table."""
 
     hypothesis: Hypothesis
     tested: Flags
@@ -83,7 +82,7 @@ def _hit_lists(results: Results, genes: pa.Table, options: EnrichOptions) -> Ite
     for contrast in split_by_contrast({"hits": results}, hit_rule(options)):
         require_columns([contrast], "padj")
         require_all_genes(contrast, "The background of ora")
-        places = numpy_of(pc.index_in(contrast.results.column("gene"), single_chunk(genes.column("gene"))))
+        places = places_in(contrast.results.column("gene"), genes.column("gene"))
         tested = np.bincount(places[contrast.tested], minlength=genes.num_rows) > 0
         if options.hits is not None:
             yield _given_list(contrast.name, genes, tested, options.hits)

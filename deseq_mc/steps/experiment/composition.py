@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats, Integers
-from deseq_mc.errors import DataError, DeseqMcError, listing
+from deseq_mc.errors import DataError, listing
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.design.resolved import Design, design_of
+from deseq_mc.model.design.resolved import Design, tested_design_if_any
 from deseq_mc.model.normalization import ABUNDANCE
 from deseq_mc.observations import ENOUGH_READS
 from deseq_mc.stats.samples.bias import CurveBasis, trend_strength
@@ -34,7 +34,7 @@ BY_CONTROLS = (
 CHOICES = f"{BY_CONTROLS} To measure change against the median gene instead, {BY_MEDIAN}"
 
 
-class Term(NamedTuple):
+class CorrectedTerm(NamedTuple):
     """Columns of the model matrix that are corrected together: a variable's, with those it interacts with."""
 
     where: str  # for messages
@@ -48,7 +48,7 @@ class Composition:
 
     def __init__(self, table: CountTable, factors: Floats, known: Flags | None = None) -> None:
         self._table, self._factors = table, factors
-        self._design = _design_if_any(table)
+        self._design = tested_design_if_any(table)
         if self._design:
             matrix, self.terms = self._design.matrix.values, _terms(self._design, factors)
         else:
@@ -94,11 +94,11 @@ class Composition:
             curves += self._of_samples(term, ridges)
         return curves
 
-    def _of_samples(self, term: Term, ridges: list[Ridge]) -> Floats:
+    def _of_samples(self, term: CorrectedTerm, ridges: list[Ridge]) -> Floats:
         along = np.linalg.solve(term.contrasts[:, term.columns], [ridge.coefficients for ridge in ridges])
         return self.fit.design[:, term.columns] @ along
 
-    def _is_in_doubt(self, term: Term, effects: list[Effects | None], ridges: list[Ridge]) -> bool:
+    def _is_in_doubt(self, term: CorrectedTerm, effects: list[Effects | None], ridges: list[Ridge]) -> bool:
         """Stop if it is not clear which genes keep their level. For a term that is not tested, warn."""
         found = [(each, ridge) for each, ridge in zip(effects, ridges, strict=True) if each]
         doubt = (
@@ -113,7 +113,7 @@ class Composition:
             log.warning(" The normalised counts follow the median gene. ".join(doubt))
         return doubt is not None
 
-    def _dropout_doubt(self, term: Term) -> tuple[str, str] | None:
+    def _dropout_doubt(self, term: CorrectedTerm) -> tuple[str, str] | None:
         design = self._design
         if not (design and term.is_tested) or design.is_numeric(design.factor):
             return None
@@ -127,7 +127,7 @@ class Composition:
             BY_CONTROLS,
         )
 
-    def _spike_in_doubt(self, term: Term, ridges: list[Ridge]) -> tuple[str, str] | None:
+    def _spike_in_doubt(self, term: CorrectedTerm, ridges: list[Ridge]) -> tuple[str, str] | None:
         ids = self._table.genes.column(0).to_pylist()
         counts = self._table.counts[
             :, [i for i, gene in enumerate(ids) if "ERCC" in gene and SPIKE_IN.search(gene)]
@@ -146,7 +146,7 @@ class Composition:
             CHOICES,
         )
 
-    def _trend_doubt(self, term: Term, found: list[tuple[Effects, Ridge]]) -> tuple[str, str] | None:
+    def _trend_doubt(self, term: CorrectedTerm, found: list[tuple[Effects, Ridge]]) -> tuple[str, str] | None:
         if not found or (self._design and not term.is_tested):  # The model absorbs a covariate's trend.
             return None
         basis = CurveBasis({ABUNDANCE: self.fit.abundances}).columns
@@ -160,23 +160,15 @@ class Composition:
         )
 
 
-def _design_if_any(table: CountTable) -> Design | None:
-    try:
-        design = design_of(table)
-    except DeseqMcError:  # The step that needs the design says what is wrong with it.
-        return None
-    return design if design.factor else None
-
-
-def _model_of_main_axis(table: CountTable, factors: Floats) -> tuple[Floats, list[Term]]:
+def _model_of_main_axis(table: CountTable, factors: Floats) -> tuple[Floats, list[CorrectedTerm]]:
     axis = main_axis(table.counts, factors)
     if axis is None:
         return np.ones((len(factors), 1)), []
-    term = Term("between the samples", [1], np.array([[0.0, 1.0]]), is_tested=False)
+    term = CorrectedTerm("between the samples", [1], np.array([[0.0, 1.0]]), is_tested=False)
     return np.column_stack([np.ones(len(axis)), axis]), [term]
 
 
-def _terms(design: Design, factors: Floats) -> list[Term]:
+def _terms(design: Design, factors: Floats) -> list[CorrectedTerm]:
     """Leave out subjects and the like, with more levels than replicates. The model absorbs their errors."""
     coefficients, values = design.matrix.coefficients, design.matrix.values
     families: list[set[str]] = []
@@ -191,7 +183,9 @@ def _terms(design: Design, factors: Floats) -> list[Term]:
         if design.factor in family or (len(columns) + 1) ** 2 <= len(values):
             contrasts = np.zeros((len(columns), len(coefficients)))
             contrasts[:, columns] = _contrasts(values[:, columns], factors)
-            terms.append(Term(f"with {listing(sorted(family))}", columns, contrasts, design.factor in family))
+            terms.append(
+                CorrectedTerm(f"with {listing(sorted(family))}", columns, contrasts, design.factor in family)
+            )
     return terms
 
 
@@ -211,7 +205,7 @@ def _by_group(values: Floats, groups: Integers) -> Floats:
     )
 
 
-def _rival_doubt(term: Term, rivals: list[float | None]) -> tuple[str, str] | None:
+def _rival_doubt(term: CorrectedTerm, rivals: list[float | None]) -> tuple[str, str] | None:
     distances = list(filter(None, rivals))
     if not distances:
         return None
@@ -222,7 +216,7 @@ def _rival_doubt(term: Term, rivals: list[float | None]) -> tuple[str, str] | No
     )
 
 
-def _say_corrected(term: Term, peaks: list[Ridge]) -> None:
+def _say_corrected(term: CorrectedTerm, peaks: list[Ridge]) -> None:
     """Warn only if the choice matters: it moves the tested changes by more than unchanged genes scatter."""
     offsets = np.abs([peak.coefficients[0] for peak in peaks])
     matters = term.is_tested and np.any(offsets > [peak.width for peak in peaks])

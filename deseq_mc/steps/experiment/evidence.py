@@ -18,10 +18,10 @@ from deseq_mc.model.numbers import plain_number
 from deseq_mc.stats.samples.likeness import Explained, Leftover
 
 # Pairs of a z and an excess, either of which will do. `make verify` measures how often chance passes.
-MUCH = ((2.5, 0.15), (1.3, 0.5))
+STRONG_EVIDENCE = ((2.5, 0.15), (1.3, 0.5))
 
-# Less than MUCH is enough for a column that is uneven across the groups, since its effects pass for theirs.
-SOME = ((2.5, 0.05),)
+# Less is enough for a column that is uneven across the groups, since its effects pass for theirs.
+WEAK_EVIDENCE = ((2.5, 0.05),)
 UNEVEN_SHARE = 0.1
 MOST_OMITTED = 3
 # In raw counts, no way of contrasting the samples varies less than this share of what the quiet ones do.
@@ -147,9 +147,9 @@ def _omitted(evidence: Evidence, names: list[str]) -> Iterator[Suspect]:
 
 def _matters(evidence: Evidence, layer: Layer, suspect: Suspect) -> bool:
     design, name = evidence.design, suspect.column
-    if not passes(suspect.explained, (*MUCH, *SOME)):
+    if not passes(suspect.explained, (*STRONG_EVIDENCE, *WEAK_EVIDENCE)):
         return False
-    if passes(suspect.explained, MUCH) or is_headed(name, BATCH_WORDS):
+    if passes(suspect.explained, STRONG_EVIDENCE) or is_headed(name, BATCH_WORDS):
         return True
     if not design.factor:
         return False

@@ -9,6 +9,7 @@ from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.model.design.matrix import indicators
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.diagnostics import Finding, Grouping, SampleCheck
+from deseq_mc.observations import ENOUGH_READS
 from deseq_mc.stats.samples import mislabels, ordination
 from deseq_mc.stats.samples.mislabels import Labels, Move
 from deseq_mc.stats.samples.reversed_pairs import reversed_pairs
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 # With fewer genes, a sample's distances depend on a handful of them.
 FEWEST_GENES = 50
-COUNTED_MEAN, MOST_COUNTED = 10, 5000
+MOST_COUNTED = 5000
 SWAP_ADVICE = (
     "A hidden batch looks the same, and relabelling samples by their expression makes false hits. "
     "Change the sample sheet only if the lab's records or the genotypes confirm a mistake."
@@ -36,7 +37,7 @@ def check_samples(expression: Expression) -> SampleCheck:
     omitted = column_findings(table, design) if design else []
     findings += omitted
     means = table.base_mean()
-    counted = np.argsort(-means, kind="stable")[: min(np.count_nonzero(means >= COUNTED_MEAN), MOST_COUNTED)]
+    counted = np.argsort(-means, kind="stable")[: min(np.count_nonzero(means >= ENOUGH_READS), MOST_COUNTED)]
     if design is None or len(counted) < FEWEST_GENES:
         return SampleCheck(tuple(findings), sought_swaps=False)
     conditions = conditions_of(table)

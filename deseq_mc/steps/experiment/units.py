@@ -15,7 +15,7 @@ from deseq_mc.model.design.confounding import main_effect
 from deseq_mc.model.design.formula import Term
 from deseq_mc.model.headings import BATCH_WORDS, FACTOR_WORDS, SUBJECT_WORDS, is_headed, names_series
 from deseq_mc.stats.samples.likeness import Explained, Leftover, group_means, shares_between
-from deseq_mc.steps.experiment.evidence import MUCH, Evidence, Suspect, passes
+from deseq_mc.steps.experiment.evidence import STRONG_EVIDENCE, Evidence, Suspect, passes
 
 CLEARLY_ALIKE = ((3.3, 0.05), (2.6, 0.35))
 LEAST_INFLATION = 1.15  # of the variance of a group's mean
@@ -52,7 +52,7 @@ class UnitSearch:
             for name, group in self.nested.items()
             if name in self._labelled or not self._sheet.determines(joined, [name])
         ]
-        found = [each for each in found if each.is_clear or passes(each.explained, MUCH)]
+        found = [each for each in found if each.is_clear or passes(each.explained, STRONG_EVIDENCE)]
         found += filter(None, (self._of_combination(*each) for each in self._combinations()))
         return sorted(
             found,
@@ -65,7 +65,7 @@ class UnitSearch:
         shared = [self._cells(each.unit) if each.unit else columns[each.column] for each in others]
         layer = self._evidence.layer_of(codes)
         explained = layer.beyond(shared).by(codes)
-        return _is_clear(explained, codes[layer.rows]) or passes(explained, MUCH)
+        return _is_clear(explained, codes[layer.rows]) or passes(explained, STRONG_EVIDENCE)
 
     def _of_column(self, name: str, group: str) -> Suspect:
         codes = self._evidence.categories[name]
@@ -103,12 +103,14 @@ class UnitSearch:
         if not self._group_around(unit, codes):
             return None
         whole, rows = layer.by(codes), codes[layer.rows]
-        if not (_is_clear(whole, rows) or passes(whole, MUCH)):
+        if not (_is_clear(whole, rows) or passes(whole, STRONG_EVIDENCE)):
             return None
         added = layer.beyond(map(self._cells, _parts(unit))).by(codes)
         is_clear = _is_clear(whole, rows) and _is_clear(added, rows)
         if self._is_unit(name, unit):
-            return Suspect(name, whole, unit, is_clear) if is_clear or passes(added, MUCH) else None
+            return (
+                Suspect(name, whole, unit, is_clear) if is_clear or passes(added, STRONG_EVIDENCE) else None
+            )
         levels = self._levels(name)
         is_block = levels >= SEVERAL_SUBJECTS or name in self._labelled or is_headed(name, BATCH_WORDS)
         return Suspect(name, whole, unit) if is_clear and is_block and levels >= FEW_SUBJECTS else None

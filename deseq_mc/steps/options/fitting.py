@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from deseq_mc.options import MethodOptions, Options, option
+from deseq_mc.options import GENE_LIST, MethodOptions, Options, option
 
 TRENDS = ("parametric", "local", "mean")
 
@@ -14,7 +14,7 @@ class SizeFactorOptions(Options):
     control_genes: Sequence[str] | None = option(
         "Normalise by these genes alone, such as spike-ins. The file lists one on each line.",
         "FILE",
-        reader="gene_lists:read_gene_list",
+        reader=GENE_LIST,
     )
     size_factors: str | None = option("Take the size factors from this sheet column.", "COLUMN")
     bias: Sequence[str] = option(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from deseq_mc.options import Options, option
+from deseq_mc.options import GENE_LIST, Options, option
 from deseq_mc.steps.options.results import HitOptions
 
 
@@ -38,7 +38,7 @@ class FigureOptions(HitOptions):
         "Name or show this gene, by id or symbol. Repeatable.", "NAME", (), repeatable=True
     )
     genes: Sequence[str] | None = option(
-        "As --gene, for a file that has one gene on each line.", "FILE", reader="gene_lists:read_gene_list"
+        "As --gene, for a file that has one gene on each line.", "FILE", reader=GENE_LIST
     )
     largest_change: bool = option(
         "Show the genes with the largest fold changes, not the best hits.", default=False

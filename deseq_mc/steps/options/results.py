@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from deseq_mc.options import MethodOptions, Options, option
+from deseq_mc.options import GENE_LIST, MethodOptions, Options, option
 
 NOT_NEGATIVE = (0, math.inf)
 
@@ -65,11 +65,9 @@ class GeneListOptions(Options):
     genes: Sequence[str] | None = option(
         "Keep only these genes. The file has an id or a gene_name on each line.",
         "FILE",
-        reader="gene_lists:read_gene_list",
+        reader=GENE_LIST,
     )
-    exclude_genes: Sequence[str] | None = option(
-        "Keep all but these genes.", "FILE", reader="gene_lists:read_gene_list"
-    )
+    exclude_genes: Sequence[str] | None = option("Keep all but these genes.", "FILE", reader=GENE_LIST)
 
 
 class CountFilterOptions(GeneListOptions):

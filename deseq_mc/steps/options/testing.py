@@ -6,7 +6,7 @@ from typing import Any
 
 from deseq_mc.errors import UsageError
 from deseq_mc.methods import methods_of
-from deseq_mc.options import MethodOptions, Options, flag_of, option
+from deseq_mc.options import GENE_LIST, MethodOptions, Options, flag_of, option
 from deseq_mc.steps.options.results import HitOptions
 
 ALTERNATIVES = ("greater-abs", "less-abs", "greater", "less")
@@ -55,7 +55,7 @@ class QuestionOptions(LevelOptions):
 
     @property
     def within_levels(self) -> Mapping[str, str | None]:
-        """None stands for each level in turn."""
+        """The level that `--within` gives for each column. None stands for each level in turn."""
         return self.within if isinstance(self.within, Mapping) else _levels_by_column(self.within or ())
 
 
@@ -212,7 +212,7 @@ class OraOptions(HitOptions):
     hits: Sequence[str] | None = option(
         "For ora: these are the hits, one a line. The table gives only the tested genes.",
         "FILE",
-        reader="gene_lists:read_gene_list",
+        reader=GENE_LIST,
     )
 
 

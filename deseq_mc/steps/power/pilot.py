@@ -11,13 +11,13 @@ from deseq_mc.errors import DataError, DeseqMcError
 from deseq_mc.model.counts import CountTable, expressed_data
 from deseq_mc.model.design.resolved import Design, design_of
 from deseq_mc.model.normalization import GivenFactors, Normalization
+from deseq_mc.observations import ENOUGH_READS
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.stats.moderated.likelihood import dispersion_likelihood, log_mean
 from deseq_mc.stats.moderated.prior import fit_prior
 from deseq_mc.steps.check.refit import changed
 from deseq_mc.steps.moderation import model_of
 
-COUNTED_MEAN = 10  # Power is the share found among the genes of at least this mean.
 FAINTEST_MEAN = 1  # Below it a gene is neither found nor, after independent filtering, in the way.
 FEWEST_COUNTED, MOST_GENES = 50, 3000
 MOST_GROUPS = 4  # Further groups add little to what is known of a gene's dispersion.
@@ -29,7 +29,7 @@ ERRATIC_DISPERSION = 1  # of the genes that the prior calls erratic
 
 @dataclass(frozen=True)
 class Pilot:
-    """The arrays of genes hold an even selection of them, by rising mean."""
+    """What a pilot shows. The arrays of genes hold an even selection of them, by rising mean."""
 
     table: CountTable  # of those genes, as their dispersions were fitted
     means: Floats
@@ -43,9 +43,9 @@ class Pilot:
 def pilot_of(table: CountTable) -> Pilot:
     """Fit the dispersions of a normalised pilot under its own design."""
     means = table.base_mean()
-    if (counted := np.count_nonzero(means >= COUNTED_MEAN)) < FEWEST_COUNTED:
+    if (counted := np.count_nonzero(means >= ENOUGH_READS)) < FEWEST_COUNTED:
         raise DataError(
-            f"Power cannot be estimated from {counted} genes with a mean count of {COUNTED_MEAN} or more: it "
+            f"Power cannot be estimated from {counted} genes with a mean count of {ENOUGH_READS} or more: it "
             f"needs {FEWEST_COUNTED}. Give the pilot's whole table, before any filter."
         )
     genes = np.argsort(means, kind="stable")[np.count_nonzero(means < FAINTEST_MEAN) :]
@@ -128,7 +128,7 @@ def noise_error(pilot: Pilot) -> float:
     units = _pairs_of(design)
     if units is None:
         units = np.argsort(np.argsort(design.groups, kind="stable"))
-    parts, counted, levels = units % MOST_PARTS, pilot.means >= COUNTED_MEAN, []
+    parts, counted, levels = units % MOST_PARTS, pilot.means >= ENOUGH_READS, []
     for part in np.unique(parts):
         with suppress(DeseqMcError):  # No replicate may be left.
             dispersions = _dispersions(table.of_samples(np.flatnonzero(parts != part)), pilot.means)

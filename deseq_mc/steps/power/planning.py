@@ -16,13 +16,14 @@ from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.design.sheet import formula_of
 from deseq_mc.model.names import made_unique
 from deseq_mc.model.power import POWER_COLUMNS, WANTED_POWER
+from deseq_mc.observations import ENOUGH_READS
 from deseq_mc.progress import report_progress
 from deseq_mc.steps.by_level import by_level
 from deseq_mc.steps.experiment.audit import audited
 from deseq_mc.steps.latent import is_latent
 from deseq_mc.steps.normalize import ensure_normalized
 from deseq_mc.steps.options.run import PowerOptions
-from deseq_mc.steps.power.pilot import COUNTED_MEAN, Pilot, noise_error, pilot_of
+from deseq_mc.steps.power.pilot import Pilot, noise_error, pilot_of
 from deseq_mc.steps.power.study import Study, simulate_study
 
 log = logging.getLogger(__name__)
@@ -102,7 +103,7 @@ def _say(pilot: Pilot, options: PowerOptions, rows: Floats) -> None:
     log.info(
         f"The planned study has {study}, and {100 * options.changed:g}% of its genes change. Power is the "
         f"share of those that reach padj < {options.alpha:g}, among genes with a mean count of "
-        f"{COUNTED_MEAN} or more."
+        f"{ENOUGH_READS} or more."
     )
     depths = options.listed("depth")
     for fold_change, depth in product(options.listed("fold_change"), depths):

@@ -13,12 +13,13 @@ from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import CONDITION, Experiment, SampleSheet
 from deseq_mc.model.normalization import Normalization
 from deseq_mc.model.results import Results
+from deseq_mc.observations import ENOUGH_READS
 from deseq_mc.stats.simulation import draw_counts
 from deseq_mc.steps.adjust.padj import adjust
 from deseq_mc.steps.check.refit import quietly, refitted
 from deseq_mc.steps.options.results import AdjustOptions
 from deseq_mc.steps.options.testing import PairwiseOptions
-from deseq_mc.steps.power.pilot import COUNTED_MEAN, Pilot
+from deseq_mc.steps.power.pilot import Pilot
 from deseq_mc.steps.testing.pairwise import compare_pairs
 
 PAIR = "pair"
@@ -43,7 +44,7 @@ class Found(NamedTuple):
 
     @property
     def shares(self) -> Floats:
-        """The power."""
+        """The share of the changed genes that were found, which is the power."""
         return self.hits / self.genes
 
 
@@ -64,7 +65,7 @@ def simulate_study(pilot: Pilot, study: Study, fold_changes: Sequence[float], ge
         results = compare_pairs(refitted(table, None), PairwiseOptions(contrast=[("1", "0")]))
         results = results.with_table(results.table.select(["gene", "baseMean", "pvalue", "method"]))
         counts = [
-            _found(results.take(rows), means >= COUNTED_MEAN, pilot.gene_count, study, seed)
+            _found(results.take(rows), means >= ENOUGH_READS, pilot.gene_count, study, seed)
             for rows in np.split(np.arange(len(changes)), repeats)
         ]
     return Found(*np.transpose(counts))

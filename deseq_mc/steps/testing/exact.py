@@ -6,8 +6,9 @@ import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.model.counts import CountTable, expressed_data, spread
-from deseq_mc.model.design.contrasts import Contrast, Reduced
+from deseq_mc.model.design.contrasts import Contrast
 from deseq_mc.model.design.resolved import Design
+from deseq_mc.model.design.testable import Reduced
 from deseq_mc.model.results import Status
 from deseq_mc.stats.exact.engine import ExactResult, Sampling, exact_test
 from deseq_mc.stats.exact.equalize import equalized_null

@@ -7,8 +7,9 @@ import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.model.counts import CountTable, spread
-from deseq_mc.model.design.contrasts import Contrast, Reduced
+from deseq_mc.model.design.contrasts import Contrast
 from deseq_mc.model.design.resolved import Design
+from deseq_mc.model.design.testable import Reduced
 from deseq_mc.model.results import Status
 from deseq_mc.observations import Observations
 from deseq_mc.stats.moderated.fixed import FixedFitter

@@ -13,9 +13,9 @@ from deseq_mc.arrays import Flags, Floats, Integers, evenly_spaced
 from deseq_mc.methods import METHODS
 from deseq_mc.model.columns import codes_of, labels_of
 from deseq_mc.model.counts import CountTable, spread
-from deseq_mc.model.design.contrasts import Reduced
 from deseq_mc.model.design.hypothesis import Hypothesis
 from deseq_mc.model.design.resolved import Design, tested_design
+from deseq_mc.model.design.testable import Reduced
 from deseq_mc.model.results import MEAN_PREFIX, Results, Status, TestRecord
 from deseq_mc.stats.glm.fit import fit_glm
 from deseq_mc.stats.moderated.likelihood import rough_dispersions

@@ -16,7 +16,6 @@ from deseq_mc.errors import DataError, UnanswerableError, UsageError, listing
 from deseq_mc.model.design.comparison import Weights, parse_comparison
 from deseq_mc.model.design.contrasts import (
     Contrast,
-    Reduced,
     coefficient_contrast,
     interaction_contrast,
     level_contrast,
@@ -25,6 +24,7 @@ from deseq_mc.model.design.contrasts import (
 from deseq_mc.model.design.hypothesis import where_clause
 from deseq_mc.model.design.resolved import Design
 from deseq_mc.model.design.testable import (
+    Reduced,
     from_contrasts,
     from_formula,
     testable,

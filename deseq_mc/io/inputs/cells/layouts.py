@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deseq_mc.errors import DataError
-from deseq_mc.io.streams import open_source
+from deseq_mc.io.streams import PACKED_ENDING, open_source
 from deseq_mc.io.tabular.dialect import SPACES, find_delimiter
 from deseq_mc.io.tabular.opening import PREVIEW_BYTES
 from deseq_mc.io.tabular.text_input import line_blocks
@@ -18,13 +18,15 @@ from deseq_mc.model.headings import CELL_LIST_HEADING, SYMBOL_HEADINGS, bare_nam
 
 log = logging.getLogger(__name__)
 
-PACKED = r"(?:\.(?:gz|bz2|xz|zst))?"
-MATRIX_FILE = re.compile(rf"(.*)\.mtx(?:\.txt)?{PACKED}")
-LIST_ENDING = rf"\.(?:tsv|txt|csv){PACKED}"
+MATRIX_FILE = re.compile(rf"(.*)\.mtx(?:\.txt)?{PACKED_ENDING}")
+LIST_ENDING = rf"\.(?:tsv|txt|csv){PACKED_ENDING}"
 
 
-class Layout(NamedTuple):
-    """In the names of the lists, {0} and {1} stand for the groups of `matrix`, such as GEO's prefix."""
+class FileNaming(NamedTuple):
+    """How one tool names a matrix and its lists of genes and cells.
+
+    In the names of the lists, {0} and {1} stand for the groups of `matrix`, such as GEO's prefix.
+    """
 
     tool: str
     matrix: str  # a pattern for the name before `.mtx`
@@ -43,38 +45,40 @@ def _after(*words: str) -> tuple[str, ...]:
 
 GENE_WORDS, CELL_WORDS = ("features", "genes?"), ("barcodes?", "cells?")
 LAYOUTS = (
-    Layout("alevin-fry", r"(.*quants_mat)", ("{0}_cols",), ("{0}_rows",), True),
-    Layout(
+    FileNaming("alevin-fry", r"(.*quants_mat)", ("{0}_cols",), ("{0}_rows",), True),
+    FileNaming(
         "kb",
         r"(.*?)(?:\.(?:mature|nascent|ambiguous|cell|nucleus|total))?",
         (r"{0}\.genes",),
         (r"{0}\.barcodes",),
         True,
     ),
-    Layout(
+    FileNaming(
         "Parse",
         r"(.*?)(?:count_matrix|DGE)(.*)",
         _around("all_genes", "genes"),
         _around("cell_metadata"),
         True,
     ),
-    Layout("Cell Ranger", r"(.*)matrix(.*)", _around(*GENE_WORDS), _around(*CELL_WORDS)),
-    Layout("GEO", r"(.*)", _after(*GENE_WORDS), _after(*CELL_WORDS)),
-    Layout(
+    FileNaming("Cell Ranger", r"(.*)matrix(.*)", _around(*GENE_WORDS), _around(*CELL_WORDS)),
+    FileNaming("GEO", r"(.*)", _after(*GENE_WORDS), _after(*CELL_WORDS)),
+    FileNaming(
         "GEO",
         r"(.*?)(?:(?:raw_|umi_)?counts?(?:[._]matrix)?)(.*)",
         _around(*GENE_WORDS),
         _around(*CELL_WORDS),
     ),
     # STARsolo's spliced.mtx and the like share the lists of their folder.
-    Layout("STARsolo", r"(?!.*matrix).*", ("{0}[._]genes", *GENE_WORDS), ("{0}[._]barcodes", *CELL_WORDS)),
+    FileNaming(
+        "STARsolo", r"(?!.*matrix).*", ("{0}[._]genes", *GENE_WORDS), ("{0}[._]barcodes", *CELL_WORDS)
+    ),
 )
 
 
 class Lists(NamedTuple):
     """The files that list a matrix's genes and cells, and the tool's layout by which they were found."""
 
-    layout: Layout
+    layout: FileNaming
     genes: Path
     cells: Path
 
@@ -113,7 +117,7 @@ def lists_of(matrix: Path) -> Lists:
     )
 
 
-def _candidates(stem: str, beside: list[Path]) -> Iterator[tuple[Layout, Path | None, Path | None]]:
+def _candidates(stem: str, beside: list[Path]) -> Iterator[tuple[FileNaming, Path | None, Path | None]]:
     for layout in LAYOUTS:
         if match := re.fullmatch(layout.matrix, stem, re.I):
             parts = tuple(map(re.escape, match.groups() or (stem,)))

@@ -20,7 +20,7 @@ from deseq_mc.io.streams import FilePath, Source, open_source
 from deseq_mc.io.tabular.formats import HDF5_START, MATRIX_MARKET_START, is_r_file, open_grid
 from deseq_mc.io.tabular.grid import Grid, ObjectChoice, text_table
 from deseq_mc.model.cells import ALL, Cells, Labels
-from deseq_mc.model.columns import Column, arrow_of, codes_of, numpy_of, text_of
+from deseq_mc.model.columns import Column, arrow_of, codes_of, places_in, text_of
 from deseq_mc.model.names import made_unique
 
 log = logging.getLogger(__name__)
@@ -105,7 +105,7 @@ def with_cell_table(cells: Cells, grid: Grid) -> Cells:
             )
     if absent := len(listed) - max(matched):
         log.warning(f"{absent:,} of the {len(listed):,} cells in {grid.name} are not in {cells.name}.")
-    rows = np.nan_to_num(numpy_of(pc.index_in(barcodes, listed)), nan=-1).astype(np.int64)
+    rows = places_in(barcodes, listed)
     names = [name for position, name in enumerate(table.column_names) if position != key and name]
     added = {name: partial(_labels, table.column(name), grid.level_orders.get(name), rows) for name in names}
     return replace(cells, columns={**cells.columns, **added})
