@@ -79,6 +79,11 @@ def refuse_overwriting(
                     )
 
 
+def are_one_place(first: str | None, second: str | os.PathLike[str]) -> bool:
+    """Tell whether two outputs would go to one place, however their paths are spelled."""
+    return first is not None and os.path.realpath(first) == os.path.realpath(second)
+
+
 def _files(metavars: tuple[str, ...]) -> dict[str, str]:
     context = click.get_current_context()
     files: dict[Any, str] = {}

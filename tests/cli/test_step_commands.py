@@ -84,3 +84,10 @@ def test_the_light_commands_load_neither_pandas_nor_scipy(arguments, text):
     command = [sys.executable, "-X", "importtime", "-m", "deseq_mc", *arguments]
     imports = subprocess.run(command, input=text, capture_output=True, text=True, check=True).stderr
     assert not {"pandas", "scipy"} & set(imports.split())
+
+
+@pytest.mark.parametrize(("output", "truth"), [("a.tsv", "./a.tsv"), ("out/", "out/counts.tsv")])
+def test_the_truth_never_takes_the_place_of_the_counts(cli, tmp_path, monkeypatch, output, truth):
+    monkeypatch.chdir(tmp_path)
+    result = cli("simulate", "--genes", 20, "-o", output, "--truth", truth)
+    assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from deseq_mc.errors import DataError
+from deseq_mc import api
+from deseq_mc.errors import DataError, UsageError
 from deseq_mc.io.frames import counts_from_frame, frame_of, results_from_frame, sheet_from_frame
 from deseq_mc.io.read import read_counts, read_results
 
@@ -96,3 +97,19 @@ def test_a_sheets_values_become_text(arrange):
     frame = pd.DataFrame({"dose": [1.0, 0.5], "Sample": ["a", "b"], "group": pd.Categorical(["x", None])})
     sheet = sheet_from_frame(arrange(frame))
     assert (sheet.samples, sheet.columns) == (("a", "b"), {"dose": ("1", "0.5"), "group": ("x", "")})
+
+
+def test_an_option_that_names_a_file_takes_its_path_or_its_content(demo, saved):
+    counts, genes = demo[0][:50], demo[0].index[:3].tolist()
+    by_path = api.filter(counts, genes=saved("\n".join(genes)))
+    assert by_path.index.tolist() == api.filter(counts, genes=genes).index.tolist() == genes
+    lengths = counts * 0 + range(1000, 1900, 100)
+    path = saved(lengths.to_csv(sep="\t"))
+    assert api.normalize(counts, lengths=path).equals(api.normalize(counts, lengths=lengths))
+    with pytest.raises(UsageError, match="`gtf` cannot be a DataFrame"):
+        api.run(*demo, gtf=counts)
+
+
+def test_what_only_the_steps_pass_each_other_is_no_option(demo):
+    with pytest.raises(UsageError, match="no option 'ambient'"):
+        api.test_pairwise(*demo, ambient=True)

@@ -1,3 +1,4 @@
+import csv
 import gzip
 import io
 
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from deseq_mc.errors import DataError, UsageError
 from deseq_mc.io.frames import sets_from
-from deseq_mc.io.inputs.annotation import read_gtf
+from deseq_mc.io.inputs.annotation import read_annotation_table, read_gtf
 from deseq_mc.io.inputs.gene_sets import read_gene_sets
 from deseq_mc.steps.enrich.matching import matched_sets
 from deseq_mc.steps.options.testing import SetOptions
@@ -306,6 +307,7 @@ def test_an_annotation_gives_the_gene_of_a_protein_or_an_entrez_id(features, tmp
     }
 
 
+@pytest.mark.filterwarnings("error::DeprecationWarning:deseq_mc")
 def test_eggnogs_workbook_is_read_as_its_text_is(tmp_path):
     header, *rows = (line.split("\t") for line in EGGNOG.splitlines() if not line.startswith("##"))
     frame = pd.DataFrame(rows, columns=["query", *header[1:]])
@@ -314,3 +316,30 @@ def test_eggnogs_workbook_is_read_as_its_text_is(tmp_path):
         book.sheets["Sheet1"].write_column(0, 0, ["## emapper.py -i proteins.fa", "#"])
         book.sheets["Sheet1"].write(len(rows) + 3, 0, "## 5 queries scanned")
     assert members(sets_in(tmp_path / "b", (tmp_path / "a.xlsx").read_bytes())) == EXPECTED
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("delimiter", ["\t", ","])
+def test_a_tab_in_a_quoted_cell_of_a_tools_file_moves_no_column(delimiter, quoting, tmp_path):
+    frame = pd.read_table(io.StringIO(EGGNOG), skiprows=2, nrows=5)
+    frame.loc[2, "Description"] = "a\tkinase"
+    text = frame.to_csv(sep=delimiter, index=False, quoting=quoting)
+    assert members(sets_in(tmp_path / "a", text)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "".join(f"{gene}\t{term}\tgrowth\n" for gene, term in PAIRS).replace("growth", '"a\tb"', 1),
+        "gene,term,note\n" + "".join(f'{gene},{term},"a\tb"\n' for gene, term in PAIRS),
+        'GO:0001\t"a\tJUN"\tTP53\tFOS\nGO:0002\tb\tFOS\tJUN\tMYC\n',
+        'GO:0001\ta\t"TP53\tFOS"\nGO:0002\tb\t"FOS\tJUN\tMYC"\n',
+    ],
+)
+def test_a_tab_in_a_quoted_cell_is_text_unless_it_parts_the_genes_of_a_gmt(text, tmp_path):
+    assert members(sets_in(tmp_path / "a", text)) == EXPECTED
+
+
+def test_an_annotation_with_tabs_in_its_quoted_cells_is_still_parted_by_commas(saved):
+    table = read_annotation_table(saved('gene_id,description\ng1,"a\tb"\ng2,"c\td"\n'))
+    assert table.to_pydict() == {"gene_id": ["g1", "g2"], "description": ["a\tb", "c\td"]}

@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import re
 import struct
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,10 @@ from hypothesis import strategies as st
 from deseq_mc import api
 from deseq_mc.errors import DataError, DeseqMcError, UsageError
 from deseq_mc.io.options import ReadOptions
+from deseq_mc.io.r.objects import objects_in
+from deseq_mc.io.r.values import Value
 from deseq_mc.io.read import read_counts
+from deseq_mc.io.streams import open_source
 from deseq_mc.io.tabular import limits
 
 R = Path(__file__).parents[2] / "testdata" / "r"
@@ -209,3 +213,13 @@ def test_a_fitted_dataset_gives_the_default_results_of_its_tables():
 
 def test_a_likelihood_ratio_test_keeps_its_null_model_and_trend():
     assert_as_in_r(api.run(R / "dds-lrt.rds", preset="deseq2")["multi"], "dds-lrt", ["baseMean", "stat"])
+
+
+@pytest.mark.parametrize(
+    ("name", "call"), [("eset.rds", "pData(x)"), ("se.rds", "as.data.frame(colData(x))")]
+)
+def test_counts_that_cannot_be_read_are_exported_with_the_sheet_of_their_class(name, call):
+    with open_source(R / name) as source:
+        (saved,) = objects_in(source)
+    with pytest.raises(DataError, match=re.escape(f'saveRDS({call}, "sheet.rds")')):
+        saved.matrix(Value(None), saved.dataset.accessor.format("x", "counts"))

@@ -1,11 +1,10 @@
 """The commands that go through all the steps: `run`, `check` and `power`."""
 
-import os
 from typing import Any
 
 import click
 
-from deseq_mc.cli.handler import handled
+from deseq_mc.cli.handler import are_one_place, handled
 from deseq_mc.cli.options import OUTPUT, options_of, output_options, parsed, table_input, title_option
 from deseq_mc.errors import UsageError
 from deseq_mc.steps.options.results import SizeOptions
@@ -65,7 +64,7 @@ def check_command(output: str, file_format: str | None, summary: str | None, **_
     from deseq_mc.model.checks import summary_of
     from deseq_mc.steps.check import trust
 
-    if summary is not None and os.path.realpath(summary) == os.path.realpath(output):
+    if are_one_place(summary, output):
         raise UsageError(
             "The table and --summary would be written to one place. Give each a file of its own."
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from deseq_mc.cli.handler import handled, handled_in_place
+from deseq_mc.cli.handler import are_one_place, handled, handled_in_place
 from deseq_mc.cli.options import (
     input_argument,
     options_of,
@@ -162,7 +162,8 @@ def simulate_command(output: str, file_format: str | None, truth: str | None, **
     from deseq_mc.model.counts import plain_table
     from deseq_mc.steps.simulate import simulate
 
-    if truth == output:
+    counts, samples, truths = (f"{name}.{file_format or 'tsv'}" for name in ("counts", "samples", "truth"))
+    if any(are_one_place(truth, path) for path in (output, Path(output, counts), Path(output, samples))):
         raise UsageError(
             "The truth and the counts would go to the same place. Give --truth a file of its own."
         )
@@ -173,7 +174,6 @@ def simulate_command(output: str, file_format: str | None, truth: str | None, **
         write_table(simulation.table, output, file_format)
         return
     plain = plain_table(simulation.table, simulation.table.counts.astype(int))
-    tables = {"counts": plain, "samples": simulation.sheet, "truth": simulation.truth}
-    write_simulation({f"{name}.{file_format or 'tsv'}": each for name, each in tables.items()}, Path(output))
+    write_simulation({counts: plain, samples: simulation.sheet, truths: simulation.truth}, Path(output))
     if truth is not None:
         write_table(simulation.truth, truth)

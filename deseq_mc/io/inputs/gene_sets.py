@@ -17,7 +17,14 @@ import pyarrow.compute as pc
 from deseq_mc.arrays import Integers
 from deseq_mc.errors import DataError
 from deseq_mc.io.streams import PACKED_ENDING, FilePath, Source, open_source
-from deseq_mc.io.tabular.dialect import Row, find_delimiter, full_rows, split_rows
+from deseq_mc.io.tabular.dialect import (
+    QUOTED_CELL,
+    Row,
+    find_delimiter,
+    full_rows,
+    split_rows,
+    without_quoted_tabs,
+)
 from deseq_mc.io.tabular.formats import grid_of, is_binary_table
 from deseq_mc.io.tabular.limits import check_limit
 from deseq_mc.io.tabular.text_input import line_blocks
@@ -77,11 +84,16 @@ def _head(block: bytes) -> list[str]:
 
 
 def _with_tabs(text: str, delimiter: str) -> Iterator[str]:
-    return ("\t".join(row.cells).replace("\n", " ") for row in split_rows(text, delimiter))
+    """Rewrite delimited text as the tools write theirs, with no tab or line end inside a cell."""
+    for row in split_rows(text, delimiter):
+        yield "\t".join(cell.replace("\t", " ") for cell in row.cells).replace("\n", " ")
 
 
 def _looks_like_gmt(lines: Sequence[str]) -> bool:
     """A table has a header, or else a few columns in every row."""
+    mended = list(map(without_quoted_tabs, lines))
+    # A tab in a table's cell is rare, whereas R may quote all the genes of each set as one cell.
+    lines = mended if 2 * len(set(mended) - set(lines)) < len(lines) else lines
     rows = [row for line in lines if (row := Row(0, line.split("\t"))).width > 1]
     widths = {row.width for row in rows}
     if not rows or (min(widths) > 2 and all(GMT_MARK.fullmatch(row.cells[1].strip()) for row in rows)):
@@ -136,7 +148,7 @@ def _gmt(lines: Sequence[str], source_name: str) -> pa.Table:
     for number, line in enumerate(lines, 1):
         if not line.strip() or (line.startswith("#") and "\t" not in line.rstrip()):
             continue
-        name, *rest = line.split("\t", 2)
+        name, *rest = _gmt_fields(line)
         place, name = f"Line {number} of {source_name}", _unquoted(name)
         if not name:
             raise DataError(f"{place} has no name for its set. {GMT_FORM}")
@@ -156,6 +168,14 @@ def _gmt(lines: Sequence[str], source_name: str) -> pa.Table:
         "gene": _unweighted(pc.utf8_trim(lists.flatten(), ' "\xa0')),
     }
     return pa.table(columns)
+
+
+def _gmt_fields(line: str) -> list[str]:
+    """Split a line into the name, the description and all the genes. A quoted description may hold tabs."""
+    name, *rest = line.split("\t", 1)
+    if rest and (quoted := QUOTED_CELL.match(rest[0])) and rest[0].startswith("\t", quoted.end()):
+        return [name, quoted[0], rest[0][quoted.end() + 1 :]]
+    return line.split("\t", 2)
 
 
 def _unweighted(genes: pa.Array) -> pa.Array:
@@ -220,7 +240,7 @@ def _rows(blocks: Iterable[bytes], mark: Mark, source_name: str) -> Iterator[pa.
     first_line, has_begun = 1, False
     for block in blocks:
         text = block.decode().replace("\r\n", "\n").replace("\r", "\n")
-        lines = pc.split_pattern(text_of([text]), "\n").flatten()
+        lines = pc.split_pattern(text_of([_without_spare_tabs(text, mark)]), "\n").flatten()
         fields = pc.split_pattern(lines, "\t")
         is_row = ~numpy_of(pc.match_substring_regex(lines, NO_ROW))
         if mark.header:
@@ -235,3 +255,12 @@ def _rows(blocks: Iterable[bytes], mark: Mark, source_name: str) -> Iterator[pa.
         if is_row.any():
             yield fields.filter(arrow_of(is_row))
         first_line, has_begun = first_line + len(lines) - 1, has_begun or bool(is_row.any())
+
+
+def _without_spare_tabs(text: str, mark: Mark) -> str:
+    """Mend the rows that have too many fields because a spreadsheet has quoted a cell with a tab in it."""
+    if '"' not in text:
+        return text
+    width = len(mark.columns)
+    lines = text.split("\n")
+    return "\n".join(without_quoted_tabs(line) if line.count("\t") >= width else line for line in lines)

@@ -13,6 +13,7 @@ from deseq_mc.model.numbers import is_number
 
 SPACES = " "
 SPACED_CELL = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
+QUOTED_CELL = re.compile(r'(?<![^\t;,\r\n])"[^"\r\n]*(?:""[^"\r\n]*)*"(?![^\t;,\r\n])')
 COMMENT_STARTS = ("#", "!", "sep=", "```")  # also GEO's, Excel's, and the fence of a table from a README
 
 csv.field_size_limit(LONGEST_LINE)
@@ -87,12 +88,17 @@ def _with_doubled_quotes(text: str, delimiter: str) -> str:
     return re.sub(r'(?<![^\r\n])"[^\r\n]*', lambda line: escape.sub('""', line[0]), text)
 
 
+def without_quoted_tabs(text: str) -> str:
+    """Turn the tabs inside quoted cells into spaces, whichever sign parts the cells."""
+    return QUOTED_CELL.sub(lambda cell: cell[0].replace("\t", " "), text) if '"' in text else text
+
+
 def find_delimiter(text: str) -> str:
     """Find the delimiter: a tab if that splits the lines, or else the sign that splits them most evenly.
 
     Where none does, it is spaces.
     """
-    evenness = {}
+    text, evenness = without_quoted_tabs(text), {}
     for delimiter in "\t;,":
         rows = [row for row in split_rows(text, delimiter) if row.filled]
         widths = [len(row.cells) for row in rows if not row.is_comment] or [len(row.cells) for row in rows]

@@ -7,7 +7,7 @@ import logging
 import zipfile
 from collections.abc import Sequence
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from deseq_mc.errors import DataError, listing
 from deseq_mc.io.streams import Source
@@ -48,7 +48,7 @@ def _first_table(source: Source, needs_numbers: bool) -> list[list]:
     names = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     filled: dict[str, list[list]] = {}
     for name in names:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = _sheet(workbook, name)
         if sheet.height > 1 and sheet.width > 0:
             above = sheet.start[0] if sheet.start else 0  # kept, so that lines are the sheet's row numbers
             filled[name] = [[]] * above + sheet.to_python()
@@ -59,6 +59,13 @@ def _first_table(source: Source, needs_numbers: bool) -> list[list]:
     if filled and len(names) > 1:
         log.info(f"Read sheet '{name}' of {source.name}, whose sheets are {listing(names)}.")
     return filled.get(name, [])
+
+
+def _sheet(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+    except TypeError:  # Before version 0.12 there is no such option, and from then on omitting it warns.
+        return workbook.get_sheet_by_name(name)
 
 
 def _is_table(cells: Sequence[list], needs_numbers: bool) -> bool:
