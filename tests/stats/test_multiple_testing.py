@@ -132,7 +132,7 @@ def test_only_pairs_that_connect_the_screened_levels_gain(pairs, expected):
 
 def test_without_hits_faint_genes_are_dropped_but_never_most_of_a_sparse_table():
     pvalues = np.full(2000, 0.5)
-    assert 1 < most_expected(pvalues, np.geomspace(0.1, 5000, 2000), 0.05, PROCEDURES[0]).threshold < 20
+    assert 7 < most_expected(pvalues, np.geomspace(0.1, 5000, 2000), 0.05, PROCEDURES[0]).threshold < 20
     sparse = np.geomspace(0.05, 3, 2000)
     assert np.mean(sparse >= most_expected(pvalues, sparse, 0.05, PROCEDURES[0]).threshold) > 0.4
 

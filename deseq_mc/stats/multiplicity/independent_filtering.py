@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from deseq_mc.arrays import Floats, Integers
-from deseq_mc.observations import ENOUGH_READS
 from deseq_mc.stats.multiplicity.procedures import Procedure, adjusted
 
 CANDIDATES = 50
@@ -18,7 +17,8 @@ SPAN = 1 / 5
 TOO_FEW_REJECTIONS = 10
 PEAK_FALLBACKS = (0.9, 0.8)
 HITS_PER_LEVEL = 0.2  # hits grow about as this power of the level, and so of a family's shrinking
-PRIOR_HITS = 20  # Fewer hits than this say little of where hits lie.
+PRIOR_HITS = 10  # Fewer hits than this say little of where hits lie.
+HALF_POWER_MEAN = 20  # At this mean count, a small experiment finds half of what it does in deep genes.
 SPARSE_QUANTILE = 0.75
 
 ROBUST_PASSES = 3
@@ -70,7 +70,7 @@ def most_expected(pvalues: Floats, means: Floats, alpha: float, procedure: Proce
     # Among few hits, a false one would hold the threshold down just far enough to keep itself.
     clear = padj < alpha * hits / (hits + PRIOR_HITS)
     # Where they are too few to go by, hits are expected of the genes that have reads enough.
-    power = 1 / (1 + (np.minimum(ENOUGH_READS, _quantiles(means, SPARSE_QUANTILE)) / means) ** 2)
+    power = 1 / (1 + (np.minimum(HALF_POWER_MEAN, _quantiles(means, SPARSE_QUANTILE)) / means) ** 2)
     weights = clear + PRIOR_HITS * power / power.sum()
 
     dropped = np.searchsorted(means, thresholds)
