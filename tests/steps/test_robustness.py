@@ -142,3 +142,20 @@ def test_one_low_count_makes_no_spikes_of_its_neighbours_and_no_hit(size, gene):
     counts.iloc[0] = gene
     row = api.test_multi(counts, sheet).iloc[0]
     assert row.status == "ok" and row.pvalue > 0.1
+
+
+@pytest.mark.parametrize("design", ["~ condition", "~ batch + condition"])
+@pytest.mark.parametrize("sizes", [(6, 6), (6, 6, 6)])
+def test_the_means_of_a_joint_test_lack_the_spike_that_its_pvalue_lacks(design, sizes):
+    counts, sheet = drawn(np.random.default_rng(6), sizes, dispersions=0.02)
+    sheet = sheet.assign(batch=np.resize(["x", "y"], len(sheet))) if "batch" in design else sheet
+    counts.iloc[0] = np.repeat([100, 200, 150], 6)[: len(sheet)]
+    counts.iloc[0, 0] = 50_000
+    for results in (
+        api.test_multi(counts, sheet, design=design),
+        api.run(counts, sheet, design=design)["multi"],
+    ):
+        row, means = results.iloc[0], results.filter(like="mean_").iloc[0].to_numpy(float)
+        assert row.status == "outlier" and row.pvalue < 0.001
+        assert row.maxLog2FoldChange == pytest.approx(1, abs=0.1) and means.argmax() == 1
+        assert means[:2] == pytest.approx([100, 200], rel=0.1)

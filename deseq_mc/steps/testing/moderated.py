@@ -31,9 +31,13 @@ class ModeratedRun(NamedTuple):
     def significance(self, row: int) -> Significance:
         """Return the test of the hypothesis at this position."""
         results = self.results
-        doubts = [results.outlier[row] != NO_OUTLIER, ~results.converged[row]]
+        has_outlier = results.outlier[row] != NO_OUTLIER
+        left_out = results.spikes[:, has_outlier] & results.leaves_out[row, has_outlier]
+        doubts = [has_outlier, ~results.converged[row]]
         status = np.select(doubts, [Status.OUTLIER, Status.NOT_CONVERGED], Status.OK).astype(np.int8)
-        found = Significance(results.stat[row], results.log_pvalue[row], status, None, results.outlier[row])
+        found = Significance(
+            results.stat[row], results.log_pvalue[row], status, None, results.outlier[row], left_out
+        )
         return found.over_all_genes(self.expressed)
 
     def contrast_test(self, row: int) -> ContrastTest:

@@ -28,6 +28,7 @@ from deseq_mc.steps.moderation import model_of, tested_data
 from deseq_mc.steps.normalize import ensure_normalized_for
 from deseq_mc.steps.options.testing import MultiOptions
 from deseq_mc.steps.testing.dispatch import checked_method, fits_exact_test, settings_of
+from deseq_mc.steps.testing.moderated import test_jointly
 from deseq_mc.steps.testing.questions import null_model_of
 from deseq_mc.steps.testing.rows import Significance, outlier_note, result_rows
 
@@ -82,24 +83,29 @@ def as_joint_test(table: CountTable, pairwise: Results) -> Results:
 
     statuses = np.where(table.expressed(), Status.OK, Status.ALL_ZERO).astype(np.int8)
     outliers = places("outlier", table.samples)
-    significance = Significance(
-        pairwise.numbers("stat") ** 2, np.log(pairwise.numbers("pvalue")), statuses, None, outliers
-    )
     options = MultiOptions(method="moderated")
-    return _results(
-        table,
-        design,
-        null_model_of(design, options),
-        significance,
-        settings_of(options, design) | {"reduced": None},
-    ).with_column("status", pairwise.column("status"))
+    reduced, marked = null_model_of(design, options), np.flatnonzero(outliers >= 0)
+    # A row names only its highest spike, so those few genes are tested again for the others.
+    left_out = test_jointly(table.take(marked), design, reduced, options)[1].left_out if len(marked) else None
+    stat, log_pvalue = pairwise.numbers("stat") ** 2, np.log(pairwise.numbers("pvalue"))
+    significance = Significance(stat, log_pvalue, statuses, None, outliers, left_out)
+    settings = settings_of(options, design) | {"reduced": None}
+    return _results(table, design, reduced, significance, settings).with_column(
+        "status", pairwise.column("status")
+    )
 
 
 def _results(
     table: CountTable, design: Design, reduced: Reduced, significance: Significance, settings: dict[str, Any]
 ) -> Results:
     hypothesis = reduced.hypothesis
-    found = effects_of(table, design, reduced)
+    found = _effects(table, design, reduced)
+    if significance.left_out is not None and significance.left_out.any():
+        assert significance.outliers is not None
+        marked = np.flatnonzero(significance.outliers >= 0)
+        without = _effects(table.take(marked), design, reduced, significance.left_out)
+        for every, own in zip(found, without, strict=True):
+            every[..., marked] = own
     significance = _with_zero_groups(significance, found.means)
     effects = {"baseMean": table.base_mean(), **_columns(found, hypothesis.sides, significance)}
     rows = result_rows(table, {"contrast": hypothesis.name}, effects, significance, settings["method"], {})
@@ -109,7 +115,7 @@ def _results(
 
 
 def _with_zero_groups(significance: Significance, means: Floats) -> Significance:
-    nothing = (significance.status != Status.ALL_ZERO) & ~means.any(axis=0)
+    nothing = ~np.isin(significance.status, [Status.ALL_ZERO, Status.OUTLIER]) & ~means.any(axis=0)
     unbounded = (significance.status == Status.OK) & ~means.all(axis=0)
     status = np.select([nothing, unbounded], [Status.BOTH_ZERO, Status.ZERO_GROUP], significance.status)
     stat, log_pvalue = np.where(nothing, 0, [significance.stat, significance.log_pvalue])
@@ -124,23 +130,30 @@ def _columns(
         **{MEAN_PREFIX + level: values for level, values in zip(levels, effects.means, strict=True)},
         "highest": labels_of(np.where(has_reads, effects.highest, len(levels)), names),
         "lowest": labels_of(np.where(has_reads, effects.lowest, len(levels)), names),
-        "maxLog2FoldChange": np.where(significance.status == Status.BOTH_ZERO, 0, effects.change),
+        "maxLog2FoldChange": np.where(
+            has_reads | (significance.status == Status.ALL_ZERO), effects.change, 0
+        ),
     }
 
 
-def effects_of(table: CountTable, design: Design, reduced: Reduced) -> Effects:
+def _effects(table: CountTable, design: Design, reduced: Reduced, left_out: Flags | None = None) -> Effects:
     """Estimate the levels' means and the tested effect: plainly for one factor, and otherwise by a fit."""
     hypothesis = reduced.hypothesis
     members = _members(design, hypothesis)
     shown = for_display(table)
     means = np.array([shown.base_mean(np.flatnonzero(each).tolist()) for each in members])
+    if left_out is not None:
+        normalized = shown.normalized()
+        for mean, samples in zip(means, members, strict=True):
+            kept = samples[:, None] & ~left_out
+            np.divide(normalized.sum(axis=0, where=kept), kept.sum(axis=0), out=mean, where=kept.any(axis=0))
     with np.errstate(divide="ignore", invalid="ignore"):
         plain = Effects(
             means, means.argmax(axis=0), means.argmin(axis=0), np.log2(means.max(axis=0) / means.min(axis=0))
         )
     if design.is_one_factor and hypothesis.compares_sides:
         return plain
-    fitted = _fitted_effects(table, design, reduced, members)
+    fitted = _fitted_effects(table, design, reduced, members, left_out)
     # Under aliased terms, as when animals lie within times, a level has no mean apart from its own animals.
     means = means if design.matrix.aliased else np.where(means > 0, fitted.means, 0)
     is_unbounded = np.isinf(plain.change) & hypothesis.compares_sides
@@ -159,8 +172,11 @@ def _members(design: Design, hypothesis: Hypothesis) -> Flags:
     )
 
 
-def _fitted_effects(table: CountTable, design: Design, reduced: Reduced, members: Flags) -> Effects:
+def _fitted_effects(
+    table: CountTable, design: Design, reduced: Reduced, members: Flags, left_out: Flags | None
+) -> Effects:
     model, (expressed, data) = model_of(design.matrix), tested_data(table)
+    data = data if left_out is None else data.without(left_out[:, expressed])
     shown, profiles, rest = _readings(design, reduced, members)
     to_coefficients = np.linalg.lstsq(design.matrix.values, model.basis.T)[0]
 

@@ -24,6 +24,7 @@ class Significance(NamedTuple):
     status: NDArray[np.int8]  # model.results.Status
     mc_error: Floats | None = None  # of the exact tests
     outliers: Integers | None = None  # each gene's outlying sample, or -1
+    left_out: Flags | None = None  # samples × the genes that have an outlier: the counts that the test lacks
 
     def over_all_genes(self, expressed: Flags) -> "Significance":
         """Lay a test of the expressed genes out over all genes."""
@@ -33,6 +34,7 @@ class Significance(NamedTuple):
             spread(self.status, expressed, Status.ALL_ZERO),
             None if self.mc_error is None else spread(self.mc_error, expressed),
             None if self.outliers is None else spread(self.outliers, expressed, -1),
+            self.left_out,
         )
 
 
