@@ -54,3 +54,22 @@ def test_the_cox_reid_likelihood_is_the_distribution_s_less_half_the_log_informa
         # The basis of the model's own parameters adds a constant.
         expected = terms.sum(axis=0) - np.linalg.slogdet(information)[1] / 2 - np.log(2)
         assert_allclose(row, expected, atol=1e-5)
+
+
+def test_nodes_that_many_samples_rule_out_change_no_plausible_likelihood(monkeypatch):
+    rng, nodes = np.random.default_rng(0), np.linspace(-16, 3, 20)
+    means = np.tile(np.geomspace(0.05, 1e5, 300), (200, 1))
+    sizes = rng.permutation(np.geomspace(0.03, 1e4, 300))
+    data = Observations(
+        rng.negative_binomial(sizes, sizes / (sizes + means)).astype(float), np.ones((200, 1))
+    )
+    model = LinearModel.of_groups(np.arange(200) % 2)
+    quick = cox_reid_likelihood(data, means, model, nodes)
+    monkeypatch.setattr("deseq_mc.stats.glm.cox_reid.MANY_SAMPLES", 999)
+    whole = cox_reid_likelihood(data, means, model, nodes)
+    is_plausible = whole > whole.max(axis=0) - 50
+    is_near = np.any([np.roll(np.pad(is_plausible, ((3, 3), (0, 0))), by, 0)[3:-3] for by in range(-3, 4)], 0)
+    assert_allclose(quick[is_near], whole[is_near], rtol=1e-12)
+    assert (
+        np.all((quick < whole.max(axis=0) - 50)[~is_plausible]) and np.mean(~np.isclose(quick, whole)) > 0.2
+    )

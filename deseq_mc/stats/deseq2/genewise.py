@@ -115,7 +115,7 @@ def _likelihood(data: Observations, model: LinearModel) -> tuple[Floats, Floats]
     else:
         means = fitted_means(fit_glm(data, model, start).parameters, data, model)
     means = np.maximum(means, DESEQ2_MEAN_FLOOR)
-    return start, cox_reid_likelihood(data, means, model, log_dispersion_nodes(model.samples))
+    return start, cox_reid_likelihood(data, means, model, log_dispersion_nodes(model.samples), np.log(start))
 
 
 def _start(normalized: Floats, linear_means: Floats, shot_noise: Floats, model: LinearModel) -> Floats:

@@ -9,30 +9,70 @@ from deseq_mc.stats.glm.linear import LinearModel
 
 STIRLING_FROM = 30
 TALLIED_PER_CELL = 30
+MANY_SAMPLES = 30
+# The nodes end where the log-likelihood has lain this far below its peak for this range of log dispersions.
+# No interpolation of a plausible dispersion reaches further.
+RULED_OUT, MARGIN = 50, 2.9
 DF_PER_COVARIATE = 50  # From here on, the approximate determinant moves no dispersion by a thousandth.
 
 
 def cox_reid_likelihood(
-    data: Observations, means: Floats, model: LinearModel, log_dispersions: Floats
+    data: Observations, means: Floats, model: LinearModel, nodes: Floats, exact_from: Floats | None = None
 ) -> Floats:
-    """Log-likelihoods, nodes × genes, on a grid that the genes share, with positive means held fixed.
+    """Return log-likelihoods, nodes × genes, at evenly rising log dispersions, with the means held fixed.
 
-    The terms without the dispersion, y·ln μ − ln y!, are left out.
+    The terms without the dispersion, y·ln μ − ln y!, are left out. Many samples rule out most of the low
+    nodes, and those are only extrapolated, unless they lie above a gene's `exact_from`.
     """
     distinct, their_noise, position = _distinct_cells(data)
-    scaled = means if data.noise is None else means * data.noise
-    sizes = np.ones((model.samples, 1)) if data.noise is None else 1 / data.noise
-    sizes = np.broadcast_to(sizes, means.shape)
-    likelihood, inflation = np.empty((len(log_dispersions), data.gene_count)), np.empty_like(means)
-    for node, dispersion in enumerate(np.exp(log_dispersions)):
-        np.multiply(scaled, dispersion, out=inflation)
-        inflation += 1
-        determinant = _log_determinant(model, means / inflation)
-        logs = np.log(inflation, out=inflation)
-        of_means = np.einsum("sg,sg->g", data.counts, logs) + np.einsum("sg,sg->g", sizes, logs) / dispersion
-        rising = _log_rising(distinct, 1 / (dispersion * their_noise)).take(position).sum(axis=0)
-        likelihood[node] = rising - of_means - determinant / 2
+    cells = [data.counts, position, means]
+    if data.noise is not None:
+        cells += [means * data.noise, np.broadcast_to(1 / data.noise, means.shape)]
+    likelihood, genes = np.zeros((len(nodes), data.gene_count)), np.arange(data.gene_count)
+    margin = round(MARGIN / (nodes[1] - nodes[0]))
+    for node in reversed(range(len(nodes))):
+        dispersion = np.exp(nodes[node])
+        rising = _log_rising(distinct, 1 / (dispersion * their_noise))
+        likelihood[node, genes] = _at_dispersion(dispersion, rising, model, *cells)
+        if model.samples < MANY_SAMPLES or node + 2 * margin >= len(nodes):
+            continue
+        known = likelihood[node:, genes]
+        is_done = known[:margin].max(axis=0) < known.max(axis=0) - RULED_OUT
+        if exact_from is not None:
+            is_done &= nodes[node + margin] < exact_from[genes]
+        if is_done.any():
+            likelihood[:node, genes[is_done]] = _continued(known[:3, is_done], node)
+            genes, *cells = (each.compress(~is_done, axis=-1) for each in (genes, *cells))
+        if len(genes) == 0:
+            break
     return likelihood
+
+
+def _at_dispersion(
+    dispersion: float,
+    rising: Floats,
+    model: LinearModel,
+    counts: Floats,
+    position: Integers,
+    means: Floats,
+    scaled_means: Floats | None = None,
+    sizes: Floats | None = None,
+) -> Floats:
+    """Return each gene's log-likelihood. The last two arrays are the means times the noise, and 1 over it."""
+    inflation = dispersion * (means if scaled_means is None else scaled_means)
+    inflation += 1
+    determinant = _log_determinant(model, means / inflation)
+    logs = np.log(inflation, out=inflation)
+    of_sizes = logs.sum(axis=0) if sizes is None else np.einsum("sg,sg->g", sizes, logs)
+    of_means = np.einsum("sg,sg->g", counts, logs) + of_sizes / dispersion
+    return rising.take(position).sum(axis=0) - of_means - determinant / 2
+
+
+def _continued(lowest: Floats, count: int) -> Floats:
+    """Continue three falling values by so many lower nodes, with steps that keep their last ratio."""
+    last, earlier = np.maximum(np.diff(lowest, axis=0), 1e-9)
+    steps = last * np.minimum(last / earlier, np.e) ** np.arange(1, count + 1)[:, None]
+    return (lowest[0] - np.cumsum(steps, axis=0))[::-1]
 
 
 def _log_determinant(model: LinearModel, weights: Floats) -> Floats:

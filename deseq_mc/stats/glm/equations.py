@@ -1,6 +1,7 @@
 """X'WX of a block of genes, each with weights of its own. `LinearModel.equations` chooses the form."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -54,10 +55,10 @@ class NormalEquations:
         # Each covariate's weighted mean in each group.
         self._group_weights, self._centres = sums[0], sums[1:] / sums[0]
         products, count = self._model.covariate_products @ self._weights, len(self._centres)
-        columns = np.split(products, np.cumsum(np.arange(count, 1, -1)))[:count]
+        starts = list(accumulate(range(count, 0, -1), initial=0))
         return [
-            column - np.einsum("igx,gx->ix", self._centres[j:], sums[j + 1])
-            for j, column in enumerate(columns)
+            products[starts[j] : starts[j + 1]] - np.einsum("igx,gx->ix", self._centres[j:], sums[j + 1])
+            for j in range(count)
         ]
 
     def _at_centres(self, slopes: Floats) -> Floats:

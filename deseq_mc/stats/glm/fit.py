@@ -84,8 +84,9 @@ def standard_errors(model: LinearModel, means: Floats, dispersions: Floats, cont
 
 def likelihood_ratio(counts: Floats, full: Floats, reduced: Floats, dispersions: Floats | float) -> Floats:
     """Twice the log-likelihood of the means `full`, less that of the means `reduced`."""
-    spread = np.log1p(dispersions * full) - np.log1p(dispersions * reduced)
-    return 2 * np.sum(counts * np.log(full / reduced) - (counts + 1 / dispersions) * spread, axis=0)
+    sizes = 1 / dispersions
+    spread = np.log((full + sizes) / (reduced + sizes))
+    return 2 * np.sum(counts * np.log(full / reduced) - (counts + sizes) * spread, axis=0)
 
 
 def _start(data: Observations, model: LinearModel, floor: float) -> Floats:

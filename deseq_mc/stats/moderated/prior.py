@@ -4,6 +4,8 @@ The parameters are the centre at each knot, the log of the variance at each knot
 erratic part. Without that part, a few spiked genes would widen the prior of all.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import expit
 
@@ -132,13 +134,17 @@ def learning_genes(data: Observations, model: LinearModel) -> Integers:
     if len(expressed) <= MOST_GENES:
         return expressed
 
-    def keys(block: slice) -> tuple[Floats, Floats]:
-        genes = data.of_genes(expressed[block])
-        # In single precision, so that the order of the samples cannot break a tie.
-        return _fingerprint(genes, model), rough_dispersions(genes, model).astype(np.float32)
+    def of_genes(key: Callable[[Observations, LinearModel], Floats], genes: Integers) -> Floats:
+        return map_blocks(
+            lambda block: (key(data.of_genes(genes[block]), model),), len(genes), model.samples
+        )[0]
 
-    octaves = np.frexp(totals[expressed])[1]
-    order = expressed[np.lexsort((*map_blocks(keys, len(expressed), model.samples), octaves))]
+    # In single precision, so that the order of the samples cannot break a tie.
+    dispersions = of_genes(rough_dispersions, expressed).astype(np.float32)
+    _, value, repeats = np.unique(dispersions, return_inverse=True, return_counts=True)
+    is_tied, fingerprints = repeats[value] > 1, np.zeros(len(expressed))
+    fingerprints[is_tied] = of_genes(_fingerprint, expressed[is_tied])
+    order = expressed[np.lexsort((fingerprints, dispersions, np.frexp(totals[expressed])[1]))]
     reach = np.cumsum(totals[order] / (totals[order] + ENOUGH_READS * model.samples))
     steps = (np.arange(MOST_GENES) + 0.5) * reach[-1] / MOST_GENES
     return order[np.unique(np.searchsorted(reach, steps))]
