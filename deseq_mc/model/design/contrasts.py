@@ -11,7 +11,7 @@ from deseq_mc.errors import DataError, UnanswerableError, UsageError, listing
 from deseq_mc.model.design.comparison import Weights, side_words
 from deseq_mc.model.design.hypothesis import Hypothesis, Kind
 from deseq_mc.model.design.resolved import Design
-from deseq_mc.model.design.settings import Samples, label_of, place_of, row_at, samples_at, value_of
+from deseq_mc.model.design.settings import Samples, label_of, place_of, rows_at, samples_at, value_of
 
 MOST_NAMED = 4  # levels in the words for one side
 
@@ -69,7 +69,7 @@ def level_contrast(design: Design, pair: tuple[str, str] | None, within: Mapping
         hypothesis,
         high.label,
         low.label,
-        row_at(design, top) - row_at(design, bottom),
+        np.subtract(*rows_at(design, [top, bottom])),
         [samples_at(design, top), samples_at(design, bottom)],
         compared[0] | compared[1],
     )
@@ -97,7 +97,7 @@ def weighted_contrast(design: Design, name: str, weights: Weights, within: Mappi
         at_mean=at_mean,
         level_weights={level: float(weight) for level, weight in weights.items()},
     )
-    rows = np.array([row_at(design, setting) for setting in settings])
+    rows = rows_at(design, settings)
     # Differences from one level, so that what the levels share cancels without rounding.
     summed = np.array([*hypothesis.level_weights.values()]) @ (rows - rows[0])
     return Contrast(hypothesis, *sides, summed, groups, np.any(groups, axis=0))

@@ -88,12 +88,12 @@ class ModelMatrix:
         """Tell whether the model can already fit these columns."""
         return rank_of(np.hstack([self.values, columns])) == self.rank
 
-    def row(self, variables: Mapping[str, Variable]) -> NDArray[np.float64]:
-        """Return an imagined sample's weights on the coefficients, and then on the aliased ones."""
-        return np.concatenate([each.at(variables, 1) for each in self.coefficients + self.aliased])
+    def rows(self, variables: Mapping[str, Variable], count: int) -> NDArray[np.float64]:
+        """Return imagined samples' weights on the coefficients, and then on the aliased ones."""
+        return np.column_stack([each.at(variables, count) for each in self.coefficients + self.aliased])
 
     def can_estimate(self, weights: NDArray[np.float64]) -> bool:
-        """Tell whether weights, as in `row`, give one answer whichever coefficients are left out."""
+        """Tell whether weights, as in `rows`, give one answer whichever coefficients are left out."""
         own, aliased = np.split(weights, [self.rank])
         return not self.aliased or np.allclose(own @ self.aliases, aliased, atol=1e-7 * np.abs(weights).max())
 

@@ -94,12 +94,13 @@ def label_of(design: Design, variable: str, value: float) -> str:
     return f"{value:g}" if design.is_numeric(variable) else design.variables[variable].levels[int(value)]
 
 
-def row_at(design: Design, setting: Setting) -> NDArray[np.float64]:
-    """Return the weights of an imagined sample that has these values, and otherwise the starting ones."""
-    variables = design.variables.items()
-    return design.matrix.row(
-        {n: replace(v, values=np.array([setting.get(n, _start(v))])) for n, v in variables}
-    )
+def rows_at(design: Design, settings: Sequence[Setting]) -> NDArray[np.float64]:
+    """Return the weights of imagined samples that have these values, and otherwise the starting ones."""
+    variables = {
+        name: replace(variable, values=np.array([each.get(name, _start(variable)) for each in settings]))
+        for name, variable in design.variables.items()
+    }
+    return design.matrix.rows(variables, len(settings))
 
 
 def samples_at(design: Design, setting: Setting) -> Samples:
