@@ -72,6 +72,9 @@ def gene_lists(
         return {name: _carriers(contrast, chosen, id_column) for name, chosen in sets.items()}
     if "background" in sets:
         require_all_genes(contrast, "A background")
+    if only != "background" and (ambient := contrast.tally().get("ambient")):
+        log.info(f"{contrast.name}: left out {ambient:,} hits whose change ambient RNA explains.")
+        sets |= {name: genes & ~contrast.is_ambient for name, genes in sets.items() if name != "background"}
     ids = _ids(contrast, id_column)
     named = _is_named(ids, id_column)
     if only == "hits":

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import DataError, UsageError
-from deseq_mc.model.columns import arrow_of, codes_of
+from deseq_mc.model.ambient import AMBIENT
+from deseq_mc.model.columns import arrow_of, codes_of, flags_of
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.genes import find_genes
 from deseq_mc.model.history import is_chosen_list
@@ -62,8 +63,19 @@ def filter_results(results: Results, options: ResultFilterOptions) -> Results:
         rows = by_significance(results, rows)[: options.top]
     caveat = ", significant or not: add --padj for that" if on_outcome and options.padj is None else ""
     log.info(f"Kept {len(rows):,} of {results.table.num_rows:,} rows{caveat}.")
+    if on_outcome and (ambient := _count_ambient(results, rows)):
+        log.info(
+            f"Ambient RNA explains the change in {ambient:,} of them, whose status says so. To drop those, "
+            f"pass the text through `grep -v {AMBIENT}`."
+        )
     settings = vars(ResultFilterOptions.taken_from(options)) | _list_sizes(options)
     return results.take(rows).after("filter", **settings, on_outcome=on_outcome)
+
+
+def _count_ambient(results: Results, rows: Integers) -> int:
+    if not results.has("status"):
+        return 0
+    return int(flags_of(results.column("status"), lambda status: str(status).startswith(AMBIENT))[rows].sum())
 
 
 def filter_counts(table: CountTable, options: CountFilterOptions) -> CountTable:

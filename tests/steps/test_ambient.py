@@ -56,6 +56,13 @@ def test_run_counts_them_apart_and_calls_no_rare_type_shallow(cli, tmp_path):
     assert tally["ambient"] == rows["status"].str.startswith("ambient").sum() > 20
     assert tally["hits"] == len(rows) - tally["ambient"]
 
+    # A list of genes has no status to warn its reader.
+    table = tmp_path / "out/Mono/pairwise.tsv"
+    assert f"explains the change in {tally['ambient']} of them" in cli("filter", table).stderr
+    assert len(cli("export", table, "--as", "genes").stdout.split()) == tally["hits"]
+    soup = list(rows["gene"][rows["status"].str.startswith("ambient")])
+    assert api.enrich(api.read(table), sets={"soup": soup}, method="ora")["stat"].tolist() == [0]
+
 
 def test_a_failed_library_among_sums_of_cells_is_still_shallow(caplog):
     assay = cell_types(4, genes=600)

@@ -98,7 +98,8 @@ def _questions(contrast: ContrastResults, direction: str | None) -> Iterator[tup
     """The rows of all hits. Those of several conditions are also parted by the ones that they are high in."""
     if direction and not contrast.is_directed:
         raise UsageError(f"The hits of '{contrast.name}' have no direction. Leave out --direction.")
-    rows = contrast.ranked({"up": contrast.up, "down": contrast.down, None: contrast.hits}[direction])
+    hits = {"up": contrast.up, "down": contrast.down, None: contrast.hits}[direction]
+    rows = contrast.ranked(hits & ~contrast.is_ambient)
     yield replace(contrast.hypothesis, name=contrast.name), rows
     if len(contrast.levels) < 2 or not len(rows):
         return
