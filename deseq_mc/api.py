@@ -267,9 +267,9 @@ def simulate(*, options: SimulateOptions) -> tuple[Frame, Frame, Frame]:
     return _raw_frame(simulation.table), frame_of(simulation.sheet), frame_of(simulation.truth)
 
 
-def size_factors(counts: Frame) -> pd.Series:
-    """Return each sample's size factor."""
-    table = normalizing.ensure_normalized(counts_from_frame(counts))
+def size_factors(counts: Frame | FilePath) -> pd.Series:
+    """Return the size factors that a table carries, or estimate them from its counts and any sheet in it."""
+    table = normalizing.ensure_normalized(_counts(counts, None, _Input()))
     return pd.Series(table.size_factors, index=list(table.samples), name="size_factor")
 
 

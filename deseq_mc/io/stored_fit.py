@@ -4,6 +4,7 @@ What belongs to the samples stands in the table's description, and the rest in c
 of `--bias`, and one for each sample where the factors were given.
 """
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -24,6 +25,8 @@ from deseq_mc.priors import (
     Shrinkage,
     Trend,
 )
+
+log = logging.getLogger(__name__)
 
 Stored = dict[str, Any]
 
@@ -92,6 +95,10 @@ def restore_fit(stored: Stored, columns: Sequence[Floats], samples: int) -> Disp
     shared = _shared(**stored["shared"]) if stored.get("shared") else None
     if stored.get("prior"):
         shared = _migrated(stored["prior"], stored.get("noise"), samples)
+        log.info(
+            "The table's fit is from an earlier release, and was converted. Only a new fit, from "
+            "`dispersion`, can give less weight to a noisy sample."
+        )
     return DispersionFit(
         stored["method"],
         dict(zip(stored["columns"], columns, strict=True)),

@@ -33,6 +33,7 @@ def test_every_format_can_be_tested_without_a_new_fit(cli, testdata, version, na
     done = cli(test, folder / name)
     assert done.exit_code == 0
     assert "running `" not in done.stderr
+    assert ("was converted" in done.stderr) == (version < 3)
     assert done.stdout.count("\tok") >= 0.9 * len(plain_tsv(folder / "fit.tsv"))
 
 
@@ -55,6 +56,12 @@ def test_a_migrated_fit_tests_nearly_as_a_fresh_one(testdata, tmp_path, name):
     assert (migrated["stat"] / fresh["stat"]).median() == pytest.approx(1, abs=0.02)
     api.write(fit, tmp_path / "again.parquet")
     assert api.test_pairwise(api.read(tmp_path / "again.parquet"))["pvalue"].equals(migrated["pvalue"])
+
+
+def test_the_size_factors_of_a_stored_table_come_from_its_path(testdata):
+    factors = api.size_factors(testdata / "format-v1/fit.tsv")
+    raw, normalized = (plain_tsv(testdata / f"format-v1/{name}.tsv") for name in ("counts", "fit"))
+    np.testing.assert_allclose(factors, raw.sum() / normalized[raw.columns].sum())
 
 
 def test_a_migrated_fit_keeps_what_it_had_learned(testdata):
