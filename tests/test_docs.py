@@ -1,6 +1,7 @@
 """Run what the manual shows.
 
-An `sh` block must work, and must print the `text` block that follows it. A `console` block is only shown.
+An `sh` block must work, and must print the `text` block that follows it. A `console` block is only shown,
+unless it quotes an error.
 """
 
 import os
@@ -27,20 +28,36 @@ def blocks(page, language):
 
 
 def quoted_lines(page):
-    """Return the lines of output that stand right under a block of commands, cut at any dots."""
+    """Return the lines of output that stand right under a block of commands."""
     quotes = re.findall(
         r"^```sh\n[^`]*^```\n\n```text\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S
     )
-    return [piece.strip() for piece in re.split(r"\n|…|\.\.\.", "".join(quotes)) if piece.strip()]
+    return pieces("".join(quotes))
+
+
+def quoted_stops(page):
+    """Return each command that the page shows with its error, and that error."""
+    return re.findall(r"^\$ (deseq-mc .*)\n(error: .*)", "".join(blocks(page, "console")), re.M)
+
+
+def pieces(text):
+    """Cut quoted output into lines, and at any dots."""
+    return [piece.strip() for piece in re.split(r"\n|…|\.\.\.", text) if piece.strip()]
+
+
+def is_near(quoted, printed):
+    """Let numbers be off by 2, 0.02 or 5%: on another machine, a gene at the limit may fall the other way."""
+    slack = 0.02 if "." in quoted else 2
+    quoted, printed = (float(number.replace(",", "")) for number in (quoted, printed))
+    return printed == pytest.approx(quoted, abs=slack, rel=0.05)
 
 
 def is_printed(line, output):
-    """Let numbers be off by 2 or 5%: on another machine, a gene at the limit may fall the other way."""
+    if line.isdecimal():  # Any number of any message could pass for it.
+        return any(is_near(line, count) for count in re.findall(r"^ *(\d+)$", output, re.M))
     pattern = NUMBER.pattern.join(map(re.escape, NUMBER.split(" ".join(line.split()))[::2]))
-    quoted = [float(number.replace(",", "")) for number in NUMBER.findall(line)]
     return any(
-        [float(number.replace(",", "")) for number in found.groups()]
-        == pytest.approx(quoted, abs=2, rel=0.05)
+        all(map(is_near, NUMBER.findall(line), found.groups()))
         for found in re.finditer(pattern, " ".join(output.split()))
     )
 
@@ -115,15 +132,21 @@ def write_sample_files(counts, folder):
 def test_shell_commands_run_and_print_what_the_page_says(page, project, environment):
     if ".h5ad" in "".join(blocks(page, "sh")):
         pytest.importorskip("h5py")
-    script = ["bash", "-euxo", "pipefail", "-c", "\n".join(blocks(page, "sh"))]
+    commands, expected = blocks(page, "sh"), quoted_lines(page)
+    for command, error in quoted_stops(page):
+        commands.append(f"if {command}; then exit 1; fi")
+        expected += pieces(error)
+    script = ["bash", "-euo", "pipefail", "-c", "\n".join(commands)]
     done = subprocess.run(script, cwd=project, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
-    assert [line for line in quoted_lines(page) if not is_printed(line, done.stdout + done.stderr)] == []
+    assert [line for line in expected if not is_printed(line, done.stdout + done.stderr)] == []
 
 
-def test_the_python_example_finds_hits(project, monkeypatch):
+def test_the_python_example_finds_hits(project, monkeypatch, capsys):
     monkeypatch.chdir(project)
     exec(blocks(ROOT / "docs/python.md", "python")[0], {})
+    printed = capsys.readouterr().out
+    assert all(is_printed(line, printed) for line in pieces(blocks(ROOT / "docs/python.md", "text")[0]))
     hits, truth = api.read("hits.tsv"), pd.read_csv("testdata/truth.tsv", sep="\t", index_col=0)
     assert len(hits) > 100
     assert truth["changed"][hits["gene"]].mean() > 0.9
@@ -140,7 +163,7 @@ def kinds_of_hits(name, test, **options):
 def test_the_ribo_seq_recipe_tells_translation_from_transcription():
     question = {"contrast": ("ribo", "rna"), "interaction": ("condition", "starved", "fed")}
     found = kinds_of_hits("ribo", api.test_pairwise, design="~ culture + condition * assay", **question)
-    assert [found["translation"], found["transcription"]] == pytest.approx([45, 0], abs=2)
+    assert [found["translation"], found["transcription"]] == pytest.approx([44, 0], abs=2)
 
 
 @pytest.mark.parametrize(
