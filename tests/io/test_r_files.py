@@ -13,11 +13,13 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 from deseq_mc import api
 from deseq_mc.errors import DataError, DeseqMcError, UsageError
 from deseq_mc.io.options import ReadOptions
 from deseq_mc.io.r.objects import objects_in
+from deseq_mc.io.r.tables import Matrix
 from deseq_mc.io.r.values import Value
 from deseq_mc.io.read import read_counts
 from deseq_mc.io.streams import open_source
@@ -223,3 +225,12 @@ def test_counts_that_cannot_be_read_are_exported_with_the_sheet_of_their_class(n
         (saved,) = objects_in(source)
     with pytest.raises(DataError, match=re.escape(f'saveRDS({call}, "sheet.rds")')):
         saved.matrix(Value(None), saved.dataset.accessor.format("x", "counts"))
+
+
+@pytest.mark.parametrize("columns", [40, 200])
+def test_only_many_sparse_columns_are_taken_for_cells(columns, monkeypatch, caplog):
+    values = np.random.default_rng(0).poisson(0.1, (300, columns))
+    matrix = Matrix(sparse.csc_array(values), [], [f"s{column}" for column in range(columns)])
+    monkeypatch.setattr("deseq_mc.io.r.objects.SavedObject.matrix", lambda *_: matrix)
+    assert len(read_counts(R / "csparse.rds").samples) == columns
+    assert ("Cells are not replicates" in caplog.text) == (columns == 200)

@@ -124,6 +124,13 @@ def test_the_counting_noise_of_a_shallow_library_is_no_factor():
     assert true > 70 and false <= 0.1 * true
 
 
+def test_a_gene_with_hardly_a_read_is_left_as_it_is():
+    counts, sheet, _ = experiment()
+    counts.iloc[-20:] = np.random.default_rng(0).binomial(2, 0.5, (20, 8))
+    plain, latent = (api.transform(counts, sheet, method="log2", latent=on) for on in (False, True))
+    np.testing.assert_allclose(latent[-20:], plain[-20:])
+
+
 def test_a_spike_makes_no_hit_and_a_silenced_gene_stays_one():
     counts, sheet, _ = experiment()
     counts.iloc[100:140, 5] *= 50

@@ -6,6 +6,7 @@ import pytest
 
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.sheet import Experiment, SampleSheet
+from deseq_mc.stats.samples.reversed_pairs import reversed_pairs
 from deseq_mc.steps.experiment.sample_checks import check_samples
 from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.present.expression import Expression
@@ -110,3 +111,21 @@ def test_failed_samples_are_named_and_their_replicates_are_not():
     table.counts[1] = np.round(table.counts[1] * generator.lognormal(0, 1.2, 400))
     table.counts[6] = generator.binomial(table.counts[6].astype(int), 0.01)
     assert findings(table) == [("shallow", ("B3",)), ("outlier", ("A2",))]
+
+
+@pytest.mark.parametrize(("mean", "spread"), [(0, 0), (3, 3)])
+def test_donors_who_respond_unequally_or_not_at_all_are_seldom_called_swapped(mean, spread):
+    rng, alarms = np.random.default_rng(0), 0
+    subjects, groups = np.divmod(np.arange(16), 2)
+    for _ in range(200):
+        values = rng.normal(size=(16, 300))
+        values[1::2, :40] += rng.normal(mean, spread, (8, 1))
+        alarms += bool(reversed_pairs(values, groups, subjects))
+    assert alarms <= 0.03 * 200
+
+
+def test_a_few_genes_among_thousands_show_a_swap():
+    values = np.random.default_rng(1).normal(size=(16, 5000))
+    values[[0, 3, 5, 7, 9, 11, 13, 15], :30] += 4
+    subjects, groups = np.divmod(np.arange(16), 2)
+    assert reversed_pairs(values, groups, subjects) == [(0, 1)]

@@ -21,10 +21,10 @@ def two_groups(size):
     return np.column_stack([np.ones(2 * size), np.repeat([0, 1], size)])
 
 
-def pvalues(values, members=DISJOINT, kind=CorrelatedTest):
+def pvalues(values, members=DISJOINT, kind=CorrelatedTest, means=(50.0, 300, 5000)):
     fit = LogLinearFit(values, two_groups(len(values) // 2), np.ones(len(values)), None)
     effects = fit.effects(np.array([0, 1]))
-    test = kind(members, np.resize([50.0, 300, 5000], GENES), effects.residuals)
+    test = kind(members, np.resize(means, GENES), effects.residuals)
     return test.test(effects.estimates, effects.scale).pvalues
 
 
@@ -49,6 +49,41 @@ def test_correlated_sets_have_calibrated_pvalues(samples):
     found = np.concatenate([pvalues(correlated(rng, samples)) for _ in range(40)])
     assert 0.035 < np.mean(found < 0.05) < 0.06
     assert np.mean(found < 0.002) < 0.004
+
+
+def test_groups_that_differ_a_little_more_than_replicates_make_no_set():
+    rng, found = np.random.default_rng(11), []
+    for _ in range(60):
+        values = correlated(rng, 20)
+        values[10:] += (np.sqrt(1.2) - 1) * (values[10:].mean(axis=0) - values[:10].mean(axis=0))
+        found.append(pvalues(values))
+    assert np.mean(np.array(found) < 0.05) < 0.06
+
+
+def test_groups_that_differ_along_a_factor_of_their_replicates_make_no_set():
+    rng, factor = np.random.default_rng(12), np.array([-1, 0, 1, 1, 2, 3])[:, None]
+    found = [pvalues(rng.normal(size=(6, GENES)) + factor * correlated(rng, 1)) for _ in range(10)]
+    assert np.mean(np.array(found) < 0.05) < 0.06
+
+
+def test_two_against_two_keeps_a_margin_in_the_far_tail():
+    rng = np.random.default_rng(13)
+    found = np.array([pvalues(correlated(rng, 4)) for _ in range(40)])
+    assert np.mean(found < 0.002) < 0.001  # Real splits need this margin of two.
+
+
+def test_two_sets_do_not_vouch_for_each_other():
+    rng = np.random.default_rng(14)
+    found = np.array([pvalues(correlated(rng, 6), DISJOINT[:2]) for _ in range(300)])
+    assert np.mean(found < 0.01) < 0.02
+
+
+def test_genes_with_hardly_a_read_have_little_say():
+    values, means = np.random.default_rng(15).normal(size=(8, GENES)), np.resize([0.5, 500], GENES)
+    values[4:, 1:SIZE:2] += 1  # the first set's deep genes
+    values[4:, SIZE : 2 * SIZE : 2] += 1  # and the second's faint ones
+    deep, faint = pvalues(values, means=means)[:2]
+    assert deep < 1e-4 and faint > 0.05
 
 
 @pytest.mark.parametrize("samples", [4, 6, 20])
