@@ -6,6 +6,7 @@ from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.errors import listing
 from deseq_mc.model.checks import ContrastChecks
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.findings import SampleCheck
 from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.power import Reach
 
@@ -49,23 +50,6 @@ class Distances:
     samples: tuple[str, ...]
     values: Floats  # samples × samples: the root mean square of the differences, in log2 units
     order: Integers  # similar samples side by side
-
-
-@dataclass(frozen=True)
-class Finding:
-    """Something about the samples that the user should look into."""
-
-    kind: str  # shallow, outlier, swapped, mislabelled or covariate
-    samples: tuple[str, ...]
-    message: str
-
-
-@dataclass(frozen=True)
-class SampleCheck:
-    """What the checks of the samples found, and whether they could look for swaps."""
-
-    findings: tuple[Finding, ...]
-    sought_swaps: bool  # False where the experiment is too small to tell
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from deseq_mc.errors import DataError, UsageError
 from deseq_mc.methods import COLUMN, PRIOR
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import Design, design_of
-from deseq_mc.model.fit import DispersionFit
+from deseq_mc.model.fit import DispersionFit, HiddenFactors
 from deseq_mc.model.history import last_settings, refuse_chosen_list
 from deseq_mc.stats.glm.linear import LinearModel
 from deseq_mc.steps.experiment.audit import audited
@@ -26,10 +26,12 @@ def estimate_dispersion(
     table: CountTable,
     options: DispersionOptions,
     parts: Collection[str] = (COLUMN, PRIOR),
+    hidden: HiddenFactors | None = None,
 ) -> CountTable:
     """Audit the design, and estimate the dispersions.
 
-    `parts` can leave out the half of the default fit that a test does not need.
+    `parts` can leave out the half of the default fit that a test does not need. `hidden` saves learning
+    the factors of `--latent` again.
     """
     _check_options(options)
     method, fit, value = options.method, options.fit, options.value
@@ -60,7 +62,7 @@ def estimate_dispersion(
     if method != "deseq2" or COLUMN in parts:
         fitted = _column_fit(table, model, replace(options, fit=fit))
     if method == "deseq2" and PRIOR in parts:
-        hidden = announced_factors(table, design) if is_latent(table) else None
+        hidden = (hidden or announced_factors(table, design)) if is_latent(table) else None
         fitted = replace(fitted, shared=learn_shared(table, design, hidden), latent=hidden)
     table = replace(table, fit=fitted).after("dispersion", method=method, fit=fit, value=value)
     for note in weight_notes(table):

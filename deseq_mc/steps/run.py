@@ -13,6 +13,7 @@ from deseq_mc.model.checks import ContrastChecks, LatentComparison
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import tested_design
 from deseq_mc.model.diagnostics import SharedVariation
+from deseq_mc.model.fit import HiddenFactors
 from deseq_mc.model.history import Step, is_chosen_list, last_settings
 from deseq_mc.model.hits import HitRule
 from deseq_mc.model.results import Results
@@ -24,7 +25,7 @@ from deseq_mc.steps.check.refit import Question
 from deseq_mc.steps.check.shared import compare_with_latent, say_comparisons
 from deseq_mc.steps.dispersion import ensure_fitted, estimate_dispersion
 from deseq_mc.steps.filter import chosen_genes, with_tests_of
-from deseq_mc.steps.latent import shared_variation
+from deseq_mc.steps.latent import hidden_factors_of, shared_variation
 from deseq_mc.steps.normalize import normalize_for_run
 from deseq_mc.steps.options.fitting import DispersionOptions, NormalizeOptions
 from deseq_mc.steps.options.results import AdjustOptions, CountFilterOptions
@@ -125,8 +126,9 @@ def _analyzed(table: CountTable, options: RunOptions, rule: HitRule | None) -> A
         own_test,
         genes,
     )
-    shared = shared_variation(fitted)
-    checked, checks = _checked(fitted, pairwise, question, shared, replace(options, seed=seed))
+    hidden = hidden_factors_of(fitted)
+    shared = shared_variation(fitted, hidden)
+    checked, checks = _checked(fitted, pairwise, question, hidden, replace(options, seed=seed))
     analysis = Analysis(
         normalized, fitted, multi, pairwise, sets, is_one_question, shared, checks, checked, whole
     )
@@ -163,7 +165,7 @@ def _of_genes(analysis: Analysis, genes: Flags, filtering: dict[str, Any]) -> An
 
 
 def _checked(
-    fitted: CountTable, pairwise: Results, question: Question, shared: SharedVariation, options: RunOptions
+    fitted: CountTable, pairwise: Results, question: Question, hidden: HiddenFactors, options: RunOptions
 ) -> tuple[Results | None, dict[str, ContrastChecks]]:
     """Check the contrasts of the factor under test: its labels are what the checks shuffle and protect."""
     factor, records = tested_design(fitted).factor, pairwise.records
@@ -174,17 +176,17 @@ def _checked(
     if second:  # Their rows come last.
         kept = {name: each for name, each in records.items() if name not in second}
         own = replace(pairwise, table=pairwise.table[: pairwise.contrasts[second[0]].rows[0]], records=kept)
-    checked, checks = _own_checks(fitted, own, question, shared, options)
+    checked, checks = _own_checks(fitted, own, question, hidden, options)
     unchecked = LatentComparison(False, obstacle=f"that is done only for '{factor}', the factor under test")
     hits = question.hits_in(pairwise)
     return checked, checks | {name: ContrastChecks(int(hits[name].sum()), unchecked) for name in second}
 
 
 def _own_checks(
-    fitted: CountTable, pairwise: Results, question: Question, shared: SharedVariation, options: RunOptions
+    fitted: CountTable, pairwise: Results, question: Question, hidden: HiddenFactors, options: RunOptions
 ) -> tuple[Results | None, dict[str, ContrastChecks]]:
     """Compare the hits with those of `--latent`, and with `--check` make the other checks too."""
-    both = compare_with_latent(fitted, pairwise, question, has_factors=not shared.unchanged_because)
+    both = compare_with_latent(fitted, pairwise, question, hidden)
     if options.check:
         from deseq_mc.steps.check.trust import check_results
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -53,7 +54,7 @@ class SampleSheet:
 
     def holds_words(self, name: str) -> bool:
         """Tell whether any value of a column is neither a number nor a mark for a missing one."""
-        return not all(map(is_number, set(self.values(name)).difference(MISSING)))
+        return _holds_words(self.values(name))
 
     def missing_marks(self, name: str) -> set[str]:
         """Return the values that mean "not known" in a column. Among words, `null` is a genotype."""
@@ -120,6 +121,11 @@ class Experiment:
     def has_lost_reference(self, name: str) -> bool:
         """Tell whether the chosen samples lack the level that comes first in the whole sheet."""
         return self.whole_levels(name)[0] != self.sheet.levels(name)[0]
+
+
+@lru_cache  # Every step asks this of every column, and a cohort's columns are long.
+def _holds_words(values: tuple[str, ...]) -> bool:
+    return not all(map(is_number, set(values).difference(MISSING)))
 
 
 def number_of(text: str, place: str, has_decimal_comma: bool = False) -> float:

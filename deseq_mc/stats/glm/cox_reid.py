@@ -25,7 +25,7 @@ def cox_reid_likelihood(
     nodes, and those are only extrapolated, unless they lie above a gene's `exact_from`.
     """
     distinct, their_noise, position = _distinct_cells(data)
-    cells = [data.counts, position, means]
+    cells: list[np.ndarray] = [data.counts, position, means]
     if data.noise is not None:
         cells += [means * data.noise, np.broadcast_to(1 / data.noise, means.shape)]
     likelihood, genes = np.zeros((len(nodes), data.gene_count)), np.arange(data.gene_count)

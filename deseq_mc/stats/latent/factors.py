@@ -12,6 +12,7 @@ from scipy.special import chdtri
 
 from deseq_mc.arrays import Floats, Integers
 from deseq_mc.observations import FactorBin, Observations
+from deseq_mc.parallel import map_in_order
 from deseq_mc.stats.latent.regression import correction_of
 from deseq_mc.stats.latent.spectrum import Spectrum, spectrum_of
 from deseq_mc.stats.latent.units import LogCounts, UnitDesign, log_counts, standardized
@@ -57,7 +58,8 @@ def fit_bins(
     """Learn the factors in each bin of genes of like mean, and pool them for display."""
     size = max(GENES_PER_BIN, GENES_PER_DF * stratum.full.residual_df)
     parts = np.array_split(genes, np.clip(len(genes) // size, 1, MOST_BINS))
-    bins, summaries = zip(*(_fit_bin(data.of_genes(part), stratum) for part in parts), strict=True)
+    fitted = map_in_order(lambda part: _fit_bin(data.of_genes(part), stratum), parts)
+    bins, summaries = zip(*fitted, strict=True)
     pooled = np.hstack([each.factors for each in summaries]) / np.sqrt(len(bins))
     axes, lengths, _ = np.linalg.svd(pooled, full_matrices=False)
     return list(bins), FactorSummary(axes * lengths, float(np.mean([each.noise_left for each in summaries])))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.observations import ENOUGH_READS
+from deseq_mc.stats.numerics.blocks import map_blocks
 
 TRIMMED_RATIOS = 0.3
 TRIMMED_ABUNDANCES = 0.05
@@ -134,14 +135,21 @@ def _centred(factors: Floats) -> Floats:
 def _median_ratios(counts: Floats, usable: Flags, *subsets: Flags) -> Floats:
     """Return a row of factors for each subset of the usable genes, and a last one for all of them."""
     genes = np.flatnonzero(usable)
-    log_means = sum(np.log(np.maximum(sample.take(genes), 1)) for sample in counts) / len(counts)
+    (log_means,) = map_blocks(
+        lambda block: (np.log(np.maximum(counts.take(genes[block], axis=1), 1)).mean(axis=0),),
+        len(genes),
+        len(counts),
+    )
 
     def medians(sample: Floats) -> list[float]:
         seen, ratios = sample > 0, np.log(np.maximum(sample, 1)) - log_means
         parts = (ratios[each] for each in (*(seen & subset for subset in subsets), seen))
         return [np.median(part, overwrite_input=True) if len(part) else np.nan for part in parts]
 
-    return np.exp([medians(sample.take(genes)) for sample in counts]).T
+    def of_samples(block: slice) -> tuple[Floats]:
+        return (np.exp([medians(sample.take(genes)) for sample in counts[block]]).T,)
+
+    return map_blocks(of_samples, len(counts), len(genes))[0]
 
 
 def _typical_sample(counts: Floats, totals: Floats) -> int:

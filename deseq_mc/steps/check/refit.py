@@ -10,6 +10,7 @@ import numpy as np
 from deseq_mc.arrays import Flags
 from deseq_mc.methods import METHODS
 from deseq_mc.model.counts import CountTable
+from deseq_mc.model.fit import HiddenFactors
 from deseq_mc.model.history import last_settings
 from deseq_mc.model.hits import HitRule
 from deseq_mc.model.results import Results, rows_by_contrast
@@ -41,10 +42,10 @@ def changed(table: CountTable, **changes: Any) -> CountTable:
     return replace(table, experiment=experiment, fit=None, history=fitting)
 
 
-def refitted(table: CountTable, method: str | None) -> CountTable:
+def refitted(table: CountTable, method: str | None, hidden: HiddenFactors | None = None) -> CountTable:
     """Estimate the dispersions as they last were, and only as far as this test needs them."""
     options = DispersionOptions(**last_settings(table.history, "dispersion") or {})
-    return estimate_dispersion(table, options, [METHODS[method or "moderated"].needs])
+    return estimate_dispersion(table, options, [METHODS[method or "moderated"].needs], hidden)
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,10 @@ class Question:
     own_test: Callable[[CountTable], Results] | None = None
     genes: Flags | None = None  # All genes are fitted and tested, but only these are adjusted.
 
-    def answer(self, table: CountTable) -> Results:
+    def answer(self, table: CountTable, hidden: HiddenFactors | None = None) -> Results:
         """Fit a table that `changed` gave, test it and adjust the p-values."""
         with quietly():
-            table = refitted(table, self.options.method)
+            table = refitted(table, self.options.method, hidden)
             if self.own_test:
                 return self.own_test(table)
             tests = compare_pairs(table, replace(self.options, shrink=False))

@@ -13,6 +13,7 @@ from deseq_mc.methods import COLUMN, METHODS
 from deseq_mc.model.checks import LatentComparison
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.resolved import design_of
+from deseq_mc.model.fit import HiddenFactors
 from deseq_mc.model.hits import DEFAULT_PADJ, HitRule
 from deseq_mc.model.results import Results, rows_by_contrast
 from deseq_mc.steps.adjust.padj import adjust
@@ -36,17 +37,18 @@ class BothWays(NamedTuple):
 
 
 def compare_with_latent(
-    table: CountTable, results: Results, question: Question, has_factors: bool = True
+    table: CountTable, results: Results, question: Question, hidden: HiddenFactors | None = None
 ) -> BothWays:
     """Test a normalised table the other way than its adjusted `results` did, and compare the hits.
 
-    Where it is known that the table has no hidden factors, both ways are the same and nothing is fitted.
+    If the `hidden` factors are given and there are none, both ways are the same and nothing is fitted.
     """
     asks_latent, rows = is_latent(table), rows_by_contrast(results)
     if obstacle := _obstacle(table, results, question.options.method):
         return _unknown(results, asks_latent, obstacle)
+    is_same = hidden is not None and hidden.unchanged_because
     try:
-        other = question.answer(changed(table, latent=not asks_latent)) if has_factors else results
+        other = results if is_same else question.answer(changed(table, latent=not asks_latent), hidden)
     except DeseqMcError as error:  # The user's own results stand, whatever becomes of this one.
         return _unknown(results, asks_latent, str(error).rstrip("."))
     plain, latent = (other, results) if asks_latent else (results, other)

@@ -19,7 +19,7 @@ from deseq_mc.model.design.confounding import (
 from deseq_mc.model.design.formula import Formula
 from deseq_mc.model.design.hypothesis import Hypothesis
 from deseq_mc.model.design.resolved import Design, design_of
-from deseq_mc.model.diagnostics import Finding
+from deseq_mc.model.findings import Finding
 from deseq_mc.model.numbers import is_number
 from deseq_mc.stats.samples.likeness import sampled_logs
 from deseq_mc.steps.experiment.evidence import (

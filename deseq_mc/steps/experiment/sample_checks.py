@@ -8,7 +8,8 @@ import numpy as np
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.model.design.matrix import indicators
 from deseq_mc.model.design.resolved import Design
-from deseq_mc.model.diagnostics import Finding, Grouping, SampleCheck
+from deseq_mc.model.diagnostics import Grouping
+from deseq_mc.model.findings import Finding, SampleCheck
 from deseq_mc.observations import ENOUGH_READS
 from deseq_mc.stats.samples import mislabels, ordination
 from deseq_mc.stats.samples.mislabels import Labels, Move

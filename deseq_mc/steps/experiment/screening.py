@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from deseq_mc.errors import DataError, listing
 from deseq_mc.model.counts import CountTable
-from deseq_mc.model.diagnostics import Finding
+from deseq_mc.model.findings import Finding
 from deseq_mc.model.headings import plain_name
 from deseq_mc.model.names import folded
 
