@@ -83,8 +83,8 @@ def opening_place(overview: Overview, answer: Answer | None) -> int:
     return max(range(len(contrasts)), key=merit)
 
 
-def why_no_hits(contrast: ContrastResults, overview: Overview) -> list[str]:
-    """Says from a contrast's own numbers how near it came to a hit, and what it could have found."""
+def why_no_hits(contrast: ContrastResults) -> list[str]:
+    """Says from a contrast's own numbers how near it came to a hit."""
     padj = contrast.numbers("padj")
     if np.isnan(padj).all():
         return ["No gene had enough reads to be tested."]
@@ -98,12 +98,7 @@ def why_no_hits(contrast: ContrastResults, overview: Overview) -> list[str]:
         ]
     smallest = np.nanmin(padj)
     digits = 2 if smallest > 1.1 * usual_padj(contrast) else 4
-    reach = overview.reaches.get(contrast.name)
-    return [
-        f"The smallest adjusted p-value is {smallest:.{digits}g}.",
-        _histogram_words(contrast),
-        *([reach.sentence] if reach else []),
-    ]
+    return [f"The smallest adjusted p-value is {smallest:.{digits}g}.", _histogram_words(contrast)]
 
 
 def _histogram_words(contrast: ContrastResults) -> str:
@@ -119,6 +114,8 @@ def _histogram_words(contrast: ContrastResults) -> str:
             f"{said} That peak in the histogram suggests that some genes do change, but too weakly to tell "
             "which. Genes that vary together can also make such a peak by chance."
         )
+    if is_clear and found > expected:
+        return f"{said} So slight an excess may come from weak changes, or from genes that vary together."
     if is_clear and found < expected / CLEAR_RATIO:
         return (
             f"{said} So few mean that the replicates differ among themselves more than the groups do, as "

@@ -161,7 +161,7 @@ def _words(overview: Overview, contrast: ContrastResults) -> dict[str, Any]:
         "directions": wording.brief_directions(contrast) if contrast.is_directed else None,
         "directionsInFull": wording.directions(contrast) if contrast.is_directed else None,
         "significant": significant,
-        "whyNone": [] if significant else answers.why_no_hits(contrast, overview),
+        "whyNone": [] if significant else answers.why_no_hits(contrast),
         "standsWords": "" if _standing(overview, contrast) is None else STANDS.format(contrast.rule.padj),
         **{name: getattr(hypothesis, name) for name in ("kind", "factor", "sides", "between", "terms")},
         "where": list(hypothesis.where.items()),

@@ -80,6 +80,15 @@ class Methods:
         return [reference for citation, reference in REFERENCES.items() if citation in cited]
 
 
+def _checks(overview: Overview) -> list[str]:
+    """Says how the hits were checked, and of which contrasts if not of all."""
+    made = [each.methods for each in overview.checks.values() if each.methods]
+    if not made:
+        return []
+    scope = f"This was done for the pairwise comparisons of {design_of(overview.table).factor}."
+    return [max(made, key=len), *[scope] * (len(made) < len(overview.contrasts))]
+
+
 def methods_of(overview: Overview) -> Methods:
     """Writes the paragraph, in the order of the analysis."""
     table, contrasts = overview.table, overview.contrasts
@@ -97,8 +106,7 @@ def methods_of(overview: Overview) -> Methods:
     for adjustment, members in adjustments.items():
         whose = f" of {_names(members)}" if len(adjustments) > 1 else ""
         methods.sentences.append(f"P-values{whose} were adjusted {adjustment}.")
-    checked = [each.methods for each in overview.checks.values()]
-    methods.sentences += filter(None, [max(checked, key=len, default="")])
+    methods.sentences += _checks(overview)
     methods.sentences += dict.fromkeys(map(_set_test, overview.sets))
     methods.sentences.append(
         "Principal components, sample distances and heat maps used variance-stabilised counts "

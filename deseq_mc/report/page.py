@@ -63,7 +63,7 @@ def page(
         design=design,
         answer=answer,
         opening=opening,
-        why_no_hits=[] if has_found else answers.why_no_hits(contrasts[opening], overview),
+        why_no_hits=[] if has_found else answers.why_no_hits(contrasts[opening]),
         warnings=[text for text in dict.fromkeys(warnings) if all(f.message != text for f in findings)],
         layouts=layouts,
         laid_out={place for layout in layouts for place in layout.places},

@@ -12,6 +12,7 @@ from deseq_mc.model.design.sheet import CONDITION
 from deseq_mc.model.diagnostics import Grouping, Pattern
 from deseq_mc.model.hits import MULTI_SUFFIX, ContrastResults, HitRule
 from deseq_mc.model.numbers import plain_number
+from deseq_mc.model.power import Reach
 
 STATUS_WORDS = {
     "all_zero": "no reads in any sample",
@@ -166,6 +167,13 @@ def change_meaning(contrast: ContrastResults) -> str:
         f"The effect is a difference of changes: 1 means that a fold change with {hypothesis.factor} is "
         f"twice as large at one {other} as at another."
     )
+
+
+def reach_words(contrast: ContrastResults, reach: Reach) -> str:
+    """Says what change could have been found. The estimate is of two groups, whatever the contrast asks."""
+    if contrast.hypothesis.is_difference_of_changes:
+        return f"{reach.sentence} That is between two groups; a difference of changes must be larger."
+    return reach.sentence + " That is between two groups." * contrast.is_multi
 
 
 def size_limit(lfc: float) -> str:

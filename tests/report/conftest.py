@@ -113,8 +113,9 @@ def read(context, tmp_path):
 
     yield open_page
     for reader in readers:
+        errors = reader.take_errors()
         reader.close()
-        assert reader.errors == []
+        assert errors == []
 
 
 @pytest.fixture(scope="session")
@@ -130,8 +131,7 @@ def reader(opened):
     opened.evaluate("scrollTo(0, 0), byId('drag').value = 'select'")
     opened.open("contrast=120_vs_0&changes=plain")
     yield opened
-    errors, opened.errors[:] = list(opened.errors), []
-    assert errors == []
+    assert opened.take_errors() == []
 
 
 @pytest.fixture(scope="session")

@@ -26,16 +26,24 @@ class Reader:
         return getattr(self.page, name)
 
     def wait_until_ready(self):
-        """Figures out of view are then drawn only on demand, which halves the cost of the tests."""
-        self.evaluate(
-            "ready.then(() => { clearTimeout(drawing); window.idle = drawNext; drawNext = () => {}; })"
-        )
+        """Figures are then painted only on demand, since painting is most of the cost of the tests."""
+        self.evaluate("ready.then(() => void (window.usual = { drawNext, isInView }))")
+        self.pause()
+
+    def pause(self):
+        self.evaluate("clearTimeout(drawing), void (drawNext = isInView = () => false)")
 
     def settle(self):
-        """Lets the page draw all its figures."""
-        self.evaluate("window.paused = drawNext, drawNext = idle, redraw()")
+        """Lets the page draw all its figures, as it does by itself."""
+        self.evaluate("Object.assign(window, usual), redraw()")
         self.wait_for_selector("body[aria-busy=false]")
-        self.evaluate("void (drawNext = paused)")
+        self.pause()
+
+    def take_errors(self):
+        """Those of the console so far. The figures that wait to be painted must be describable too."""
+        self.evaluate("for (const figure of outdated) figure.describe(600)")
+        errors, self.errors[:] = list(self.errors), []
+        return errors
 
     def rows(self, selector="#gene-table tbody tr"):
         return self.eval_on_selector_all(
@@ -49,12 +57,11 @@ class Reader:
         return self.text_content("#gene-detail h3") if self.is_visible("#gene-detail") else None
 
     def chart(self, figure, expression):
-        """Of the chart's description, once it is in view and drawn."""
+        """Of the chart's description, once in view. It is drawn only if the page knows it to be stale."""
         self.evaluate(
             """async (id) => {
-              figures[id].node.hidden = false;
+              if (outdated.has(figures[id])) await figures[id].draw();
               figures[id].node.scrollIntoView({ block: "center" });
-              await redraw(id);
               await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
             }""",
             figure,

@@ -176,9 +176,19 @@ def test_a_set_leads_to_its_genes_in_the_volcano(reader, time_course):
     )
 
 
-def test_printing_keeps_columns_folded_sections_and_samples(reader, time_course, tmp_path):
+def test_printing_at_once_gives_the_new_figures_and_keeps_columns_and_folded_sections(
+    reader, time_course, tmp_path
+):
+    def printed():
+        reader.pdf(path=tmp_path / "page.pdf", format="A4")
+        command = [program("pdftoppm"), "-r", "30", "-gray", tmp_path / "page.pdf"]
+        return np.frombuffer(subprocess.check_output(command), np.uint8).astype(int)
+
     reader.settle()
-    reader.pdf(path=tmp_path / "page.pdf", format="A4")
+    reader.evaluate("update({ contrast: data.contrasts[2], lfc: 0.5 })")
+    at_once = printed()
+    reader.settle()
+    assert np.abs(at_once - printed()).max() < 20
     text = subprocess.check_output(
         [program("pdftotext"), "-layout", tmp_path / "page.pdf", "-"], encoding="utf-8"
     )
@@ -267,16 +277,15 @@ def test_other_components_end_a_zoom(reader):
     assert drawn == 16
 
 
-def test_printing_at_once_after_a_change_gives_the_new_figures(reader, tmp_path):
-    def printed():
-        reader.pdf(path=tmp_path / "page.pdf", format="A4")
-        command = [program("pdftoppm"), "-r", "30", "-gray", tmp_path / "page.pdf"]
-        return np.frombuffer(subprocess.check_output(command), np.uint8).astype(int)
-
-    reader.evaluate("update({ contrast: data.contrasts[2], lfc: 1 })")
-    at_once = printed()
-    reader.settle()
-    assert np.abs(at_once - printed()).max() < 20
+def test_the_figures_in_view_follow_a_change_at_once(reader):
+    reader.chart("volcano", "0")
+    reader.evaluate("isInView = usual.isInView, update({ direction: 1 })")
+    reader.pause()
+    stale = reader.evaluate("[...outdated].map(figure => figure.node.id)")
+    assert "volcano" not in stale and "upset" in stale
+    assert reader.evaluate("figures.volcano.spec.legend[0].label").startswith(
+        f"{len(reader.listed())} higher"
+    )
 
 
 def test_the_methods_are_copied_and_the_licence_can_be_read(reader):

@@ -77,7 +77,8 @@ def test_the_paragraph_follows_the_options(overview, table, options, said, unsai
 
 
 def test_without_a_history_neither_design_nor_adjustment_is_claimed(overview, table):
-    other = overview(set_experiment(table, None, ExperimentOptions(design="~ condition")), adjust_method="by")
+    simpler = set_experiment(table, None, ExperimentOptions(design="~ condition"))
+    other = overview(simpler, adjust_method="by", multi_method="moderated")
     methods = methods_of(without_history(other, overview(table).table))
     assert "[name the method]" in methods.text and "the design" in methods.unknown[0]
     assert "batch" not in methods.text and "Hochberg" not in methods.text

@@ -67,10 +67,21 @@ def test_none_or_one_hit(overview, hits, words):
     parsed = Page(page(numbers))
     assert ("no-hits" in parsed.ids) != bool(hits)
     assert words in parsed.text and "No sample looks failed or swapped." in parsed.text
+    summary = parsed.text.split("How many genes changed?")[0]
+    assert "A hidden batch looks the same" in summary and "by their expression makes false hits" in summary
+    assert parsed.text.count("could have found a") == 2 and "deseq-mc power fit.parquet" in parsed.text
+
+
+def test_an_interaction_without_hits_says_what_it_could_have_found(overview):
+    table = simulate(SimulateOptions(genes=200, conditions=2, replicates=6, batches=2, changed=0)).table
+    crossed = set_experiment(table, None, ExperimentOptions(design="~ batch * condition"))
+    text = Page(page(overview(crossed))).text
+    assert re.search(r"With 3 replicates a group.{,200} a difference of changes must be larger", text)
 
 
 def test_twelve_conditions_get_a_grid(overview):
-    numbers = overview(simulate(SimulateOptions(genes=150, conditions=12, replicates=2, fold_change=8)).table)
+    table = simulate(SimulateOptions(genes=150, conditions=12, replicates=2, fold_change=8)).table
+    numbers = overview(table, multi_method="moderated")
     html = page(numbers).decode()
     assert Page(html).tags.count("option") > 67
     grid = re.findall(r'data-count="\d+ \w+">(\d+)</a>', html)

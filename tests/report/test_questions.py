@@ -47,8 +47,8 @@ def folder(tmp_path_factory):
 def crossed(context, folder):
     reader = Reader(context, (folder / "both/report.html").as_uri())
     yield reader
+    assert reader.take_errors() == []
     reader.close()
-    assert reader.errors == []
 
 
 def hits_of(path, contrast):
@@ -115,13 +115,30 @@ def test_the_commands_for_a_difference_test_it(crossed, folder, monkeypatch, tmp
     reader.chart("changes", "0")
     assert reader.words("#pair-test button") == "minute 60 against 15, in wt"
 
-    # The checks, which follow the chosen contrast.
+
+def test_the_checks_follow_the_chosen_contrast(crossed, folder):
+    reader = crossed
     reader.open("contrast=60_vs_0_in_wt")
     assert "With the labels shuffled" in reader.words("#trust")
     assert reader.chart("shuffles", "spec.lines[0].y[0]") == len(reader.listed())
+    assert reader.chart("omissions", "spec.x.ticks.map(([, text]) => text)") == [f"s{n}" for n in range(18)]
+    assert all(part in reader.words("#methods-text") for part in ("3 shuffles", "comparisons of minute."))
     reader.check("#only-standing")
-    checked = hits_of("check.tsv", "60_vs_0_in_wt")
-    assert set(reader.listed()) == set(checked.index[checked.padjLatent < 0.05])
+    checked = hits_of(folder / "both/check.tsv", "60_vs_0_in_wt")
+    standing = set(checked.index[checked.padjLatent < 0.05])
+    assert set(reader.listed()) == standing
+
+    # The sentence holds at the report's limits, and leads back to them.
+    reader.open("contrast=60_vs_0_in_wt&fold=8")
+    assert f"At the report's own limits: {len(standing)} of {len(checked)} hits" in reader.words("#genes")
+    reader.click("#genes a:visible:text('List the hits that stand')")
+    assert set(reader.listed()) == standing and "own limits" not in reader.words("main")
+
+    # A contrast without hits says what it could have found.
+    reader.open("contrast=15_vs_0_in_wt")
+    assert all(
+        part in reader.words("#genes") for part in ("could have found a", "deseq-mc power fit.parquet")
+    )
 
 
 def test_the_summary_of_levels_compares_them_and_the_pages_link_to_each_other(read, folder, tmp_path):

@@ -11,6 +11,7 @@ from deseq_mc.report import chart_data
 from deseq_mc.report.page import page
 from deseq_mc.steps.options.simulate import SimulateOptions
 from deseq_mc.steps.simulate import simulate
+from tests.report.reader import Reader
 
 
 def test_a_hidden_direction_is_left_out_and_not_counted_as_none(reader, last):
@@ -96,6 +97,7 @@ def test_no_hits_are_explained_and_have_no_patterns(read, overview):
     assert f"The smallest adjusted p-value is {rows.padj.min():.2g}." in said
     assert f"Of {len(rows)} genes, {(rows.pvalue < 0.05).sum()} had a raw p-value below 0.05" in said
     assert "no clear peak" in said and "-fold change" in said and "deseq-mc power fit.parquet" in said
+    assert reader.chart("pvalues", "spec.lines[0].y[0]") <= len(rows) / 20  # as the words say
     reader.click("text=List all genes")
     reader.evaluate("figures['heat-map'].draw()")
     assert len(reader.listed()) == 400 and not reader.is_visible("#heat-map")
@@ -140,12 +142,6 @@ def test_saved_figures_explain_their_marks_and_limits(reader):
     assert sum(int(size) for *_, size in patterns) == len(reader.listed())
 
 
-def test_a_heat_map_says_how_many_of_its_genes_it_draws(read, overview):
-    numbers = overview(simulate(SimulateOptions(genes=1800, conditions=2, changed=0.5, fold_change=8)).table)
-    hits = np.count_nonzero(numbers.contrasts[1].hits)
-    assert hits > 600 and f"600 of {hits} hits" in read(page(numbers).decode()).saved_words("heat-map")
-
-
 def test_a_genes_pairs_are_named_in_its_figure_and_its_download(reader, time_course):
     reader.fill("#search", "Sym9")
     saved = reader.saved_words("gene-chart")
@@ -154,13 +150,44 @@ def test_a_genes_pairs_are_named_in_its_figure_and_its_download(reader, time_cou
     assert [row["donor"] for row in rows] == list(time_course[1].table.experiment.sheet.values("donor"))
 
 
-def test_bias_curves_are_shown_and_divide_the_counts(read, overview):
-    table = simulate(SimulateOptions(genes=600, conditions=2)).table
-    table.counts[0] = np.round(table.counts[0] ** 0.8)
-    numbers = overview(table, bias=["abundance"])
-    reader = read(page(numbers).decode())
+@pytest.fixture(scope="module")
+def crowded(context, overview, tmp_path_factory):
+    """The numbers and reader of a report with many hits, bias curves, and more columns than fit."""
+    table = simulate(SimulateOptions(genes=1800, conditions=2, changed=0.5, fold_change=8)).table
+    table.counts[0] = np.round(table.counts[0] ** 0.9)
+    genes = table.genes
+    for name in ("biotype", "chromosome", "strand", "length", "description"):
+        genes = genes.append_column(name, pa.array([f"some {name}"] * 1800))
+    numbers = overview(replace(table, genes=genes), bias=["abundance"], multi_method="moderated")
+    path = tmp_path_factory.mktemp("crowded") / "report.html"
+    path.write_bytes(page(numbers))
+    reader = Reader(context, path.as_uri())
+    yield numbers, reader
+    assert reader.take_errors() == []
+    reader.close()
+
+
+def test_a_heat_map_says_how_many_of_its_genes_it_draws(crowded):
+    numbers, reader = crowded
+    reader.open()
+    hits = np.count_nonzero(numbers.contrasts[1].hits)
+    assert hits > 600 and f"600 of {hits} hits" in reader.saved_words("heat-map")
+
+
+def test_annotations_give_way_to_the_result_and_stay_in_the_panel_and_the_workbook(crowded):
+    reader = crowded[1]
+    reader.open("fold=100&find=gene0001")
+    assert reader.evaluate("byId('gene-table').offsetWidth <= byId('gene-table').parentNode.clientWidth")
+    titles = reader.rows("#gene-table thead tr")[0]
+    assert titles[1] == "biotype" and titles[-1] == "Result" and "description" not in titles
+    assert "description: some description" in reader.words("#gene-remarks")
+    assert reader.workbook("#gene-tools")[0][0]["description"] == "some description"
+
+
+def test_bias_curves_are_shown_and_divide_the_counts(crowded):
+    table, reader = crowded[0].table, crowded[1]
     assert reader.chart("bias-0", "spec.lines.map(line => line.name)") == list(table.samples)
     gene = int(table.counts[0].argmax())
     reader.fill("#search", table.genes["gene"][gene].as_py())
     shown = [float(row[2].replace(",", "")) for row in reader.rows("#gene-counts tr")[1:]]
-    assert shown == pytest.approx(numbers.table.normalized()[:, gene].tolist(), rel=0.001)
+    assert shown == pytest.approx(table.normalized()[:, gene].tolist(), rel=0.001)

@@ -22,7 +22,8 @@ def bin_counts(contrast: ContrastResults) -> tuple[Integers, Integers]:
 def pvalues(contrast: ContrastResults) -> Chart:
     """Describes the histogram of the p-values, with a line at the height that chance gives."""
     kept, faint = bin_counts(contrast)
-    edges, chance = np.linspace(0, 1, BINS + 1), float(np.median(kept[BINS // 2 :]))
+    # The right half shows how many genes did not change, and those cannot be more than all.
+    edges, chance = np.linspace(0, 1, BINS + 1), float(min(np.median(kept[BINS // 2 :]), kept.mean()))
     bars = [histogram(edges, kept, BLUE, "tested")]
     bars += [histogram(edges, faint, PALE, "filtered out", on=kept)] if faint.any() else []
     return Chart(
@@ -36,15 +37,15 @@ def pvalues(contrast: ContrastResults) -> Chart:
 
 def filtering(curve: Filtering, contrast: ContrastResults) -> Chart:
     """Describes how the number of hits depends on how many weak genes are left out."""
-    percents, top = 100 * curve.quantiles, 1.05 * max(1, curve.hits.max())
+    percents, top = 100 * curve.quantiles, 1.05 * max(1, curve.hits.max(), curve.smooth.max())
     threshold = f"threshold: mean {wording.number(curve.threshold)}"
     return Chart(
         f"Independent filtering: {wording.title(contrast) if curve.name == contrast.name else curve.name}",
         Axis("% of genes left out, lowest mean first", (-2, 100)),
         Axis("Significant genes", (-0.02 * top, top)),
-        points=[Points(percents, curve.hits, BLUE)],
+        points=[Points(percents, curve.hits, BLUE, "found")],
         lines=[
-            Line(percents, curve.smooth, VERMILION, "fit"),
+            Line(percents, curve.smooth, VERMILION, "expected"),
             Line([100 * curve.quantile] * 2, [0, top], BLACK, threshold, is_thin=True),
         ],
     )

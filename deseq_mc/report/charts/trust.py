@@ -10,6 +10,7 @@ from deseq_mc.report.charts.chart import Axis, Chart, Line, Points
 from deseq_mc.report.geometry import BLACK, BLUE, PALE, VERMILION, color_of
 
 MOST_TICKS = 12
+MOST_NAMED = 20  # along an axis
 
 
 def shuffles(found: Shuffles, title: str) -> Chart:
@@ -29,17 +30,14 @@ def omissions(found: Omissions, title: str) -> Chart:
     names, hits = np.array(list(found.hits_without)), np.array(list(found.hits_without.values()))
     places = np.arange(len(names)) + 1
     matters = np.array([bool(set(found.members[name]) & set(found.influential)) for name in names])
+    ticks = _whole_ticks(len(names)) if len(names) > MOST_NAMED else list(enumerate(found.hits_without, 1))
     layers = [
         (~matters, BLUE, f"without one {found.unit}"),
         (matters, VERMILION, f"without {' or '.join(names[matters])}"),
     ]
     return Chart(
         f"Without each {found.unit}: {title}",
-        Axis(
-            f"The {found.unit} left out, in the sheet's order",
-            (0, len(names) + 1),
-            ticks=_whole_ticks(len(names)),
-        ),
+        Axis(f"The {found.unit} left out, in the sheet's order", (0, len(names) + 1), ticks=ticks),
         _hits_axis(max(found.observed, *hits)),
         points=[
             Points(places[own], hits[own], color, label, names[own].tolist())

@@ -69,10 +69,12 @@ function heading({ title, legend = [] }, notes, width) {
   const texts = wrapped(title, width).map((text, line) => [0, line, text, INK, "bold"]);
   let [left, line] = [0, texts.length];
   for (const { label, color, marker = "circle" } of legend) {
-    const text = short(label, Math.min(64, Math.floor(width / 5.6)));
+    const text = short(label, 64);
     if (left && left + 13 + textWidth(text) > width) [left, line] = [0, line + 1];
-    texts.push([left, line, KEYS[marker], color, "normal"], [left + 13, line, text, INK, "normal"]);
-    left += 25 + textWidth(text);
+    const parts = textWidth(text) > width ? wrapped(text, width, 11.5) : [text];
+    texts.push([left, line, KEYS[marker], color, "normal"]);
+    texts.push(...parts.map((part, place) => [left + 13, line + place, part, INK, "normal"]));
+    [left, line] = [left + 25 + textWidth(text), line + parts.length - 1];
   }
   for (const text of notes.flatMap((note) => wrapped(note, width, 11.5)))
     texts.push([0, texts.at(-1)[1] + 1, text, "#565D66", "normal"]);

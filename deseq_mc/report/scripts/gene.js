@@ -47,7 +47,9 @@ function showGenePanel() {
   byId("gene-detail").hidden = gene === null;
   if (gene === null) return;
   const counts = countsOf(gene);
-  const texts = data.texts.map(([, texts]) => texts[gene]).filter((text) => text !== geneName(gene));
+  const texts = data.texts.flatMap(([title, { [gene]: text }], place) =>
+    !text || text === geneName(gene) ? [] : isName(place) ? text : `${title}: ${text}`,
+  );
   const absence = counts ? "" : "the page had no room for its counts";
   byId("gene-detail").querySelector("h3").textContent = geneName(gene);
   byId("gene-remarks").textContent = [...texts, verdict(contrast, gene), absence].filter(Boolean).join(" · ");

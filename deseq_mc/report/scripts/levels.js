@@ -41,6 +41,7 @@ function followAddress() {
 }
 
 function start() {
+  keepWordsOfCodeWhole();
   startFigures();
   fillSelect(
     byId("contrast"),

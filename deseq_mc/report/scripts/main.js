@@ -44,6 +44,7 @@ function update(choices = {}, source = null) {
 }
 
 function start() {
+  keepWordsOfCodeWhole();
   prepareData();
   startFigures();
   startLimits();

@@ -3,7 +3,8 @@
 const PAGE_ROWS = 15;
 
 // A column has a `title` and a `text(item)`. One of numbers also has a `key(item)`, which sorts first what matters most.
-// One that `isOnlyExported` is left off the screen. `style` is the class of its cells.
+// One that `isOnlyExported` is left off the screen, as is one that `isSpare` if room is short.
+// `style` is the class of its cells.
 class PagedTable {
   constructor(name, choose, describe, copies) {
     Object.assign(this, { name, choose, table: byId(`${name}-table`), sort: null, page: 0, chosen: null });
@@ -43,9 +44,16 @@ class PagedTable {
       );
       this.items = order.map((place) => items[place]);
     }
-    this.shown = columns.filter(({ isOnlyExported }) => !isOnlyExported);
-    this.table.tHead.replaceChildren(element("tr", {}, ...this.shown.map((each, place) => this.heading(each, place))));
+    this.layOut(columns.filter(({ isOnlyExported }) => !isOnlyExported));
+  }
+
+  layOut(shown) {
+    this.shown = shown;
+    this.table.tHead.replaceChildren(element("tr", {}, ...shown.map((each, place) => this.heading(each, place))));
     this.turn(0);
+    const spare = shown.findLast(({ isSpare }) => isSpare);
+    if (spare && this.table.offsetWidth > this.table.parentNode.clientWidth)
+      this.layOut(shown.filter((column) => column !== spare));
   }
 
   heading({ title, key, falls = false }, place) {

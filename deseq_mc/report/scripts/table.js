@@ -4,6 +4,9 @@ const ROUNDING = "They are rounded as on the page. The result tables have every 
 const MOST_BESIDE = 2; // the other contrasts whose fold changes fit on the screen
 let geneTable;
 
+// Whether this column of texts holds the ids or the symbols.
+const isName = (place) => place === 0 || place === data.symbolColumn;
+
 function whyNoHit(contrast, gene) {
   if (contrast.areAmbient[fieldOf(contrast, "status", gene)]) return "not counted as a hit";
   if (!passesPadj(contrast, gene)) return "no hit";
@@ -49,7 +52,7 @@ function geneColumns() {
     ...data.texts.map(([title, texts], place) => ({
       title,
       text: (gene) => texts[gene],
-      style: place === 0 || place === data.symbolColumn ? "id" : "cut",
+      ...(isName(place) ? { style: "id" } : { style: "cut", isSpare: true }),
     })),
     { title: "Mean count", falls: true, key: (gene) => -data.means[gene], text: (gene) => countText(data.means[gene]) },
     changeColumn(contrast, "plain"),

@@ -16,7 +16,13 @@ function button(text, onclick, attributes = {}) {
 }
 
 const linkButton = (text, onclick) => button(text, onclick, { class: "link" });
-const code = (text) => element("code", {}, text);
+// A line would otherwise break at the hyphens of an option.
+const wholeWords = (text) => text.split(/( )/).map((word) => (word === " " ? word : element("span", {}, word)));
+const code = (text) => element("code", {}, ...wholeWords(text));
+
+function keepWordsOfCodeWhole() {
+  for (const node of all("code")) node.replaceChildren(...wholeWords(node.textContent));
+}
 
 // Fills a notice, which is hidden while it has nothing to say.
 function say(id, ...parts) {

@@ -17,6 +17,8 @@ function showTotals() {
   const most = Math.max(1, ...shares.map((node) => totalOf(node.dataset.share)));
   for (const node of shares) node.style.setProperty("--share", totalOf(node.dataset.share) / most);
   for (const node of all(".rule")) node.textContent = ruleWords(state.direction);
+  const isAsMade = state.padj === data.rule.padj && state.lfc === (data.rule.lfc ?? 0) && !state.direction;
+  for (const node of all(".if-other-limits")) node.hidden = isAsMade;
   byId("totals").dataset.direction = directionName();
   if (byId("no-hits")) byId("no-hits").hidden = data.contrasts.some((contrast) => tallyOf(contrast, 0).hits);
 }
@@ -60,10 +62,15 @@ function answerChart(place, width) {
   return chart && { ...chart, height: 170, click: () => select(null, { contrast, gene, direction: 0, at: "genes" }) };
 }
 
-// A link opens a contrast's hits, those of one side, or its genes of one status.
-function follow({ contrast: place, side, status }, at) {
+// A link opens a contrast's hits, those of one side, those that stand, or its genes of one status.
+function follow({ contrast: place, side, status, standing }, at) {
+  const contrast = data.contrasts[place];
+  if (standing) {
+    const { padj, lfc, direction } = defaults();
+    return select(null, { contrast, padj, lfc, direction, onlyStanding: true, at });
+  }
   const direction = side === undefined ? state.direction : ["down", "", "up"].indexOf(side) - 1;
-  select(status ? { kind: "status", value: status } : null, { contrast: data.contrasts[place], direction, at });
+  select(status ? { kind: "status", value: status } : null, { contrast, direction, at });
 }
 
 function startTotals() {

@@ -104,11 +104,20 @@ def _outlier_notes(contrasts: Sequence[ContrastResults]) -> list[str]:
 
 
 def _reaches(table: CountTable, contrasts: Sequence[ContrastResults]) -> dict[str, Reach]:
-    """Estimate the change that could have been found, for the plain tests that found few hits or none."""
-    weak = {
+    """Estimate the change that could have been found, for the tests that found few hits or none.
+
+    A test of several conditions gets the estimate for the first pair.
+    """
+    pairs = {
         each.name: each.hypothesis
         for each in contrasts
-        if not each.is_multi and not each.test.get("lfc_threshold") and each.hits.sum() < FEW_HITS
+        if not each.is_multi and not each.test.get("lfc_threshold")
+    }
+    first = next(iter(pairs.values()), None)
+    weak = {
+        each.name: pair
+        for each in contrasts
+        if each.hits.sum() < FEW_HITS and (pair := first if each.is_multi else pairs.get(each.name))
     }
     if not weak:
         return {}
