@@ -15,7 +15,6 @@ from deseq_mc.model.diagnostics import Grouping, Overview
 from deseq_mc.model.genes import gene_labels
 from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.results import Results
-from deseq_mc.report import wording
 from deseq_mc.report.charts import bias, fit, pvalues, trust
 from deseq_mc.report.charts.chart import Bars, Chart, Line, Points
 from deseq_mc.report.geometry import MANY_POINTS
@@ -90,13 +89,13 @@ def charts_of(overview: Overview, columns: Columns) -> dict[str, Any]:
 def _shuffles(overview: Overview, contrast: ContrastResults) -> Chart | None:
     checks = overview.checks.get(contrast.name)
     found = checks.shuffles if checks else None
-    return trust.shuffles(found, wording.title(contrast)) if found and found.hits else None
+    return trust.shuffles(found, contrast) if found and found.hits else None
 
 
 def _omissions(overview: Overview, contrast: ContrastResults) -> Chart | None:
     checks = overview.checks.get(contrast.name)
     found = checks.omissions if checks else None
-    return trust.omissions(found, wording.title(contrast)) if found and found.hits_without else None
+    return trust.omissions(found, contrast) if found and found.hits_without else None
 
 
 def _packed_chart(chart: Chart, columns: Columns) -> dict[str, Any]:
@@ -112,6 +111,7 @@ def _packed_chart(chart: Chart, columns: Columns) -> dict[str, Any]:
 
     return {
         "title": chart.title,
+        "notes": chart.notes,
         "x": vars(chart.x) | {"range": chart.range_of("x")},
         "y": vars(chart.y) | {"range": chart.range_of("y")},
         "bars": [

@@ -223,6 +223,8 @@ def test_names_with_markup_stay_text(read, awkward):
     table, reader = awkward[0].table, read(awkward[1])
     assert reader.title() == "<i>Title</i>"
     assert {row[0] for row in reader.rows()[:5]} == set(table.genes["gene"].to_pylist()[:5])
+    reader.fill("#search", "ACTB")
+    assert "This report has no column of symbols" in reader.words("#not-found")
     reader.fill("#search", "TP53I0")
     counts = [(row[0], float(row[1].replace(",", ""))) for row in reader.rows("#gene-counts tr")[1:]]
     assert counts == list(zip(table.samples, table.counts[:, 4], strict=True))

@@ -10,6 +10,7 @@ from deseq_mc.model.design.sheet import SampleSheet
 from deseq_mc.model.results import Results
 from deseq_mc.report import wording
 from deseq_mc.report.methods import REFERENCES, methods_of
+from deseq_mc.report.page import page
 from deseq_mc.steps.experiment.attach import set_experiment
 from deseq_mc.steps.options.experiment import ExperimentOptions
 from deseq_mc.steps.options.results import HitOptions
@@ -152,6 +153,8 @@ def test_hidden_factors_are_shown_and_claimed_only_where_they_were_removed(overv
     measured, cleaned = adjusted.projections
     assert measured.scores == pytest.approx(plain.projections[0].scores)
     assert cleaned.removed == ("the hidden factors",)
+    spared = replace(adjusted, projections=(measured, replace(cleaned, share_corrected=0.05)))
+    assert [b"hardly change this figure" in page(each) for each in (adjusted, spared)] == [False, True]
     assert np.sum((hidden @ cleaned.scores) ** 2) < 0.1 * np.sum((hidden @ measured.scores) ** 2)
 
 

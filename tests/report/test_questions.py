@@ -1,9 +1,11 @@
 """The page answers the question that the design asks."""
 
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 
@@ -121,6 +123,7 @@ def test_the_checks_follow_the_chosen_contrast(crossed, folder):
     reader.open("contrast=60_vs_0_in_wt")
     assert "With the labels shuffled" in reader.words("#trust")
     assert reader.chart("shuffles", "spec.lines[0].y[0]") == len(reader.listed())
+    assert "A hit has an adjusted p-value below 0.05." in reader.saved_words("shuffles")
     assert reader.chart("omissions", "spec.x.ticks.map(([, text]) => text)") == [f"s{n}" for n in range(18)]
     assert all(part in reader.words("#methods-text") for part in ("3 shuffles", "comparisons of minute."))
     reader.check("#only-standing")
@@ -168,6 +171,20 @@ def test_the_page_opens_on_a_contrast_that_has_hits(overview):
     numbers = overview(table)
     assert not numbers.contrasts[1].hits.any()
     assert wording.title(numbers.contrasts[answers.opening_place(numbers, None)]) == "C against A"
+
+
+@pytest.mark.parametrize(
+    ("small", "words"), [(100, "So few"), (320, "no clear peak"), (420, "So slight"), (900, "That peak")]
+)
+def test_the_histogram_is_read_by_its_first_bar(time_course, small, words):
+    contrast = time_course[1].contrasts[1]
+    pvalues = np.append(np.full(small, 0.04), np.linspace(0.06, 1, 6000 - small))
+    results = contrast.results.take(np.zeros(6000, dtype=int)).with_column("pvalue", pa.array(pvalues))
+    results = results.with_column("padj", pa.array(np.ones(6000)))
+    said = answers.why_no_hits(replace(contrast, results=results))[1]
+    assert (
+        f"{small} had a raw p-value below 0.05, where chance alone gives about 300" in said and words in said
+    )
 
 
 def test_levels_against_one_reference_are_one_table(overview):

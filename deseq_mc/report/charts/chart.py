@@ -70,6 +70,7 @@ class Chart:
     bars: Sequence[Bars] = ()
     points: Sequence[Points] = ()
     lines: Sequence[Line] = ()
+    notes: Sequence[str] = ()  # written into a figure that is saved from the page, which loses its caption
 
     def range_of(self, name: Literal["x", "y"]) -> Range:
         """Returns the ends of an axis. Bars stand on its lower end."""

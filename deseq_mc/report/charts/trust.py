@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from deseq_mc.model.checks import Omissions, Shuffles
+from deseq_mc.model.hits import ContrastResults
 from deseq_mc.model.power import WANTED_POWER, PowerCurve
+from deseq_mc.report import wording
 from deseq_mc.report.charts.chart import Axis, Chart, Line, Points
 from deseq_mc.report.geometry import BLACK, BLUE, PALE, VERMILION, color_of
 
@@ -13,19 +15,20 @@ MOST_TICKS = 12
 MOST_NAMED = 20  # along an axis
 
 
-def shuffles(found: Shuffles, title: str) -> Chart:
+def shuffles(found: Shuffles, contrast: ContrastResults) -> Chart:
     """Describe the hits under each shuffle, from the fewest to the most, beside those of the true labels."""
     count = len(found.hits)
     return Chart(
-        f"Shuffled labels: {title}",
+        f"Shuffled labels: {wording.title(contrast)}",
         Axis("Shuffles, from the fewest hits to the most", (0, count + 1), ticks=_whole_ticks(count)),
         _hits_axis(max(found.observed, *found.hits)),
         points=[Points(np.arange(count) + 1, sorted(found.hits), BLUE, "shuffled labels")],
         lines=[Line([0, count + 1], [found.observed] * 2, VERMILION, "true labels")],
+        notes=_rule_notes(contrast),
     )
 
 
-def omissions(found: Omissions, title: str) -> Chart:
+def omissions(found: Omissions, contrast: ContrastResults) -> Chart:
     """Describe the hits without each sample or subject. Those that matter are named in the legend."""
     names, hits = np.array(list(found.hits_without)), np.array(list(found.hits_without.values()))
     places = np.arange(len(names)) + 1
@@ -36,7 +39,7 @@ def omissions(found: Omissions, title: str) -> Chart:
         (matters, VERMILION, f"without {' or '.join(names[matters])}"),
     ]
     return Chart(
-        f"Without each {found.unit}: {title}",
+        f"Without each {found.unit}: {wording.title(contrast)}",
         Axis(f"The {found.unit} left out, in the sheet's order", (0, len(names) + 1), ticks=ticks),
         _hits_axis(max(found.observed, *hits)),
         points=[
@@ -45,7 +48,12 @@ def omissions(found: Omissions, title: str) -> Chart:
             if own.any()
         ],
         lines=[Line([0, len(names) + 1], [found.observed] * 2, BLACK, "with all", is_thin=True)],
+        notes=_rule_notes(contrast),
     )
+
+
+def _rule_notes(contrast: ContrastResults) -> list[str]:
+    return [f"A hit has {wording.rule_words(contrast.rule)}."]
 
 
 def _hits_axis(most: int) -> Axis:
