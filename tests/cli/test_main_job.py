@@ -49,15 +49,23 @@ def test_the_main_job_finds_the_true_genes_in_silence(command, testdata):
     assert truth.loc[list(hits), "changed"].mean() > 0.9
 
 
+@pytest.fixture(scope="module")
+def piped_fits():
+    """The output of `normalize | dispersion` by its format, which the first test to need it makes."""
+    return {}
+
+
 @pytest.mark.parametrize("test", TESTS, ids=" ".join)
-def test_every_route_gives_the_same_bytes(cli, inputs, test, monkeypatch):
+def test_every_route_gives_the_same_bytes(cli, inputs, test, piped_fits, monkeypatch):
     monkeypatch.setattr("deseq_mc.stats.numerics.blocks.BLOCK_CELLS", 5000)
     one_step = cli(*test, *inputs, "--threads", 1).stdout_bytes
     assert one_step.startswith(b"gene\tcontrast\t")
     for file_format in ("tsv", "parquet"):
-        normalized = cli("normalize", *inputs, "--format", file_format).stdout_bytes
-        fit = cli("dispersion", "--format", file_format, "--threads", 2, input=normalized).stdout_bytes
-        assert cli(*test, "--threads", 2, input=fit).stdout_bytes == one_step
+        if file_format not in piped_fits:
+            normalized = cli("normalize", *inputs, "--format", file_format).stdout_bytes
+            fit = cli("dispersion", "--format", file_format, "--threads", 2, input=normalized)
+            piped_fits[file_format] = fit.stdout_bytes
+        assert cli(*test, "--threads", 2, input=piped_fits[file_format]).stdout_bytes == one_step
 
 
 @pytest.mark.parametrize("method", ["exact", "classic", "moderated", "lrt"])
