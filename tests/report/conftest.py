@@ -92,8 +92,12 @@ def browser():
 
 @pytest.fixture(scope="session")
 def context(browser):
+    """At half the resolution, which lays the page out alike and paints a quarter of the pixels."""
     context = browser.new_context(
-        viewport=WINDOW, offline=True, permissions=["clipboard-read", "clipboard-write"]
+        viewport=WINDOW,
+        device_scale_factor=0.5,
+        offline=True,
+        permissions=["clipboard-read", "clipboard-write"],
     )
     context.set_default_timeout(60_000)
     return context
