@@ -13,7 +13,7 @@ MANY_SAMPLES = 30
 # The nodes end where the log-likelihood has lain this far below its peak for this range of log dispersions.
 # No interpolation of a plausible dispersion reaches further.
 RULED_OUT, MARGIN = 50, 2.9
-DF_PER_COVARIATE = 50  # From here on, the approximate determinant moves no dispersion by a thousandth.
+DF_PER_COVARIATE = 50  # From here on, the approximate determinant moves dispersions by 0.2% at most.
 
 
 def cox_reid_likelihood(
