@@ -129,7 +129,8 @@ def choose(study, clean, whole, compared):
     """Take each gene's row from one of its two tests. `outlier` is a sample's number, or -1."""
     effect, effect_with = clean.effect[:, compared], whole.effect[:, compared]
     overlap = (effect * effect_with).sum(axis=1)
-    shrunk = study.spikes.any(axis=1) & (overlap > 0) & (overlap < 0.9999 * (effect**2).sum(axis=1))
+    shorter = (effect_with**2).sum(axis=1) < 0.9999 * (effect**2).sum(axis=1)
+    shrunk = study.spikes.any(axis=1) & (overlap > 0) & shorter
     rows = clean.rows.copy()
     rows[shrunk] = whole.rows[shrunk]
 

@@ -159,3 +159,14 @@ def test_the_means_of_a_joint_test_lack_the_spike_that_its_pvalue_lacks(design, 
         assert row.status == "outlier" and row.pvalue < 0.001
         assert row.maxLog2FoldChange == pytest.approx(1, abs=0.1) and means.argmax() == 1
         assert means[:2] == pytest.approx([100, 200], rel=0.1)
+
+
+@pytest.mark.parametrize("method", ["moderated", "exact"])
+def test_spikes_make_no_hits_among_several_groups(method):
+    rng = np.random.default_rng(7)
+    counts, sheet = drawn(rng, (3, 3, 3), dispersions=0.02)
+    spiked = counts.index[counts.min(axis=1) > 20][:100]
+    for gene in spiked:
+        counts.loc[gene, rng.choice(counts.columns)] *= 30
+    results = api.test_multi(counts, sheet, method=method).set_index("gene").loc[spiked]
+    assert np.mean(results.status == "outlier") > 0.9 and results.pvalue.min() > 1e-3

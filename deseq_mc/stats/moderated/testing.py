@@ -113,8 +113,8 @@ def _around_spikes(
     for null in nulls:
         (first, effect), (second, with_spikes) = (tests.test(null) for tests in both)
         samples = np.arange(len(spikes)) if null.samples is None else null.samples
-        along = np.sum(effect * with_spikes, axis=0)
-        leaves_out = (along <= 0) | (along >= (1 - ROUNDING) * np.sum(effect**2, axis=0))
+        is_shrunk = np.sum(with_spikes**2, axis=0) < (1 - ROUNDING) * np.sum(effect**2, axis=0)
+        leaves_out = ~is_shrunk | (np.sum(effect * with_spikes, axis=0) <= 0)
         row = Row._make(np.where(leaves_out, *pair) for pair in zip(first, second, strict=True))
 
         is_swayed = (
