@@ -1,5 +1,6 @@
 """The default test's power on real changes beside edgeR's, and beside one noisy sample."""
 
+import json
 import logging
 
 import numpy as np
@@ -45,5 +46,5 @@ def _net_hits(padj, trials):
 
 
 def _is_named(trial):
-    fit = api.dispersion(trial.counts, trial.samples).attrs["deseq-mc"]["fit"]
+    fit = json.loads(api.dispersion(trial.counts, trial.samples).attrs["deseq-mc"])["fit"]
     return fit["shared"]["multipliers"]["own"][-1] > 1

@@ -29,7 +29,7 @@ def learn_multipliers(y, design):
     for i in range(design.n):
         others = np.arange(design.n) != i
         rest = others & (design.groups == design.groups[i])
-        bar = max(3, 28 / design.d) * max(mean_variance(rest), mean_variance(others))
+        bar = max(3, 224 / design.d**2) * max(mean_variance(rest), mean_variance(others))
         stands_out[i] = v[i] * o[i] > bar
 
     for group in np.unique(design.groups):

@@ -103,7 +103,7 @@ def multipliers_of(spreads, groups, genes=3000, blocks=None, seed=0):
     return fit_multipliers(Observations(np.rint(np.exp(logs)), np.ones((len(groups), 1))), model, groups)
 
 
-@pytest.mark.parametrize(("size", "sound", "noisy"), [(3, 5, 12), (20, 2, 4)])
+@pytest.mark.parametrize(("size", "sound", "noisy"), [(3, 10, 30), (20, 2, 4)])
 def test_a_sample_must_stand_out_further_among_few(size, sound, noisy):
     groups, others = np.repeat([0, 1], size), np.ones(2 * size - 1)
     assert max(multipliers_of(np.r_[others, sound], groups).own) == 1

@@ -19,7 +19,7 @@ FEWEST_GENES = 100
 CHANCE = 0.3  # the spread of a log variance with one degree of freedom, over genes that vary together
 GENE_TO_GENE = 4  # how far a gene's own log multipliers vary, over the variance of the shared ones
 # A unit stands out if its own noise is this many times the others', and more where they are few.
-STANDS_OUT, STANDS_OUT_AT_ONE_DF = 3, 28
+STANDS_OUT, STANDS_OUT_AT_ONE_DF = 3, 224
 LEAST_SEPARATION = 0.1  # Units that the design mixes more than this, as a pair's, share their variance.
 MOST_SEPARATED = 500  # Among more units, a residual is its unit's own, and separating would be slow.
 MEDIAN_VARIANCE = 5.44  # of the log of the median of n squared normal deviates, times n
@@ -118,5 +118,5 @@ def _stands_out(variances: Floats, own_shares: Floats, df: Floats, groups: Integ
         sums, total_df = np.bincount(among, variances * df)[among], np.bincount(among, df)[among]
         return (sums - variances * df) / (total_df - df + NEGLIGIBLE)
 
-    limit = max(STANDS_OUT, STANDS_OUT_AT_ONE_DF / df.sum())
+    limit = max(STANDS_OUT, STANDS_OUT_AT_ONE_DF / df.sum() ** 2)
     return variances * own_shares > limit * np.maximum(of_others(groups), of_others(0 * groups))
