@@ -248,15 +248,16 @@ REAL = {
 }
 # Nothing is ever tuned on these two sets.
 HELD_OUT = {
-    f"{data}, {name}": real_split(data, sizes, fold_change=fold_change)
+    f"{data}, {name}": real_split(data, **options)
     for data in ("blood", "geuvadis")
-    for name, sizes, fold_change in [
-        ("3 against 3", (3, 3), 3),
-        ("5 against 5", (5, 5), 2.5),
-        ("8 against 8", (8, 8), 2),
-        ("10 against 4", (10, 4), 2.5),
-        ("4 × 3", (3,) * 4, 3),
-    ]
+    for name, options in {
+        "3 against 3": {"sizes": (3, 3), "fold_change": 3},
+        "5 against 5": {"sizes": (5, 5), "fold_change": 2.5},
+        "8 against 8": {"sizes": (8, 8), "fold_change": 2},
+        "10 against 4": {"sizes": (10, 4), "fold_change": 2.5},
+        "4 × 3": {"sizes": (3,) * 4, "fold_change": 3},
+        "30% up": SPLITS["30% up"][0] | {"fold_change": 3},
+    }.items()
 }
 SETTINGS = SIMULATED | REAL | HELD_OUT
 REAL_CHANGES = {

@@ -4,6 +4,7 @@ import logging
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from deseq_mc import api
@@ -185,3 +186,17 @@ def test_the_explained_share_is_that_of_least_squares_and_chance_that_of_rotatio
     assert left.by(codes)[:3] == (pytest.approx(np.mean(1 - after / before)), 4, 12)
     scores = [left.by(rng.normal(size=14)).z for _ in range(2000)]
     assert (np.mean(scores), np.std(scores)) == (pytest.approx(0, abs=0.07), pytest.approx(1, abs=0.07))
+
+
+def test_lone_samples_of_a_noisy_group_make_no_unit():
+    subjects, visits = np.repeat(np.arange(14), 2), np.tile(["v1", "v2"], 14)
+    is_treated = subjects >= 10
+    sheet = sheet_of(
+        subject=[f"p{each}" for each in subjects], visit=visits, response=np.where(is_treated, visits, "v1")
+    )
+    rng = np.random.default_rng(0)
+    logs = rng.normal(6, 0.3, (500, 14))[:, subjects] + rng.normal(
+        0, np.where(is_treated, 0.4, 0.15), (500, 28)
+    )
+    counts = pd.DataFrame(rng.poisson(np.exp(logs)), [f"g{gene}" for gene in range(500)], sheet["sample"])
+    assert len(api.test_multi(counts, sheet, design="~ subject + visit + response")) == 500

@@ -55,6 +55,18 @@ class Layer:
         """Return how much of the leftover a column of `Evidence.columns` explains."""
         return self.leftover.by(column[self.rows])
 
+    def by_unit(self, codes: Integers) -> Explained:
+        """Return what a unit explains, which is nothing if the model already has all its repeated cells.
+
+        A cell of one row takes all that row's variation, and in a noisy group that would pass for likeness.
+        """
+        is_repeated = np.bincount(codes[self.rows], minlength=codes.max() + 1)[codes] > 1
+        if not is_repeated.all():
+            repeated = self.by(np.unique(np.where(is_repeated, codes, -1), return_inverse=True)[1])
+            if repeated.df == 0:
+                return repeated
+        return self.by(codes)
+
     def beyond(self, columns: Iterable[np.ndarray]) -> "Layer":
         """Return the layer whose model has these columns too."""
         added = [(each if each.dtype == float else indicators(each))[self.rows] for each in columns]

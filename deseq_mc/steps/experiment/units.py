@@ -70,7 +70,7 @@ class UnitSearch:
     def _of_column(self, name: str, group: str) -> Suspect:
         codes = self._evidence.categories[name]
         layer = self._evidence.layer_of(codes)
-        explained = layer.by(codes)
+        explained = layer.by_unit(codes)
         # Subtypes of tumour lie inside the groups too, but leave the controls in one piece.
         pieces = np.bincount([code for code, _ in set(zip(self._sheet.codes([group]), codes, strict=True))])
         could_be = name in self._labelled or self._design.is_numeric(group) or pieces.min() > 1
@@ -102,7 +102,7 @@ class UnitSearch:
         layer = self._evidence.layer_of(codes)
         if not self._group_around(unit, codes):
             return None
-        whole, rows = layer.by(codes), codes[layer.rows]
+        whole, rows = layer.by_unit(codes), codes[layer.rows]
         if not (_is_clear(whole, rows) or passes(whole, STRONG_EVIDENCE)):
             return None
         added = layer.beyond(map(self._cells, _parts(unit))).by(codes)
