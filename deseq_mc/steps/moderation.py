@@ -52,13 +52,25 @@ def learn_shared(table: CountTable, design: Design, hidden: HiddenFactors | None
     """Learn the prior and the multipliers from a sample of a normalised table's genes."""
     fitter, data = fitter_of(design), table.data()
     data = adjusted(data.of_genes(learning_genes(data, fitter.within)), table, hidden)
-    return fitter.learn(data, _numbered(_labels(design, _group_variables(design))))
+    return fitter.learn(data, _numbered(_groups(design)))
 
 
-def _group_variables(design: Design) -> list[str]:
-    """Name the categories whose cells may vary unequally: those under test, and the arms of the subjects."""
+def _groups(design: Design) -> list[str]:
+    """Name each sample's group: its cell of the categories under test, and of the subjects' arms.
+
+    Where only some pairs or batches compare the groups, the test rests on those, so they are judged apart.
+    """
     tested = [name for name in design.tested_variables if not design.is_numeric(name)]
-    return list(dict.fromkeys([*_arm_variables(design), *tested]))
+    labels, blocks = (
+        _labels(design, list(dict.fromkeys([*_arm_variables(design), *tested]))),
+        design.matrix.groups,
+    )
+    compares = np.bincount(np.unique([blocks, _numbered(labels)], axis=1)[0])[blocks] > 1
+    if design.subject or not compares.any():
+        return labels
+    return [
+        label if each else f"{label}, where it is alone" for label, each in zip(labels, compares, strict=True)
+    ]
 
 
 def _arm_variables(design: Design) -> list[str]:
@@ -99,7 +111,7 @@ def weight_notes(table: CountTable) -> list[str]:
     if table.fit is None or (shared := table.fit.shared) is None:
         return []
     design = design_of(table)
-    notes = _notes(shared.multipliers, "sample", table.samples, _labels(design, _group_variables(design)))
+    notes = _notes(shared.multipliers, "sample", table.samples, _groups(design))
     if shared.between:
         labels = (_labels(design, names) for names in (design.terms.subject, _arm_variables(design)))
         subjects, arms = ([each[sample] for sample in _first_samples(design)] for each in labels)

@@ -170,3 +170,19 @@ def test_spikes_make_no_hits_among_several_groups(method):
         counts.loc[gene, rng.choice(counts.columns)] *= 30
     results = api.test_multi(counts, sheet, method=method).set_index("gene").loc[spiked]
     assert np.mean(results.status == "outlier") > 0.9 and results.pvalue.min() > 1e-3
+
+
+def test_both_samples_of_noisy_pairs_count_for_less_when_only_they_compare_the_levels():
+    rng, subjects = np.random.default_rng(9), np.repeat(np.arange(14), 2)
+    visits, is_treated = np.tile(["v1", "v2"], 14), subjects >= 10
+    columns = {
+        "subject": subjects.astype(str),
+        "visit": visits,
+        "response": np.where(is_treated, visits, "v1"),
+    }
+    sheet = pd.DataFrame({"sample": [f"s{each}" for each in range(28)], **columns})
+    noise = rng.normal(0, np.where(is_treated, 0.3, 0.15), (3000, 28))
+    means = np.exp(rng.normal(6, 0.3, (3000, 14))[:, subjects] + noise)
+    counts = pd.DataFrame(rng.poisson(means), [f"g{gene}" for gene in range(3000)], sheet["sample"])
+    results = api.test_multi(counts, sheet, design="~ subject + visit + response", categorical=["subject"])
+    assert np.mean(results.pvalue < 0.01) < 0.015
