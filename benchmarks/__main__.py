@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from benchmarks import experiments
-from benchmarks.experiments import SHAPES, real, simulated, switch_off, with_batches, write_sets
+from benchmarks.experiments import SHAPES, real, simulated, switch_off, with_batches
+from benchmarks.features import FEATURES
 from benchmarks.timing import peer_command, time_once, timed
 from verification.harness import INSTALL_R, Context, MissingPrerequisiteError
 
@@ -25,26 +26,6 @@ REAL_SETS = (
     "yeast48",
 )
 HELD_OUT = ("blood", "geuvadis")
-# Options of `simulate`, the design, and the step as a command and as keywords.
-FEATURES = {
-    "All pairs of 3 × 4": ("--replicates 4", "~ condition", "test-pairwise", ""),
-    "`--each-vs-rest`": (
-        "--replicates 4",
-        "~ condition",
-        "test-pairwise --each-vs-rest",
-        "each_vs_rest=True",
-    ),
-    "`--latent`": ("--replicates 4", "~ condition", "test-pairwise --latent", "latent=True"),
-    "`--by`, two levels": (
-        "--replicates 4 --batches 2",
-        "~ condition",
-        "test-pairwise --by batch",
-        "by='batch'",
-    ),
-    "A random intercept": ("--replicates 4 --paired", "~ condition + (1|subject)", "test-pairwise", ""),
-    "`enrich`, 5,000 sets": ("--replicates 4", "~ condition", "enrich --sets sets.gmt", "sets='sets.gmt'"),
-    "`rlog`": ("--replicates 4", "~ condition", "transform --method rlog", "method='rlog'"),
-}
 
 
 def row(*cells):
@@ -162,6 +143,9 @@ def levels(context):
     mixed = replace(fixed, design="~ batch + condition + (1|subject)")
     times = (seconds(each.one_contrast(), each) for each in (mixed, fixed))
     compare("`(1\\|subject)` of 300 donors in 40 batches, against fixed donors", *times, 3)
+    cells = simulated(context, 10_000, options="--conditions 2 --replicates 200 --batches 50")
+    times = (seconds(cells.command(f"run --by batch -o results --threads {n}"), cells) for n in (2, 1))
+    compare("`run --by` of 50 levels, on two threads against one", *times, 1)
 
 
 def scaling(context):
@@ -176,19 +160,12 @@ def scaling(context):
 def features(context):
     """At the usual size and at ten times the genes."""
     header("Seconds, at 20,000 / 200,000 genes", "Command", "Pipe, from `dispersion`", "Python API")
-    for name, (scenario, design, step, keywords) in FEATURES.items():
+    for name, feature in FEATURES.items():
         times = []
         for genes in (20_000, 200_000):
-            experiment = simulated(context, genes, options=scenario, design=design)
-            write_sets(experiment, 5000)
-            fit = experiment.command("dispersion" + " --latent" * ("--latent" in step))
-            piped = f"{fit} | deseq-mc {step} -q"
-            jobs = (
-                experiment.command(step) + " > out.tsv",
-                piped + " > out.tsv",
-                experiment.in_python(step.split()[0], keywords),
-            )
-            times.append([time_once(job, experiment.folder).seconds for job in jobs])
+            experiment = simulated(context, genes, options=feature.scenario, design=feature.design)
+            feature.prepare(experiment)
+            times.append([time_once(job, experiment.folder).seconds for job in feature.jobs(experiment)])
         row(name, *(f"{usual:.1f} / {large:.1f}" for usual, large in zip(*times, strict=True)))
 
 
@@ -213,7 +190,7 @@ SECTIONS = {
 @click.option("--work", type=click.Path(path_type=Path), default="build/bench", help="Scratch folder.")
 def bench(sections, data, work):
     sections = sections or list(SECTIONS)
-    if set(sections) - {"cliffs", "levels", "scaling", "features"} and shutil.which("Rscript") is None:
+    if set(sections) - {"cliffs", "levels", "scaling"} and shutil.which("Rscript") is None:
         sys.exit(f"The peers need R. {INSTALL_R}")
     work.mkdir(parents=True, exist_ok=True)
     for name in sections:

@@ -1,5 +1,6 @@
 """Run the verification modules. Exits 1 if a check fails or could not run."""
 
+import logging
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -42,6 +43,7 @@ def verify(modules, data, work):
     verdicts, incomplete = [], []
     for name in modules or MODULES:
         click.echo(f"== {name}")
+        logging.disable(logging.WARNING)
         try:
             for check in import_module(f"verification.{name}").checks(Context(data, work)):
                 click.echo(check)

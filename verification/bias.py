@@ -1,7 +1,5 @@
 """`--bias`, and the tables whose normalisation is hard: the figures of docs/normalization-method.md."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 
@@ -16,7 +14,6 @@ MOST_FDR = 6.0
 
 
 def checks(context):
-    logging.getLogger("deseq_mc").setLevel(logging.ERROR)
     for group in (simulated_checks, ambient_checks, set_checks):
         yield from group()
     yield from real_checks(context)

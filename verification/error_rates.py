@@ -1,6 +1,6 @@
 """The false discovery rate and the power of `test-pairwise` and `test-multi`, beside edgeR's.
 
-`checks` also writes the table of docs/error-rates.md to error_rates.md in the work folder.
+`checks` also writes all the figures to error_rates.md in the work folder.
 For some of the settings, or other options, see `python -m verification.error_rates --help`.
 """
 
@@ -28,7 +28,6 @@ FDR_MISSES = {
     "human, 3 against 3, 0.5% changed": 7.0,
     "human, 10 against 4 noisier": 7.8,
     "human, 6 × 3": 6.4,
-    "human, 25 against 25": 6.4,
 }
 POWER_MISS, LARGER_POWER_MISSES = 0.96, {"6 × 2": 0.91, "3 × 2": 0.95}
 STEPS = {"pairwise": api.test_pairwise, "multi": api.test_multi}
@@ -46,7 +45,6 @@ class Score(NamedTuple):
 
 
 def checks(context):
-    logging.disable(logging.WARNING)
     table, missing = {}, None
     for setting, draw in SETTINGS.items():
         try:

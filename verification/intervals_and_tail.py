@@ -22,7 +22,6 @@ COVERED = (
     "human, 25 against 25",
     "human, 10 against 4 noisier",
 )
-KNOWN_MISSES = {"human, 10 against 4 noisier": 93.5}
 FEWEST_READS = 5  # Fainter genes have intervals too wide to miss.
 
 
@@ -36,14 +35,7 @@ def checks(context):
     for setting in COVERED:
         shares = [_covered(SETTINGS[setting](seed, context)) for seed in seeds_of(setting, 60)]
         beside = f"± {np.std(shares) / np.sqrt(len(shares)):.1f}"
-        yield Check(
-            f"{setting}: intervals that cover, in %",
-            np.mean(shares),
-            94,
-            96,
-            beside,
-            KNOWN_MISSES.get(setting),
-        )
+        yield Check(f"{setting}: intervals that cover, in %", np.mean(shares), 94, 96, beside)
 
 
 def _covered(trial):

@@ -3,7 +3,6 @@
 `checks` also writes its rows to latent.md in the work folder.
 """
 
-import logging
 from functools import partial
 from pathlib import Path
 
@@ -42,7 +41,6 @@ KNOWN_FDR = {
 
 
 def checks(context):
-    logging.disable(logging.WARNING)
     yield from independent_genes(context)
     yield from real_effects(context)
     yield from columns_left_out(context)

@@ -1,7 +1,5 @@
 """The error rates of `adjust`: its filtering when hits are few, and `--scope staged`."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 
@@ -22,7 +20,6 @@ GENES, SURE_HITS = 2000, 15
 
 
 def checks(context):
-    logging.getLogger("deseq_mc").setLevel(logging.ERROR)
     for brightest in (SURE_HITS, GENES // 2):
         ours, theirs = (_filtered_fdr(brightest, method) for method in ("moderated", "wald"))
         name = f"FDR in % with {SURE_HITS} sure hits among the {brightest} highest means"

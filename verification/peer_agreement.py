@@ -3,7 +3,6 @@
 ashr is compared on the real sets if R has it, or the Rscript named by ASHR_RSCRIPT does.
 """
 
-import logging
 import os
 import subprocess
 from collections.abc import Iterator
@@ -59,7 +58,6 @@ KNOWN_LOWESS_MISSES = {"wsbim_both": 2e-9}
 
 
 def checks(context: Context) -> Iterator[Check]:
-    logging.getLogger("deseq_mc").setLevel(logging.ERROR)
     yield from Comparison.stored().all_checks()
     yield shrinkage_error()
     for name in SETS:

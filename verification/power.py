@@ -1,7 +1,5 @@
 """`power`: its forecasts from 4 against 4 pilots, beside the power that the other replicates give."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 
@@ -27,7 +25,6 @@ KNOWN_ERRORS = {
 
 def checks(context):
     """Yield each set's median error by fold change and size, and how often its intervals cover."""
-    logging.disable(logging.WARNING)
     for data in SETS:
         rows = forecasts(data, range(FIRST_REPORTED_SEED, FIRST_REPORTED_SEED + PILOTS), context)
         for (fold_change, size), own in rows.groupby(["fold_change", "replicates"]):

@@ -1,7 +1,6 @@
 """The default test's power on real changes beside edgeR's, and beside one noisy sample."""
 
 import json
-import logging
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from verification.trials import NOISY_SAMPLE, REAL_CHANGES, seeds_of
 
 
 def checks(context):
-    logging.disable(logging.WARNING)
     for setting, draw in REAL_CHANGES.items():
         trials = [draw(seed, context) for seed in seeds_of(setting, 40)]
         ours = _net_hits([_padj(api.test_pairwise, *trial[:2]) for trial in trials], trials)

@@ -1,7 +1,5 @@
 """`normalize --method stable` on real data: it leaves `ratio` alone, except where that is known to be off."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 
@@ -16,7 +14,6 @@ MOST_OFFSET = 0.1  # in log2
 
 
 def checks(context):
-    logging.getLogger("deseq_mc").setLevel(logging.ERROR)
     for name in [*SETS, "montgomery"]:
         counts = api.read(context.real("sets", name, "counts.tsv.gz"))
         samples = pd.read_csv(context.real("sets", name, "samples.tsv"), sep="\t", dtype=str)

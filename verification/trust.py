@@ -1,7 +1,5 @@
 """The checks of a list, on real replicates: the comparison with `--latent`, shuffles and omissions."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 
@@ -20,7 +18,6 @@ LISTS, NULL_SPLITS, SOUND_TRIALS, FAULTY_TRIALS, DRAWS = 120, 40, 20, 10, 12
 
 def checks(context):
     """Yield the figures of docs/verification.md for `run`'s comparison and for `check`."""
-    logging.disable(logging.WARNING)
     yield from latent_gains(context)
     yield from standing_hits(context)
     yield from shuffle_levels(context)
