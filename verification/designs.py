@@ -1,6 +1,5 @@
 """Weighted sums and splines against DESeq2 and edgeR."""
 
-import logging
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +15,7 @@ EARLY, LATE = "(15 + 30)/2 - (60 + 120 + 180)/3", "180 - 120"
 
 
 def checks(context):
-    logging.disable(logging.WARNING)
-    try:
-        yield from _agreement(context)
-    finally:
-        logging.disable(logging.NOTSET)
+    yield from _agreement(context)
 
 
 def read_set(context, name):

@@ -1,6 +1,5 @@
 """How often the report's sample check cries wolf on real data, and how often it finds a planted swap."""
 
-import logging
 from dataclasses import replace
 from itertools import combinations
 
@@ -26,11 +25,7 @@ DONORS, PAIRED_SPLITS = (6, 8, 12), 10
 
 
 def checks(context):
-    logging.disable(logging.WARNING)
-    try:
-        yield from _checks(context, np.random.default_rng(0))
-    finally:
-        logging.disable(logging.NOTSET)
+    yield from _checks(context, np.random.default_rng(0))
 
 
 def _checks(context, generator):
