@@ -1,6 +1,7 @@
 """The experiments that are timed. Each is a folder with counts.tsv and samples.tsv."""
 
 import shlex
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,6 +82,7 @@ def cohort(context, genes=21_000, samples=1000, batches=20, covariates=8):
 def simulated(context, genes, reads=1000, options="", design="~ condition"):
     """It replaces the last one."""
     command = f"deseq-mc simulate -q --genes {genes} --depth {genes * reads} {options} -o simulated/"
+    shutil.rmtree(context.work / "simulated", ignore_errors=True)
     time_once(command, context.work)
     return Experiment(context.work / "simulated", design)
 

@@ -10,6 +10,7 @@ from deseq_mc.progress import report_progress
 
 # Large enough that NumPy, which releases the GIL, outweighs the interpreter; small enough for the cache.
 BLOCK_CELLS = 120_000
+MANY_CELLS = 500  # for each gene. A block then has so few genes that one of twice the size is quicker.
 
 Arrays = TypeVar("Arrays", bound=tuple[np.ndarray, ...])
 
@@ -20,7 +21,8 @@ def map_blocks(compute: Callable[[slice], Arrays], genes: int, cells_per_gene: i
     The blocks depend on the shape alone, so the number of threads never changes a result.
     """
     _keep_freed_memory()
-    block_count = max(1, min(genes, -(-genes * cells_per_gene // BLOCK_CELLS)))
+    block_cells = BLOCK_CELLS * (2 if cells_per_gene >= MANY_CELLS else 1)
+    block_count = max(1, min(genes, -(-genes * cells_per_gene // block_cells)))
     edges = [genes * block // block_count for block in range(block_count + 1)]
     blocks = [slice(edges[block], edges[block + 1]) for block in range(block_count)]
     if block_count == 1:
