@@ -1,13 +1,11 @@
 """Leave out each sample or subject in turn, and name those that the list hangs on or suffers from."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats, Integers
-from deseq_mc.errors import DeseqMcError
 from deseq_mc.model.checks import Influence, Omissions
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.contrasts import Contrast
@@ -83,9 +81,10 @@ class LeaveOneOut:
 
     def fit(self, count_fit: Callable[[], None]) -> None:
         """Make the fits. Leaving out a unit can leave too little to test, and that fit is then skipped."""
-        for unit in self._chosen:
-            with suppress(DeseqMcError):
-                self._answers[unit] = answers_in(self._question.answer(self._without(unit)), self._question)
+        answers = self._question.answers(self._table, self._without, self._chosen)
+        for unit, answer in zip(self._chosen, answers, strict=True):
+            if answer:
+                self._answers[unit] = answers_in(answer, self._question)
             count_fit()
 
     def shares(self, name: str) -> Floats:

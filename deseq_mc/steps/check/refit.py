@@ -1,19 +1,21 @@
 """Run a test again on changed data, through the same steps and without their messages."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from deseq_mc.arrays import Flags
+from deseq_mc.errors import DeseqMcError
 from deseq_mc.methods import METHODS
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.fit import HiddenFactors
 from deseq_mc.model.history import last_settings
 from deseq_mc.model.hits import HitRule
 from deseq_mc.model.results import Results, rows_by_contrast
+from deseq_mc.parallel import map_in_order
 from deseq_mc.progress import holding_messages, watching_progress
 from deseq_mc.steps.adjust.padj import adjust
 from deseq_mc.steps.dispersion import estimate_dispersion
@@ -22,6 +24,10 @@ from deseq_mc.steps.options.fitting import DispersionOptions
 from deseq_mc.steps.options.results import AdjustOptions
 from deseq_mc.steps.options.testing import PairwiseOptions
 from deseq_mc.steps.testing.pairwise import compare_pairs
+
+SMALL_TABLE = 1_000_000  # counts. One fit of it cannot keep the threads busy, so several run at once.
+
+Variant = TypeVar("Variant")
 
 
 @contextmanager
@@ -67,6 +73,18 @@ class Question:
                 return self.own_test(table)
             tests = compare_pairs(table, replace(self.options, shrink=False))
             return adjust([with_tests_of(tests, self.genes)], self.adjusting)
+
+    def answers(
+        self, table: CountTable, vary: Callable[[Variant], CountTable], variants: Iterable[Variant]
+    ) -> Iterator[Results | None]:
+        """Answer for each variant that `vary` makes of a table, or give None where it has no test."""
+
+        def attempt(variant: Variant) -> Results | None:
+            with suppress(DeseqMcError):
+                return self.answer(vary(variant))
+            return None
+
+        return (map_in_order if table.counts.size <= SMALL_TABLE else map)(attempt, variants)
 
     def hits_in(self, results: Results) -> dict[str, Flags]:
         """Mark each contrast's hits, gene by gene."""

@@ -1,14 +1,12 @@
 """Shuffle a contrast's labels as the design allows, and count the hits that chance then gives."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from deseq_mc.arrays import Flags, Integers
-from deseq_mc.errors import DeseqMcError
 from deseq_mc.model.checks import Shuffles
 from deseq_mc.model.counts import CountTable
 from deseq_mc.model.design.contrasts import Contrast
@@ -106,12 +104,15 @@ def shuffled_hits(
     assert table.experiment is not None
     sheet, question = table.experiment.sheet, _narrowed(question, contrast, table.experiment.sheet)
     levels, true_labels, moves = sheet.levels(scheme.column), sheet.codes([scheme.column]), scheme.units >= 0
-    counts = []
-    for labels in draw_shuffles(scheme.labels, scheme.blocks, most, np.random.default_rng(seed)):
+
+    def shuffled(labels: Integers) -> CountTable:
         values = tuple(levels[code] for code in np.where(moves, labels[scheme.units], true_labels))
-        shuffled = replace(sheet, columns=sheet.columns | {scheme.column: values})
-        with suppress(DeseqMcError):  # A shuffle can coincide with a covariate, and then has no test.
-            hits = question.hits_in(question.answer(changed(table, sheet=shuffled)))
+        return changed(table, sheet=replace(sheet, columns=sheet.columns | {scheme.column: values}))
+
+    counts, drawn = [], draw_shuffles(scheme.labels, scheme.blocks, most, np.random.default_rng(seed))
+    for answer in question.answers(table, shuffled, drawn):
+        if answer:  # A shuffle can coincide with a covariate, and then has no test.
+            hits = question.hits_in(answer)
             counts += [int(genes.sum()) for name, genes in hits.items() if name == contrast.name]
         count_fit()
     obstacle = "" if counts else "no other labelling can be tested" if most else "--shuffles is 0"
