@@ -129,7 +129,7 @@ def _of_one(
 ) -> tuple[Files, dict[str, Any]]:
     analysis, overview, warnings = finished
     files, findings = _of_results(analysis.results(), rule)
-    files |= {"normalized.tsv": analysis.normalized, "fit.parquet": analysis.fitted}
+    files |= {"fit.parquet": analysis.fitted, "normalized.tsv": analysis.normalized}
     files[PAGE] = partial(pages.page, overview, title, warnings, siblings)
     history = [step for results in analysis.results().values() for step in results.history]
     return files, findings | {

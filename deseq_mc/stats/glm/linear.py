@@ -14,7 +14,7 @@ from deseq_mc.arrays import Floats, Integers
 from deseq_mc.stats.glm.equations import Equations, NormalEquations, PairedEquations, WideEquations
 
 DEPENDENT_BELOW = 1e-8
-MOST_DENSE = 100  # groups
+MOST_DENSE = 15  # groups; with more, a sparse product is quicker
 MOST_FACTORED = 10  # covariates
 LARGE_GROUP = 20  # samples, from which a product for each group is quicker than one for all
 MOST_PAIRS = 3  # for each sample
@@ -123,7 +123,7 @@ class LinearModel:
         """Dense rows would make the time grow with the groups times the samples."""
         if len(self.indicators) <= MOST_DENSE:
             return rows_of_groups
-        from scipy.sparse import csr_array  # Slow to import, and few designs need it.
+        from scipy.sparse import csr_array  # Slow to import, and small designs do without it.
 
         return csr_array(rows_of_groups)
 
@@ -135,7 +135,9 @@ class LinearModel:
             return parameters[self.groups]
         if len(self.indicators) <= MOST_DENSE:
             return self.basis.T @ parameters
-        return parameters[self.groups] + self.covariates.T @ parameters[len(self.indicators) :]
+        values = self.covariates.T @ parameters[len(self.indicators) :]
+        values += parameters[self.groups]
+        return values
 
     def coefficients(self, values: Floats) -> Floats:
         """Return the parameters of unweighted least squares. The basis is orthogonal."""

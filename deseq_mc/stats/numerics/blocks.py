@@ -35,6 +35,11 @@ def map_blocks(compute: Callable[[slice], Arrays], genes: int, cells_per_gene: i
     return getattr(type(parts[0]), "_make", tuple)(joined)  # type: ignore[return-value]
 
 
+def map_columns(compute: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
+    """Apply a function of each gene alone to a matrix of samples × genes, block by block."""
+    return map_blocks(lambda block: (compute(values[:, block]),), values.shape[1], len(values))[0]
+
+
 def _keep_freed_memory() -> None:
     """Freeing one large array, never touched, makes glibc keep that much for reuse.
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.observations import ENOUGH_READS
-from deseq_mc.stats.numerics.blocks import map_blocks
+from deseq_mc.stats.numerics.blocks import map_blocks, map_columns
 from deseq_mc.stats.samples.size_factors import FEWEST_GENES, SWITCHED, settled, well_measured
 
 SURE = 3  # standard errors
@@ -107,10 +107,12 @@ class CompositionFit:
         leverage = np.max(np.sum(design * self._solver.T, axis=1) / self._weights)
         is_covered = counts.sum(axis=0) >= ENOUGH_READS * leverage * factors.sum()
         self.genes = np.flatnonzero(well_measured(counts) & is_covered & (True if known is None else known))
-        normalized = counts.take(self.genes, axis=1) / factors[:, None]
+        normalized = counts.take(self.genes, axis=1)
+        normalized /= factors[:, None]
         self.abundances = normalized.mean(axis=0)
         self.coefficients = self._fit_cells(normalized)
-        self._means = np.exp(design @ self.coefficients)
+        self._means = design @ self.coefficients
+        np.exp(self._means, out=self._means)
         self.ratios = np.divide(normalized, self._means, out=normalized)  # of each count to its fitted mean
         self.variances = self._variances()
 
@@ -143,17 +145,18 @@ class CompositionFit:
     def _fit_cells(self, normalized: Floats) -> Floats:
         """Fit the means of the samples that share a row of the design, which is the same and quicker."""
         cells, cell_of = np.unique(self.design, axis=0, return_inverse=True)
-        weights, sums = np.bincount(cell_of.ravel(), self._weights), np.zeros((len(cells), len(self.genes)))
+        weights, means = np.bincount(cell_of.ravel(), self._weights), np.zeros((len(cells), len(self.genes)))
         for cell, weight, sample in zip(cell_of.ravel(), self._weights, normalized, strict=True):
-            sums[cell] += weight * sample
-        return log_linear(sums / weights[:, None], cells, weights.astype(float))
+            means[cell] += weight * sample
+        means /= weights[:, None]
+        return log_linear(means, cells, weights.astype(float))
 
     def _variances(self) -> Floats:
         """Return each gene's variance of a ratio of weight 1: halfway from its own to the usual one."""
         poisson = np.mean(self._weights / self._factors) / self.abundances
         if not self._df or not len(self.genes):
             return poisson
-        own = self._weights @ (self.ratios - 1) ** 2 / self._df
+        own = map_columns(lambda ratios: self._weights @ (ratios - 1) ** 2, self.ratios) / self._df
         return (own + poisson + max(np.median(own - poisson), 0)) / 2
 
 
@@ -177,7 +180,7 @@ def log_linear(values: Floats, columns: Floats, weights: Floats) -> Floats:
         (step,) = map_blocks(of_block, values.shape[1], len(values))
         return coefficients + step / np.maximum(reach @ np.abs(step), 1)  # No log mean moves by more than 1.
 
-    return settled(score, solver @ np.log(values))
+    return settled(score, map_columns(lambda block: solver @ np.log(block), values))
 
 
 def least_squares(columns: Floats, weights: Floats) -> Floats:

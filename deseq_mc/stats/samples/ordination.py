@@ -3,11 +3,19 @@
 import numpy as np
 
 from deseq_mc.arrays import Flags, Floats, Integers
+from deseq_mc.stats.numerics.blocks import map_columns
 
 
-def most_variable(values: Floats, count: int) -> Integers:
-    """Return the genes with the largest variances, the largest first."""
-    return np.argsort(-values.var(axis=0), kind="stable")[:count]
+def most_variable(values: Floats, count: int, basis: Floats | None = None) -> Integers:
+    """Return the genes with the largest variances, the largest first.
+
+    What the orthonormal columns of `basis` explain does not count.
+    """
+
+    def variances(block: Floats) -> Floats:
+        return np.var(block if basis is None else block - basis @ (basis.T @ block), axis=0)
+
+    return np.argsort(-map_columns(variances, values), kind="stable")[:count]
 
 
 def squared_distances(points: Floats) -> Floats:

@@ -150,10 +150,8 @@ def _check_replaceable(results: Results, name: str, column: str, replace: bool) 
 def _warn_of_repeats(results: Results) -> None:
     """Several analyses that nothing tells apart would be adjusted as one, unnoticed."""
     genes = codes_of(results.table.column(0))[0]
-    if any(
-        2 * np.count_nonzero(np.bincount(genes[rows]) > 1) > len(np.unique(genes[rows]))
-        for rows in rows_by_contrast(results).values()
-    ):
+    tallies = (np.bincount(genes[rows]) for rows in rows_by_contrast(results).values())
+    if any(2 * np.count_nonzero(tally > 1) > np.count_nonzero(tally) for tally in tallies):
         log.warning(
             "Most genes have several rows, and all of them are adjusted together. If they come from separate "
             "analyses, keep the column `contrast` and that of --by, or adjust each analysis by itself."

@@ -83,10 +83,11 @@ def _swaps(
 ) -> list[Finding] | None:
     """None where there are too few replicates to tell."""
     samples = np.flatnonzero(sound)
-    values, labels = expression.expressed[samples], _labels(design, conditions).take(samples)
+    values = expression.expressed if sound.all() else expression.expressed[samples]
+    labels = _labels(design, conditions).take(samples)
     # Among all genes, the most variable are those that tell donors apart, and they hide a swap within one.
-    adjusted = mislabels.residuals_of(values, replace(labels, groups=0 * labels.groups)).values
-    points = ordination.principal_components(values[:, ordination.most_variable(adjusted, PCA_GENES)])[0]
+    genes = ordination.most_variable(values, PCA_GENES, replace(labels, groups=0 * labels.groups).basis())
+    points = ordination.principal_components(values[:, genes])[0]
     if (
         len(set(labels.groups)) < 2
         or mislabels.residuals_of(points, labels).df < mislabels.FEWEST_RESIDUAL_DF

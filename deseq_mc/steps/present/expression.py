@@ -12,6 +12,7 @@ from deseq_mc.model.design.resolved import design_of
 from deseq_mc.model.diagnostics import Distances, Grouping, HeatMap, Pattern, Profiles, Projection, Variances
 from deseq_mc.model.genes import gene_labels
 from deseq_mc.stats.glm.linear import LinearModel
+from deseq_mc.stats.numerics.blocks import map_blocks, map_columns
 from deseq_mc.stats.samples import ordination
 from deseq_mc.stats.samples.ordination import high_groups, standardized
 from deseq_mc.stats.samples.transforms import without_effects
@@ -42,7 +43,8 @@ class Expression:
     @cached_property
     def expressed(self) -> Floats:
         """The values of the genes that have a read."""
-        return self.values.compress(self.table.expressed(), axis=1)
+        expressed = self.table.expressed()
+        return self.values if expressed.all() else self.values.compress(expressed, axis=1)
 
     def projection(self, genes: int = PCA_GENES) -> Projection:
         """Returns the principal components of the most variable genes."""
@@ -80,7 +82,7 @@ class Expression:
         values = self.values.take(rows, axis=1)
         values, removed = self._adjusted(values) if by_design else (values, self.removed)
         samples, grouping = _samples_by_group(grouping, levels)
-        values = standardized(values[samples])
+        values = map_columns(lambda block: standardized(block[samples]), values)
         # Without conditions, each sample is a group of its own.
         groups = grouping.codes if len(grouping.levels) > 1 else np.arange(len(samples))
         return Profiles(samples, grouping, values, high_groups(values, groups), removed)
@@ -127,10 +129,14 @@ def variances_of(table: CountTable, by_prior: bool = True) -> Variances | None:
         model = fitter_of(design).within
     if model.residual_df == 0:
         return None
-    expressed = table.expressed()
-    normalized = for_display(table).normalized().compress(expressed, axis=1)
-    observed = np.sum((normalized - model.project(normalized)) ** 2, axis=0) / model.residual_df
-    means = normalized.mean(axis=0)
+    expressed, shown = table.expressed(), for_display(table)
+
+    def of_block(block: slice) -> tuple[Floats, Floats]:
+        normalized = shown.normalized(block)
+        squares = np.sum((normalized - model.project(normalized)) ** 2, axis=0)
+        return normalized.mean(axis=0), squares / model.residual_df
+
+    means, observed = (each[expressed] for each in map_blocks(of_block, len(expressed), model.samples))
     poisson = means * np.broadcast_to(table.data().shot_noise(), len(expressed))[expressed]
     if shared is None:
         return Variances(means, observed, poisson, table.fit.columns["dispFit"][expressed], None)

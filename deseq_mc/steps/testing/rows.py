@@ -80,7 +80,7 @@ def result_rows(
 
 def outlier_note(results: Results) -> str | None:
     """Say so if spikes sway the tests of many genes, and name the sample that has most of them."""
-    if not results.has("outlier") or not results.contrasts:
+    if not results.has("outlier") or results.table.num_rows == 0:
         return None
     codes, names = codes_of(results.column("outlier"))
     is_marked = np.array([name not in ("NA", None) for name in names])[codes]
