@@ -124,6 +124,32 @@ def test_the_counting_noise_of_a_shallow_library_is_no_factor():
     assert true > 70 and false <= 0.1 * true
 
 
+def test_three_against_three_do_not_trust_each_genes_own_variance():
+    found = [hits(api.test_pairwise(*experiment(3, seed=seed)[:2], latent=True)) for seed in range(4)]
+    true, false = np.mean(found, axis=0)
+    assert true > CHANGED / 2 and false <= 0.05 * true
+
+
+def test_a_group_of_two_mostly_borrows_the_noise_of_the_others(monkeypatch):
+    def found():
+        trials = (experiment(8, seed=seed, effect=0.6)[:2] for seed in range(12))
+        return np.sum([hits(api.test_pairwise(c, sheet[:10], latent=True)) for c, sheet in trials], axis=0)
+
+    true, false = found()
+    monkeypatch.setattr("deseq_mc.stats.latent.factors.GROUP_DF", 0)
+    assert true > 1.05 * found()[0] and false <= 0.05 * true
+
+
+@pytest.mark.parametrize(("replicates", "reads"), [(4, 9), (40, 3)])
+def test_a_shallow_table_shows_its_factors_if_it_has_reads_enough_in_all(replicates, reads, caplog):
+    counts, sheet, _ = experiment(replicates, strength=0.5)
+    shares = reads / counts.mean(axis=1).to_numpy()[:, None]
+    counts[:] = np.random.default_rng(0).binomial(counts, shares)
+    caplog.set_level(logging.INFO, "deseq_mc")
+    api.dispersion(counts, sheet, latent=True)
+    assert "the sheet's 'lab'" in caplog.text
+
+
 def test_a_gene_with_hardly_a_read_is_left_as_it_is():
     counts, sheet, _ = experiment()
     counts.iloc[-20:] = np.random.default_rng(0).binomial(2, 0.5, (20, 8))
