@@ -178,9 +178,10 @@ def deseq2(context):
     row(name, peer, ours, round(peer / ours))
 
 
+# A command's peak of memory starts at that of this process, so `scaling` precedes the making of the cohort.
 SECTIONS = {
     section.__name__: section
-    for section in (sets, shapes, cohort, pairs, subjects, cliffs, levels, scaling, features, deseq2)
+    for section in (scaling, sets, shapes, cohort, pairs, subjects, cliffs, levels, features, deseq2)
 }
 
 
