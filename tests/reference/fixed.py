@@ -24,7 +24,7 @@ class Genes:
 
 
 class Study:
-    """What is learned from genes that all have a read: with every count, and without the spikes."""
+    """What is learned from genes that all have a read: with every count, without the spikes, and capped."""
 
     def __init__(self, y, design, fixed_leverages=None):
         self.design = design
@@ -32,9 +32,10 @@ class Study:
         self.rho = pearson_weights(self.g, design.h if fixed_leverages is None else fixed_leverages)
         w = sample_weights(self.g, self.u)
         self.prior = learn_prior(likelihood(y, rough_means(y, w, design), w, design), mean_count(y))
-        self.spikes = find_spikes(y, w, design, self.prior)
+        self.spikes, capped = find_spikes(y, w, design, self.prior)
         self.whole = self.without(y, w, np.zeros_like(self.spikes))
         self.clean = self.without(y, w, self.spikes)
+        self.capped = self.without(capped, w, np.zeros_like(self.spikes))
 
     def without(self, y, w, left_out):
         design = self.design
@@ -71,24 +72,25 @@ def fixed_test(study, hypothesis, compared):
     """Return the rows of the test of hypothesis @ β = 0, which compares the samples `compared`."""
     X, s, h = study.design.X, study.design.s, study.design.h
     X0, df = null_design(X, hypothesis), len(hypothesis)
-    posterior, t = study.clean.posterior, h - leverages(X0)
-    phi = study.clean.heavy_tails * unequal_groups(study.g, t, df)
-    widening = 1 - posterior.share + posterior.share * phi
-    share = posterior.share * phi / widening
+    t = h - leverages(X0)
 
-    def test(genes):
+    def test(genes, known):
+        posterior, phi = known.posterior, known.heavy_tails * unequal_groups(study.g, t, df)
+        widening = 1 - posterior.share + posterior.share * phi
+        share = posterior.share * phi / widening
+
         def fit_design(y, columns=X):
             return fit(y, columns, s, posterior.typical[:, None] * genes.w)
 
         full, null = fit_design(genes.y), fit_design(genes.y, X0)
-        E = bartlett_excess(study.clean, phi, h, h - t, df)
+        E = bartlett_excess(known, phi, h, h - t, df)
         statistic = np.maximum(null.misfit - full.misfit, 0) / (widening * (1 + E / (1 + E)))
         p = posterior.tail(statistic, df, share)
         padded = fit_design(genes.y + h * s / s.mean() / 2)
         rows = rows_of(p, hypothesis, full, padded, widening, share**2 * posterior.variance, compared)
         return Outcome(rows, np.log(full.mu / null.mu), full)
 
-    return choose(study, test(study.clean), test(study.whole), compared)
+    return choose(study, test, compared)
 
 
 def bartlett_excess(genes, phi, h, h0, df):
@@ -125,8 +127,12 @@ def rows_of(p, hypothesis, full, padded, widening, doubt, compared):
     )
 
 
-def choose(study, clean, whole, compared):
-    """Take each gene's row from one of its two tests. `outlier` is a sample's number, or -1."""
+def choose(study, test, compared):
+    """Take each gene's row from one of its three tests. `outlier` is a sample's number, or -1.
+
+    `test` takes the genes to fit, and those that give the posterior.
+    """
+    clean, whole = test(study.clean, study.clean), test(study.whole, study.clean)
     effect, effect_with = clean.effect[:, compared], whole.effect[:, compared]
     overlap = (effect * effect_with).sum(axis=1)
     shorter = (effect_with**2).sum(axis=1) < 0.9999 * (effect**2).sum(axis=1)
@@ -135,5 +141,6 @@ def choose(study, clean, whole, compared):
     rows[shrunk] = whole.rows[shrunk]
 
     moved = whole.full.W[:, compared].mean(axis=1) * ((effect_with - effect) ** 2).sum(axis=1) > 1
+    rows[shrunk & moved] = test(study.whole, study.capped).rows[shrunk & moved]
     farthest = (study.whole.y / clean.full.mu * (study.spikes & compared)).argmax(axis=1)
     return rows.assign(outlier=np.where(moved & study.spikes.any(axis=1), farthest, -1))

@@ -85,20 +85,20 @@ class MixedStudy:
 
 def mixed_test(study, hypothesis, compared):
     """Return the rows of the test of hypothesis @ β = 0, which compares the samples `compared`."""
-    X, Z, s, clean, h = study.X, study.Z, study.s, study.within.clean, study.within.design.h
+    X, Z, s, h = study.X, study.Z, study.s, study.within.design.h
     X0, df = null_design(X, hypothesis), len(hypothesis)
     t = leverages(X) - leverages(X0)
-    phi_w = clean.heavy_tails * unequal_groups(study.within.g, t, df)
     with_levels = np.hstack([hypothesis, np.zeros((df, Z.shape[1]))])
 
-    within, log_gamma = clean.posterior, study.shifted_grid(clean)
-    probabilities = study.prior.posterior(study.likelihood(clean, log_gamma), clean.m)
-    between = Posterior(probabilities, log_gamma, study.iota / clean.m)
-    phi_b = study.heavy_tails(clean, between.typical) * unequal_groups(study.g, t @ Z, df)
-    alpha = within.typical[:, None]
-    tau = np.maximum(between.typical[:, None] * study.w - study.kappa(clean), 1e-4 * alpha)
+    def test(genes, known):
+        phi_w = known.heavy_tails * unequal_groups(study.within.g, t, df)
+        within, log_gamma = known.posterior, study.shifted_grid(known)
+        probabilities = study.prior.posterior(study.likelihood(known, log_gamma), known.m)
+        between = Posterior(probabilities, log_gamma, study.iota / known.m)
+        phi_b = study.heavy_tails(known, between.typical) * unequal_groups(study.g, t @ Z, df)
+        alpha = within.typical[:, None]
+        tau = np.maximum(between.typical[:, None] * study.w - study.kappa(known), 1e-4 * alpha)
 
-    def test(genes):
         full, null = (study.fit(genes.y, columns, alpha * genes.w, tau) for columns in (X, X0))
         effect = full.beta[:, : X.shape[1]] @ X.T - null.beta[:, : X0.shape[1]] @ X0.T
         information = null.W @ Z
@@ -110,7 +110,7 @@ def mixed_test(study, hypothesis, compared):
         widening = 1 + share_w * (phi_w - 1) + share_b * (phi_b - 1)
         share_w, share_b = share_w * phi_w / widening, share_b * phi_b / widening
 
-        E = bartlett_excess(clean, phi_w, h, h - t, df) * (1 - share_b)
+        E = bartlett_excess(known, phi_w, h, h - t, df) * (1 - share_b)
         statistic = np.maximum(null.misfit - full.misfit, 0) / (widening * (1 + E / (1 + E)))
         p_w, p_b = within.tail(statistic, df, share_w), between.tail(statistic, df, share_b)
         p = p_w + p_b - np.min([stats.chi2.sf(statistic, df), p_w, p_b], axis=0)
@@ -119,4 +119,4 @@ def mixed_test(study, hypothesis, compared):
         doubt = share_w**2 * within.variance + share_b**2 * between.variance
         return Outcome(rows_of(p, with_levels, full, padded, widening, doubt, compared), effect, full)
 
-    return choose(study.within, test(clean), test(study.within.whole), compared)
+    return choose(study.within, test, compared)

@@ -7,9 +7,11 @@ from tests.reference.model import deviance, mean_count
 
 
 def find_spikes(y, w, design, prior):
-    """Return which counts are spikes."""
+    """Return which counts are spikes, and the capped counts."""
     M, variance = prior.at(mean_count(y))
-    return np.array([spikes_of_gene(*gene, w, design) for gene in zip(y, M, variance, strict=True)])
+    found = [spikes_of_gene(*gene, w, design) for gene in zip(y, M, variance, strict=True)]
+    spikes, caps = map(np.array, zip(*found, strict=True))
+    return spikes, np.where(spikes, caps, y)
 
 
 def spikes_of_gene(y, M, variance, w, design):
@@ -19,10 +21,10 @@ def spikes_of_gene(y, M, variance, w, design):
     def excess(z):
         return np.divide(design.residuals(z), f, out=np.zeros(n), where=free)
 
-    spikes = np.zeros(n, bool)
+    spikes, caps = np.zeros(n, bool), np.zeros(n)
     z = design.log_counts(y)
     if excess(z).max() <= np.log(5):
-        return spikes
+        return spikes, caps
 
     J = min(int(np.ceil(n / 10)), d)
     height = np.round(excess(z) * np.sqrt(abs(f) / w), 9)
@@ -42,7 +44,9 @@ def spikes_of_gene(y, M, variance, w, design):
         mean = h[i] * y[i] + f[i] * predicted[i]
         own, others = deviance(np.array([y[i], predicted[i]]), mean, alpha * w[i])
         if y[i] + 0.5 > 5 * predicted[i]:
-            spikes[i] = stats.t.sf(np.sqrt(own + others * f[i] / h[i]), df) < 0.01 / n
+            t, t0 = np.sqrt(own + others * f[i] / h[i]), stats.t.isf(0.01 / n, df)
+            spikes[i] = stats.t.sf(t, df) < 0.01 / n
+            caps[i] = np.floor(predicted[i] * (y[i] / predicted[i]) ** min(t0**2 / t**2, 1))
 
     original = design.log_counts(y)
     for block in np.unique(design.blocks):
@@ -52,4 +56,4 @@ def spikes_of_gene(y, M, variance, w, design):
         neighbours = [original[j] for j in np.flatnonzero(~inside) if j not in candidates]
         for i in np.flatnonzero(spikes & inside) if inside.sum() == 2 else ():
             spikes[i] = min(abs(neighbours - original[i])) >= min(abs(neighbours - z[i]))
-    return spikes
+    return spikes, caps

@@ -83,6 +83,19 @@ def test_the_high_counts_of_variable_genes_are_no_spikes():
     assert (api.test_multi(counts, sheet, method="moderated").status == "outlier").sum() < 20
 
 
+@pytest.mark.parametrize("method", ["moderated", "exact"])
+@pytest.mark.parametrize(
+    "gene", [[300, 340, 280, 9, 40, 600, 20, 25, 15], [144, 73, 150, 25, 22, 17, 3, 15, 229]]
+)
+def test_a_result_does_not_leap_where_a_high_count_becomes_a_spike(gene, method):
+    counts, sheet = drawn(np.random.default_rng(2), (3, 3, 3), 2000, 0.1)
+    heights = np.unique(np.geomspace(20, max(gene), 25).astype(int))
+    counts.iloc[: len(heights)] = np.where(np.array(gene) == max(gene), heights[:, None], gene)
+    rows = api.test_multi(counts, sheet, method=method)[: len(heights)]
+    first = np.argmax(rows.status == "outlier")
+    assert first > 0 and rows.pvalue[first] > rows.pvalue[first - 1] / 2
+
+
 def test_one_noisy_sample_is_named_and_costs_no_more_than_leaving_it_out(caplog):
     caplog.set_level(logging.INFO)
     rng, changed = np.random.default_rng(3), np.arange(1500) < 300

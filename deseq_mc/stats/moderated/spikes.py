@@ -1,7 +1,7 @@
 """Find the spikes: counts far above what a gene's other samples predict."""
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import stdtrit
 
 from deseq_mc.arrays import Flags, Floats
 from deseq_mc.observations import Observations
@@ -18,13 +18,18 @@ CANDIDATE_SHARE = 0.1  # of the samples. They are set aside together, so that sp
 
 def find_spikes(data: Observations, model: LinearModel, prior: DispersionPrior) -> Flags:
     """Mark the spikes, samples × genes. A sample that alone determines a coefficient has none."""
+    return cap_spikes(data, model, prior) < data.counts
+
+
+def cap_spikes(data: Observations, model: LinearModel, prior: DispersionPrior) -> Floats:
+    """Return the counts with each spike lowered towards its prediction, the more the surer it is."""
     logs = log_counts(data)
     excess = _excess(logs, model)
     genes = np.flatnonzero(np.any(excess > np.log(SPIKE_RATIO), axis=0))
-    spikes = np.zeros(logs.shape, dtype=bool)
+    capped = data.counts.astype(float)
     if len(genes):
-        spikes[:, genes] = _tested(data.of_genes(genes), logs[:, genes], excess[:, genes], model, prior)
-    return spikes
+        capped[:, genes] = _capped(data.of_genes(genes), logs[:, genes], excess[:, genes], model, prior)
+    return capped
 
 
 def _excess(logs: Floats, model: LinearModel) -> Floats:
@@ -33,9 +38,9 @@ def _excess(logs: Floats, model: LinearModel) -> Floats:
     return (logs - model.project(logs)) / np.where(freedom > 1e-8, freedom, np.inf)
 
 
-def _tested(
+def _capped(
     data: Observations, logs: Floats, excess: Floats, model: LinearModel, prior: DispersionPrior
-) -> Flags:
+) -> Floats:
     leverage, multipliers = np.minimum(model.leverage, 1)[:, None], data.dispersions(np.ones(1))
     count = min(int(np.ceil(CANDIDATE_SHARE * model.samples)), model.residual_df)
     # Two pairs give equal residuals to two samples, and the higher count is the likelier spike.
@@ -59,9 +64,13 @@ def _tested(
     cells = np.nonzero(is_candidate & (data.counts + HALF_READ > SPIKE_RATIO * means))
     own_dispersions = np.broadcast_to(data.dispersions(dispersions), means.shape)[cells]
     stat = _own_mean_statistic(data.counts[cells], means[cells], leverage[cells[0], 0], own_dispersions)
-    spikes = np.zeros_like(is_candidate)
-    spikes[cells] = stdtr(df[cells[1]], -np.sqrt(stat)) < SPIKE_BELOW / model.samples
-    return _not_mirrors(spikes, np.where(is_candidate, np.inf, logs), logs, tamed, model)
+    limit = stdtrit(df[cells[1]], SPIKE_BELOW / model.samples) ** 2
+    spikes, lowered = np.zeros_like(is_candidate), means.copy()
+    spikes[cells] = stat > limit
+    # A doubtful spike keeps nearly all of its excess, and a blatant one nearly none.
+    lowered[cells] *= (data.counts[cells] / means[cells]) ** (limit / np.maximum(stat, limit))
+    spikes = _not_mirrors(spikes, np.where(is_candidate, np.inf, logs), logs, tamed, model)
+    return np.where(spikes, np.floor(lowered), data.counts)
 
 
 def _not_mirrors(spikes: Flags, others: Floats, logs: Floats, predicted: Floats, model: LinearModel) -> Flags:

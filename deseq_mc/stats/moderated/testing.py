@@ -8,11 +8,11 @@ import numpy as np
 from deseq_mc.arrays import Flags, Floats, Integers
 from deseq_mc.observations import Observations
 from deseq_mc.priors import SharedDispersion
-from deseq_mc.stats.moderated.fixed import FixedFitter, Variances, fit_means
+from deseq_mc.stats.moderated.fixed import Fit, FixedFitter, Variances, fit_means
 from deseq_mc.stats.moderated.hypotheses import Null
 from deseq_mc.stats.moderated.posterior import posterior_grid
 from deseq_mc.stats.moderated.rows import Alternative, FitTests, Row
-from deseq_mc.stats.moderated.spikes import find_spikes
+from deseq_mc.stats.moderated.spikes import cap_spikes, find_spikes
 from deseq_mc.stats.numerics.blocks import map_blocks
 
 NO_OUTLIER = -1
@@ -103,7 +103,8 @@ def _around_spikes(
 ) -> TestResults:
     """Take each row from the fit without the spikes, unless they shrink its effect without reversing it.
 
-    To leave out the highest count of a low group would otherwise widen a change.
+    To leave out the highest count of a low group would otherwise widen a change. A row that keeps
+    spikes which sway it is tested again, at a dispersion that allows for them.
     """
     without = fitter.fit(data.without(spikes), shared)
     whole = fit_means(data, fitter.of_rows, without.variances, without.parameters)
@@ -122,7 +123,26 @@ def _around_spikes(
         )
         highest = samples[heights[samples].argmax(axis=0)].astype(np.int32)
         rows.append((*row, np.where(is_swayed, highest, NO_OUTLIER), leaves_out))
-    return _stacked(rows, spikes)
+    results = _stacked(rows, spikes)
+
+    keeps = (results.outlier != NO_OUTLIER) & ~results.leaves_out
+    genes = np.flatnonzero(keeps.any(axis=0))
+    if len(genes):
+        tests = FitTests(fitter, _fit_with_spikes(data.of_genes(genes), fitter, shared), alternative)
+        for place, (null, chosen) in enumerate(zip(nulls, keeps[:, genes], strict=True)):
+            if chosen.any():
+                for name, values in tests.test(null)[0]._asdict().items():
+                    getattr(results, name)[place][..., genes[chosen]] = values[..., chosen]
+    return results
+
+
+def _fit_with_spikes(data: Observations, fitter: FixedFitter, shared: SharedDispersion) -> Fit:
+    """Fit every count, at the dispersion that the gene has with its spikes capped.
+
+    A variable gene often has a count that just passes for a spike, and would look too steady without it.
+    """
+    capped = fitter.fit(data.with_counts(cap_spikes(data, fitter.within, shared.prior)), shared)
+    return fit_means(data, fitter.of_rows, capped.variances, capped.parameters)
 
 
 def _stacked(rows: Sequence[tuple[np.ndarray, ...]], spikes: Flags) -> TestResults:
