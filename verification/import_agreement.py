@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from deseq_mc import api
-from deseq_mc.errors import DataError
 from deseq_mc.io.inputs.annotation import read_tx2gene
 from deseq_mc.io.inputs.quantifiers import read_sample_file
 from deseq_mc.io.inputs.sample_sheet import read_sheet
@@ -78,15 +77,14 @@ def _htseq_check(raw: Path) -> Check:
 
 
 def _pasilla_check(raw: Path) -> Check:
-    table, message = read_counts(raw / "pasilla/pasilla_gene_counts.tsv"), ""
-    try:
-        set_experiment(table, read_sheet(raw / "pasilla/pasilla_sample_annotation.csv"), ExperimentOptions())
-    except DataError as error:
-        message = str(error)
-    paired = sum(f"'{sample}fb' may be '{sample}'" in message for sample in table.samples)
-    return Check(
-        "pasilla's own sheet is refused: samples paired rightly", paired, at_least=len(table.samples)
-    )
+    """Check that each row of pasilla's own sheet, whose names end in `fb`, finds its column of counts."""
+    counts, sheet = raw / "pasilla/pasilla_gene_counts.tsv", raw / "pasilla/pasilla_sample_annotation.csv"
+    table = set_experiment(read_counts(counts), read_sheet(sheet), ExperimentOptions())
+    # No two samples have as many exon counts, so that column tells the rows apart.
+    ours = pd.DataFrame(table.counts.T, columns=table.experiment.sheet.values("exon counts"))
+    rows, columns = pd.read_csv(sheet, dtype=str), pd.read_csv(counts, sep="\t")
+    expected = columns[rows["file"].str.removesuffix("fb")].set_axis(rows["exon counts"], axis=1)
+    return _same_cells("pasilla with its own sheet", ours, expected)
 
 
 def _imported(paths: list[Path], **options) -> pd.DataFrame:
