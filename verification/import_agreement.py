@@ -80,7 +80,7 @@ def _pasilla_check(raw: Path) -> Check:
     """Check that each row of pasilla's own sheet, whose names end in `fb`, finds its column of counts."""
     counts, sheet = raw / "pasilla/pasilla_gene_counts.tsv", raw / "pasilla/pasilla_sample_annotation.csv"
     table = set_experiment(read_counts(counts), read_sheet(sheet), ExperimentOptions())
-    # No two samples have as many exon counts, so that column tells the rows apart.
+    # Each row has its own value of "exon counts", which shows the row that a column was joined to.
     ours = pd.DataFrame(table.counts.T, columns=table.experiment.sheet.values("exon counts"))
     rows, columns = pd.read_csv(sheet, dtype=str), pd.read_csv(counts, sep="\t")
     expected = columns[rows["file"].str.removesuffix("fb")].set_axis(rows["exon counts"], axis=1)

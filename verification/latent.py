@@ -31,7 +31,7 @@ INDEPENDENT = (
     "40% of genes changed",
 )
 INDEPENDENT += ("shallow libraries", "spikes in 5% of genes", "heavy-tailed dispersions")
-# The misses that docs/checks-and-power.md states. The tests are about as liberal there without the option.
+# The misses that docs/error-rates.md states. The tests are about as liberal there without the option.
 KNOWN_FDR = {
     "yeast48, 3 against 3, 0.5% changed": 8,
     "montgomery, 3 against 3, 0.5% changed": 7.5,
